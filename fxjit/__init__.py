@@ -1,0 +1,47 @@
+"""Fixed-point arithmetic for Python and Numba: the same bits on every machine.
+
+Every result is the exact mathematical value, rounded once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Q1_15",
+    "Q16_16",
+    "Q32_32",
+    "Fixed",
+    "FixedArray",
+    "Format",
+    "bits_needed",
+    "ceil",
+    "clamp",
+    "fit_format",
+    "floor",
+    "forces",
+    "integrate",
+    "lerp",
+    "q16",
+    "round",
+    "watch_overflow",
+]
+
+if TYPE_CHECKING:
+    from fxjit import forces, q16
+    from fxjit._api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Loads names on first use, so that `fxjit --help` does not wait for Numba."""
+        if name not in __all__:
+            raise AttributeError(f"module 'fxjit' has no attribute {name!r}")
+        if name in ("forces", "q16"):
+            return import_module(f"fxjit.{name}")
+        value = globals()[name] = getattr(import_module("fxjit._api"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,44 @@
+"""The integration loop, in two shapes that give the same bits."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fxjit._integrate.bodies import arguments_of, load_lanes, local_tile, store_lanes
+
+Loop = Callable[..., None]
+
+TILE = 256
+
+
+def in_lanes(accel: Callable[..., Any], lanes: int) -> Loop:
+    """Holds a group of bodies in vector registers through all the steps. For branchless `accel`s."""
+
+    def lanes_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+        for first in range(start, stop, lanes):
+            x, u = load_lanes((p, v), first, stop, lanes)
+            extra = load_lanes(args, first, stop, lanes)
+            for _ in range(steps):
+                u = u + accel(x, u, *extra) * dt
+                x = x + u * dt
+            store_lanes((p, v), (x, u), first, stop)
+
+    return lanes_loop
+
+
+def in_tiles(accel: Callable[..., Any]) -> Loop:
+    """Takes a tile of bodies through all the steps in L1 cache, and lets LLVM vectorise that."""
+
+    def tiles_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+        x, u = local_tile(p, TILE), local_tile(v, TILE)
+        for first in range(start, stop, TILE):
+            count = min(TILE, stop - first)
+            for i in range(count):
+                x[i], u[i] = p[first + i], v[first + i]
+            for _ in range(steps):
+                for i in range(count):
+                    speed = u[i] + accel(x[i], u[i], *arguments_of(args, first + i)) * dt
+                    x[i], u[i] = x[i] + speed * dt, speed
+            for i in range(count):
+                p[first + i], v[first + i] = x[i], u[i]
+
+    return tiles_loop

@@ -1,0 +1,155 @@
+"""Compiles an `accel` into the fastest loop that it allows, once."""
+
+import dis
+import inspect
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cache
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+import numba
+from numba import types
+from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
+from numba.core.registry import cpu_target
+
+from fxjit import _jit, forces  # noqa: F401
+from fxjit._integrate.bodies import element_type
+from fxjit._integrate.loops import Loop, in_lanes, in_tiles
+from fxjit._ops.build import compile_loop
+from fxjit._values.array import FixedArray
+from fxjit._values.fixed import Fixed
+
+_FEWEST_FOR_LANES = 8  # below this, the padding lanes cost more than vectors save
+_TILE_GRANULE = 64
+
+
+class Plan(NamedTuple):
+    loop: Loop
+    granule: int  # bodies are best handed out in multiples of this
+
+
+class AccelError(TypingError, TypeError):
+    """The one error for a wrong `accel`, whether Numba or Python found it."""
+
+
+_plans: dict[Hashable, tuple[Plan, object]] = {}
+
+
+def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[Any, ...]) -> Plan:
+    # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
+    function = getattr(accel, "py_func", accel)
+    if not isinstance(function, FunctionType):
+        raise AccelError(
+            f"accel must be a function of (p, v, *args), not a {type(accel).__name__}: "
+            "write it with def or lambda, and pass its parameters in args"
+        )
+    kinds = tuple([_type_of(x) for x in (p, dt, *args)])
+    try_lanes = len(p._raw) >= _FEWEST_FOR_LANES and p._raw.itemsize <= 4
+    frozen = _frozen_values(function)
+    key = function.__code__, try_lanes, *[kind.name for kind in kinds], *map(_identity, frozen)
+    if key not in _plans:
+        _plans[key] = _compile(accel, function, kinds, try_lanes), frozen  # which keeps ids unique
+    return _plans[key][0]
+
+
+def _type_of(x: Any) -> types.Type:
+    return types.int64 if type(x) is int else getattr(x, "_numba_type_", None) or numba.typeof(x)
+
+
+def _frozen_values(function: FunctionType) -> list[Any]:
+    """What Numba freezes into the code. With these in the key, a lambda that is made anew for
+    each call compiles once, and rebinding a global takes effect."""
+    scope = function.__globals__
+    return [
+        *[scope.get(name) for name in _names(function.__code__)],
+        *[cell.cell_contents for cell in function.__closure__ or ()],
+        *(function.__defaults__ or ()),
+    ]
+
+
+@cache
+def _names(code: CodeType) -> tuple[str, ...]:
+    inner = (name for x in code.co_consts if isinstance(x, CodeType) for name in _names(x))
+    loads = (x.argval for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
+    return tuple(dict.fromkeys([*loads, *inner]))
+
+
+def _identity(x: object) -> Hashable:
+    if isinstance(x, Fixed):
+        return x._format, x._raw
+    return (type(x), x) if isinstance(x, int | str) else id(x)
+
+
+def _compile(
+    accel: Callable[..., Any], function: FunctionType, kinds: tuple[Any, ...], try_lanes: bool
+) -> Plan:
+    array, value, *args = kinds
+    try:
+        inspect.signature(function).bind(*kinds)
+    except TypeError as error:
+        raise AccelError(
+            f"accel gets p, v and the {len(args)} in args, which "
+            f"{function.__name__}{inspect.signature(function)} cannot take: {error}"
+        ) from None
+    if numba.config.DISABLE_JIT:
+        return Plan(in_tiles(_checking(function, value)), 1)
+    signature = [array, array, value, types.Tuple(args), types.int64, types.int64, types.int64]
+    if function.__module__ == forces.__name__:
+        callee, cache_as = function, function.__name__
+    else:
+        options = {**getattr(accel, "targetoptions", {}), "nopython": True, "forceinline": True}
+        callee, cache_as = numba.jit(function, locals=getattr(accel, "locals", {}), **options), None
+        _check_types(callee, value, (value, value, *map(element_type, args)))
+    try:
+        if try_lanes:
+            lanes = _lane_count()
+            # Whatever has no meaning on lanes, a branch above all, fails to compile.
+            with suppress(NumbaError):
+                name = cache_as and f"{cache_as} in {lanes}"
+                return Plan(compile_loop(in_lanes(callee, lanes), signature, name), lanes)
+        return Plan(compile_loop(in_tiles(callee), signature, cache_as), _TILE_GRANULE)
+    except NumbaError as error:
+        raise _does_not_compile(error) from None
+
+
+def _check_types(callee: Any, value: types.Type, kinds: tuple[types.Type, ...]) -> None:
+    try:
+        context = cpu_target.typing_context
+        result = numba.typeof(callee).get_call_type(context, kinds, {}).return_type
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise _does_not_compile(error) from None
+    if result != value:
+        raise _wrong_result(value, getattr(result, "format", None) or types.unliteral(result))
+
+
+def _checking(function: FunctionType, value: types.Type) -> Callable[..., Fixed]:
+    def checked(*args: Any) -> Fixed:
+        result = function(*args)
+        if not isinstance(result, Fixed) or result.format is not value.format:
+            raise _wrong_result(
+                value, result.format if isinstance(result, Fixed) else type(result).__name__
+            )
+        return result
+
+    return checked
+
+
+def _wrong_result(value: types.Type, found: object) -> AccelError:
+    return AccelError(
+        f"accel must return a value of {value.format} on every path, not {found}: "
+        'write constants as Q(0) or Q("0.5"), convert other formats with Q(x), and use no floats'
+    )
+
+
+def _does_not_compile(error: Exception) -> AccelError:
+    return AccelError(
+        "Numba cannot compile accel. It may use only fixed-point and int arithmetic, and every "
+        f"function that it calls needs @numba.njit. Numba says:\n\n{error}"
+    )
+
+
+def _lane_count() -> int:
+    """Eight vector registers for each of p and v: enough to hide the multiplier's latency."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16

@@ -1,0 +1,68 @@
+"""Values and arrays entering and leaving compiled code: as arguments, globals and results."""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.imputils import lower_constant
+from numba.core.typing.typeof import Purpose
+from numba.extending import NativeValue, box, typeof_impl, unbox
+
+from fxjit._jit.kinds import FixedArrayType, FixedType, fixed_type
+from fxjit._ops.define import Context
+from fxjit._values.array import FixedArray
+from fxjit._values.fixed import Fixed
+from fxjit._values.format import Format
+
+_array_types: dict[tuple[Format, int, int], FixedArrayType] = {}
+
+
+def _array_type(array: FixedArray) -> FixedArrayType:
+    raw = array._raw
+    key = array._format, raw.ndim, raw.flags.num
+    if key not in _array_types:
+        _array_types[key] = FixedArrayType(array._format, numba.typeof(raw))
+    return _array_types[key]
+
+
+# The dispatcher's short cut: `typeof` costs microseconds an argument.
+Fixed._numba_type_ = property(lambda value: fixed_type(value._format))  # type: ignore[attr-defined]
+FixedArray._numba_type_ = property(_array_type)  # type: ignore[attr-defined]
+
+
+@typeof_impl.register(FixedArray)
+def _typeof_array(array: FixedArray, context: Any) -> FixedArrayType:
+    kind = _array_type(array)
+    if context.purpose is Purpose.constant:  # a global is frozen into the code
+        return FixedArrayType(kind.format, kind.raw.copy(readonly=True))
+    return kind
+
+
+@lower_constant(FixedType)
+@lower_constant(FixedArrayType)
+def _constant(context: Context, builder: ir.IRBuilder, kind: Any, value: Any) -> ir.Value:
+    return context.get_constant_generic(builder, kind.raw, value._raw)
+
+
+@unbox(FixedType)
+@unbox(FixedArrayType)
+def _unbox(kind: Any, value: ir.Value, c: Any) -> NativeValue:
+    raw = c.pyapi.object_getattr_string(value, "_raw")
+    native = c.unbox(kind.raw, raw)
+    c.pyapi.decref(raw)
+    return native
+
+
+@box(FixedType)
+@box(FixedArrayType)
+def _box(kind: Any, value: ir.Value, c: Any) -> ir.Value:
+    result = cgutils.alloca_once_value(c.builder, c.pyapi.get_null_object())
+    raw = c.box(kind.raw, value)
+    with cgutils.if_likely(c.builder, cgutils.is_not_null(c.builder, raw)):
+        format = c.pyapi.unserialize(c.pyapi.serialize_object(kind.format))
+        wrap = "_value" if isinstance(kind, FixedType) else "_array"
+        c.builder.store(c.pyapi.call_method(format, wrap, [raw]), result)
+        c.pyapi.decref(format)
+        c.pyapi.decref(raw)
+    return c.builder.load(result)

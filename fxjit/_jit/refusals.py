@@ -1,0 +1,24 @@
+"""Calls that Numba would refuse anyway, refused in words that say what to write instead."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core.errors import TypingError
+
+from fxjit._jit.calls import format_of
+from fxjit._ops.define import define
+
+_FLOAT_FUNCTIONS = (
+    "sqrt sin cos tan asin acos atan atan2 exp log log2 log10 hypot pow fabs sinh cosh tanh"
+)
+
+
+def _refuse(*kinds: Any) -> None:
+    if any(isinstance(kind, types.Type) and format_of(kind) for kind in kinds):
+        raise TypingError("fixed point never turns into a float by itself: write x.to_float()")
+
+
+for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FUNCTIONS.split())):
+    define(_function)(_refuse)

@@ -1,0 +1,54 @@
+"""Any ndarray, as the aligned contiguous runs in C order that compiled loops take."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, SupportsInt, TypeAlias
+
+import numba
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def loop_dtype(array: Array) -> np.dtype[Any]:
+    """The dtype in which a loop sees the array."""
+    dtype = array.dtype
+    return _FLOAT64 if dtype.kind == "f" else dtype if dtype.isnative else dtype.newbyteorder()
+
+
+def run_type(dtype: np.dtype[Any], readonly: bool = True) -> types.Array:
+    return types.Array(numba.from_dtype(dtype), 1, "C", readonly=readonly)
+
+
+def chunks(arrays: Sequence[Array], shape: tuple[int, ...], budget: int) -> Iterator[list[Array]]:
+    """Matching runs of the arrays, broadcast to `shape`, with about `budget` bytes of buffers."""
+    dtypes = [loop_dtype(array) for array in arrays]
+    for array, dtype in zip(arrays, dtypes, strict=True):
+        flags = array.flags
+        if (
+            not (array.shape == shape and flags.c_contiguous and flags.aligned)
+            or array.dtype != dtype
+        ):
+            break
+    else:
+        yield [array.ravel() for array in arrays]
+        return
+    buffered = np.nditer(
+        [np.broadcast_to(array, shape) for array in arrays],
+        flags=["external_loop", "buffered", "zerosize_ok"],
+        op_flags=[["readonly", "contig", "aligned"]] * len(arrays),  # type: ignore[arg-type]
+        op_dtypes=dtypes,
+        order="C",
+        buffersize=min(max(budget // sum(dtype.itemsize for dtype in dtypes), 256), 1 << 14),
+    )
+    for runs in buffered:
+        yield list(runs) if isinstance(runs, tuple) else [runs]
+
+
+def at_index(index: Sequence[SupportsInt]) -> str:
+    """The end of an error message about one element."""
+    numbers = tuple(map(int, index))
+    return f" at index {numbers[0] if len(numbers) == 1 else numbers}" if numbers else ""

@@ -1,0 +1,125 @@
+"""Teaches Numba a function by emitting its instructions in place.
+
+`@overload` would compile a small function for every operator and signature, tens of milliseconds
+each, in every process.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    Signature,
+    infer_getattr,
+    infer_global,
+)
+from numba.extending import lower_builtin, lower_getattr_generic
+
+Context: TypeAlias = Any  # Numba's target context
+Codegen: TypeAlias = Callable[[Context, ir.IRBuilder, list[ir.Value]], ir.Value]
+Typed: TypeAlias = tuple[types.Type, Codegen] | None  # None: these arguments are not ours
+Typer: TypeAlias = Callable[..., Typed]
+
+
+def define(function: Callable[..., Any]) -> Callable[[Typer], Typer]:
+    """Decorates a function from argument types to the result's type and the code that makes it."""
+
+    def register(typer: Typer) -> Typer:
+        class Template(AbstractTemplate):
+            key = function
+            prefer_literal = True
+
+            def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature:
+                if not kws:
+                    return _signature(typer, args)
+                if not inspect.isfunction(function):
+                    return None
+                pysig = inspect.signature(function)
+                try:
+                    bound = pysig.bind(*args, **kws)
+                except TypeError:
+                    return None
+                signature = _signature(typer, bound.args)
+                return signature and signature.replace(pysig=pysig)
+
+            def get_impl_key(self, signature: Signature) -> Callable[..., Any]:
+                return lower
+
+        def lower(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
+            return _generate(typer, context, builder, signature, args)
+
+        infer_global(function, types.Function(Template))
+        lower_builtin(lower, types.VarArg(types.Any))(lower)
+        return typer
+
+    return register
+
+
+def define_attributes(owner: type[types.Type]) -> Callable[[Typer], Typer]:
+    """As `define`, for a function from the owner's type and an attribute's name."""
+
+    def register(typer: Typer) -> Typer:
+        @infer_getattr
+        class Template(AttributeTemplate):
+            key = owner
+
+            def generic_resolve(self, kind: types.Type, name: str) -> types.Type:
+                typed = typer(kind, name)
+                return typed and typed[0]
+
+        @lower_getattr_generic(owner)
+        def lower(context: Context, builder: Any, kind: types.Type, value: Any, name: str) -> Any:
+            typed = typer(kind, name)
+            assert typed is not None
+            return typed[1](context, builder, [value])
+
+        return typer
+
+    return register
+
+
+def constant(kind: types.Type, value: object) -> Typed:
+    return kind, lambda context, builder, args: context.get_constant_generic(builder, kind, value)
+
+
+class CallableConstant(types.Callable, types.Dummy):
+    """The type of one callable object, which compiled code knows entirely from its type."""
+
+    def typer(self, *args: types.Type) -> Typed:
+        raise NotImplementedError
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
+        return None if kws else _signature(self.typer, args)
+
+    def get_call_signatures(self) -> tuple[tuple[()], bool]:
+        return (), True
+
+    def get_impl_key(self, signature: Signature) -> "CallableConstant":
+        return _lowering_key(self)
+
+
+@cache
+def _lowering_key(callee: CallableConstant) -> CallableConstant:
+    @lower_builtin(callee, types.VarArg(types.Any))
+    def lower(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
+        return _generate(callee.typer, context, builder, signature, args)
+
+    return callee
+
+
+def _signature(typer: Typer, args: tuple[types.Type, ...]) -> Signature:
+    typed = typer(*args)
+    return typed and Signature(typed[0], args, None)
+
+
+def _generate(
+    typer: Typer, context: Context, builder: ir.IRBuilder, signature: Signature, args: Any
+) -> ir.Value:
+    typed = typer(*signature.args)
+    assert typed is not None
+    return typed[1](context, builder, list(args))

@@ -1,0 +1,80 @@
+"""The overflow flag, and what becomes of a kernel's fault in Python.
+
+Kernels on every thread only ever store 1 in one byte. Whoever reads the byte hands it to all the
+open watches before clearing it, so that no watch loses an overflow to another.
+"""
+
+import ctypes
+import os
+import threading
+from types import TracebackType
+from typing import Self
+
+from llvmlite import binding
+
+from fxjit._kernels import faults
+from fxjit._kernels.spec import Spec
+
+# Compiled code finds the byte by name, since an address would not survive the disk cache.
+SYMBOL = "fxjit_overflow_flag"
+
+_flag = ctypes.c_uint8()
+binding.add_symbol(SYMBOL, ctypes.addressof(_flag))
+
+_open_watches: set["watch_overflow"] = set()
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire,
+        after_in_parent=_lock.release,
+        after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+
+
+def act_on(fault: int, spec: Spec, where: str = "") -> None:
+    """Sets the flag or raises, for a fault other than NONE."""
+    if fault != faults.FLAGGED:
+        raise faults.error(fault, spec, where)
+    _flag.value = 1
+
+
+class watch_overflow:
+    """`with watch_overflow() as watch:` tells whether a `flag` format overflowed in the block.
+
+    It sees Python, compiled code and the block's worker threads. Watches nest.
+    """
+
+    __module__ = "fxjit"
+
+    def __init__(self) -> None:
+        self._overflowed = False
+
+    def __enter__(self) -> Self:
+        with _lock:
+            _collect()
+            _open_watches.add(self)
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        with _lock:
+            _collect()
+            _open_watches.discard(self)
+
+    @property
+    def overflowed(self) -> bool:
+        """Valid inside the block and after it."""
+        with _lock:
+            _collect()
+        return self._overflowed
+
+
+def _collect() -> None:
+    if _flag.value:
+        _flag.value = 0
+        for watch in _open_watches:
+            watch._overflowed = True

@@ -1,0 +1,1 @@
+"""Formats, values and arrays as Python sees them."""

@@ -1,0 +1,227 @@
+"""An n-dimensional array of fixed-point numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, SupportsIndex, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fxjit._ops import table
+from fxjit._ops.chunks import Array
+from fxjit._ops.table import Operation
+from fxjit._values import reductions, text
+from fxjit._values.base import Scaled
+from fxjit._values.fixed import Fixed, Integer, reflected
+from fxjit._values.loading import load_assigned
+from fxjit._values.numpy_calls import NumPyAware, store
+from fxjit._values.operands import NotAnOperand, apply
+from fxjit._values.reductions import Axes
+
+Operand: TypeAlias = "FixedArray | Fixed | Integer | NDArray[np.integer[Any]] | NDArray[np.bool_]"
+
+_Arithmetic: TypeAlias = "Callable[[FixedArray, Operand], FixedArray]"
+_Comparison: TypeAlias = "Callable[[FixedArray, Operand], NDArray[np.bool_]]"
+_Unary: TypeAlias = "Callable[[FixedArray], FixedArray]"
+
+
+def _forward(operation: Operation) -> Callable[..., Any]:
+    def method(self: FixedArray, *other: object) -> Any:
+        try:
+            return apply(operation, self, *other)
+        except NotAnOperand:
+            # NumPy would broadcast a list, so a quiet False from == would mislead.
+            if isinstance(other[0], list | tuple):
+                raise
+            return NotImplemented
+
+    return method
+
+
+def _in_place(operation: Operation) -> Callable[..., Any]:
+    def method(self: FixedArray, other: object) -> FixedArray:
+        # Through a temporary, so that an error changes nothing and operands may overlap.
+        store(self, apply(operation, self, other))
+        return self
+
+    return method
+
+
+class FixedArray(NumPyAware):
+    """Fixed-point numbers of one format, which index, broadcast and print as an ndarray does.
+
+    A format makes it: `Q.array(["1.5", 2])`, `Q.zeros(shape)` or `Q.from_raw(ndarray)`.
+    """
+
+    __module__ = "fxjit"
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+
+    _raw: Array
+
+    @property
+    def raw(self) -> Array:
+        """The numbers times 2^frac_bits, in this array's own memory."""
+        return self._raw
+
+    def to_float(self) -> NDArray[np.float64]:
+        """For display. Exact up to 53 significant bits."""
+        floats = self._raw.astype(np.float64)
+        floats *= 2.0**-self._format.frac_bits
+        return floats
+
+    __add__: _Arithmetic = _forward(table.ADD)
+    __sub__: _Arithmetic = _forward(table.SUB)
+    __mul__: _Arithmetic = _forward(table.MUL)
+    __truediv__: _Arithmetic = _forward(table.DIV)
+    __floordiv__: _Arithmetic = _forward(table.FLOORDIV)
+    __mod__: _Arithmetic = _forward(table.MOD)
+    __lshift__: _Arithmetic = _forward(table.LSHIFT)
+    __rshift__: _Arithmetic = _forward(table.RSHIFT)
+    __pow__: _Arithmetic = _forward(table.SQUARE)
+
+    __radd__: _Arithmetic = reflected(table.ADD)
+    __rsub__: _Arithmetic = reflected(table.SUB)
+    __rmul__: _Arithmetic = reflected(table.MUL)
+    __rtruediv__: _Arithmetic = reflected(table.DIV)
+    __rfloordiv__: _Arithmetic = reflected(table.FLOORDIV)
+    __rmod__: _Arithmetic = reflected(table.MOD)
+    __rpow__ = reflected(table.SQUARE)
+
+    __iadd__: _Arithmetic = _in_place(table.ADD)
+    __isub__: _Arithmetic = _in_place(table.SUB)
+    __imul__: _Arithmetic = _in_place(table.MUL)
+    __itruediv__: _Arithmetic = _in_place(table.DIV)
+    __ifloordiv__: _Arithmetic = _in_place(table.FLOORDIV)
+    __imod__: _Arithmetic = _in_place(table.MOD)
+    __ilshift__: _Arithmetic = _in_place(table.LSHIFT)
+    __irshift__: _Arithmetic = _in_place(table.RSHIFT)
+    __ipow__: _Arithmetic = _in_place(table.SQUARE)
+
+    __eq__: _Comparison = _forward(table.EQ)  # type: ignore[assignment]
+    __ne__: _Comparison = _forward(table.NE)  # type: ignore[assignment]
+    __lt__: _Comparison = _forward(table.LT)
+    __le__: _Comparison = _forward(table.LE)
+    __gt__: _Comparison = _forward(table.GT)
+    __ge__: _Comparison = _forward(table.GE)
+
+    __neg__: _Unary = _forward(table.NEG)
+    __pos__: _Unary = _forward(table.POS)
+    __abs__: _Unary = _forward(table.ABS)
+
+    def __divmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
+        return apply(table.FLOORDIV, other, self), apply(table.MOD, other, self)
+
+    def __bool__(self) -> bool:
+        return bool(self._raw)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._raw.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._raw.ndim
+
+    @property
+    def size(self) -> int:
+        return self._raw.size
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._format._wrap, self._raw)
+
+    def __contains__(self, item: Operand) -> bool:
+        return bool(np.any(self == item))
+
+    def __getitem__(self, index: Any) -> Any:
+        raw = self._raw[_checked_index(index)]
+        return (
+            self._format._array(raw) if type(raw) is np.ndarray else self._format._value(int(raw))
+        )
+
+    def __setitem__(self, index: Any, source: Operand | list[Any] | tuple[Any, ...]) -> None:
+        self._raw[_checked_index(index)] = load_assigned(self._format, source)
+
+    @property
+    def T(self) -> FixedArray:
+        return self._format._array(self._raw.T)
+
+    def transpose(self, *axes: Any) -> FixedArray:
+        return self._format._array(self._raw.transpose(*axes))
+
+    def reshape(self, *shape: Any, order: Literal["C", "F"] = "C") -> FixedArray:
+        return self._format._array(self._raw.reshape(*shape, order=order))
+
+    def ravel(self) -> FixedArray:
+        return self._format._array(self._raw.ravel())
+
+    def copy(self) -> FixedArray:
+        return self._format._array(self._raw.copy())
+
+    __copy__ = copy
+
+    def tolist(self) -> Any:
+        """Nested lists of `Fixed`."""
+        return [x.tolist() if self.ndim > 1 else x for x in self] if self.ndim else self[()]
+
+    @overload
+    def sum(self, axis: None = None) -> Fixed: ...
+    @overload
+    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Any: ...
+    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        """Exact until the end, where the overflow policy applies once."""
+        return reductions.total(self, axis, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        return self._format._wrap(self._raw.min(axis, keepdims=keepdims))
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        return self._format._wrap(self._raw.max(axis, keepdims=keepdims))
+
+    def argmin(self, axis: SupportsIndex | None = None) -> Any:
+        return self._raw.argmin(axis)
+
+    def argmax(self, axis: SupportsIndex | None = None) -> Any:
+        return self._raw.argmax(axis)
+
+    def argsort(self, axis: SupportsIndex | None = -1, kind: object = None) -> NDArray[np.intp]:
+        """Always stable, whatever `kind`."""
+        return self._raw.argsort(axis, kind="stable")
+
+    def sort(self, axis: SupportsIndex = -1, kind: object = None) -> None:
+        self._raw.sort(axis)
+
+    def __str__(self) -> str:
+        return self._printed(str, separator=" ")
+
+    def __repr__(self) -> str:
+        prefix = f"{self._format!r}.array("
+        if not self.size:
+            return f"{self._format!r}.zeros({self.shape})"
+        return f"{prefix}{self._printed(repr, separator=', ', prefix=prefix, suffix=')')})"
+
+    def _printed(self, quoted: Callable[[str], str], **layout: Any) -> str:
+        width = 0
+
+        def cell(raw: Any) -> str:
+            nonlocal width
+            number = quoted(text.shortest(int(raw), self._format.frac_bits))
+            width = max(width, len(number))
+            return number.rjust(width)
+
+        np.array2string(self._raw, formatter={"int": cell})  # finds the widest cell on show
+        return np.array2string(self._raw, formatter={"int": cell}, **layout)
+
+
+def _checked_index(index: Any) -> Any:
+    for part in index if type(index) is tuple else (index,):
+        if isinstance(part, Scaled):
+            raise TypeError("a fixed-point value is no index: write int(x)")
+    return index

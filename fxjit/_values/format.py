@@ -1,0 +1,216 @@
+"""A fixed-point format: its bits and policies, and every way to make a value of it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, get_args, overload
+
+import numpy as np
+
+from fxjit._kernels.spec import Overflow, Rounding, Spec
+from fxjit._ops import table
+from fxjit._ops.build import CHECKED
+from fxjit._ops.chunks import Array
+from fxjit._values import loading, reductions
+from fxjit._values.array import FixedArray, Operand
+from fxjit._values.fixed import Fixed, Integer
+from fxjit._values.operands import apply
+
+Loadable: TypeAlias = str | Integer | Fraction | Decimal | Fixed
+
+WIDTHS = (8, 16, 32, 64)
+
+_PI = 0x3243F6A8885A308D313198A2E0  # π × 2^100, rounded down
+_NAMED = {(16, 16), (32, 32), (1, 15)}
+
+# Equal formats are one object, so that the test for mixing two is `is`.
+_formats: dict[tuple[int, int, str, str], Format] = {}
+
+
+class Format:
+    """Signed two's complement with `int_bits` (the sign included) and `frac_bits`.
+
+    The two add up to 8, 16, 32 or 64. Every result is the exact value, rounded once by `rounding`;
+    then `overflow` applies. Call a format to load a number: `Q("0.1")`.
+    """
+
+    __module__ = "fxjit"
+    __slots__ = ("_spec", "dtype", "frac_bits", "int_bits", "overflow", "rounding")
+
+    int_bits: int
+    frac_bits: int
+    rounding: Rounding
+    overflow: Overflow
+    dtype: np.dtype[Any]
+    _spec: Spec
+
+    def __new__(
+        cls, int_bits: int, frac_bits: int, *, rounding: str = "floor", overflow: str = "wrap"
+    ) -> Format:
+        int_bits, frac_bits = operator.index(int_bits), operator.index(frac_bits)
+        bits = int_bits + frac_bits
+        if int_bits < 1 or frac_bits < 0 or bits not in WIDTHS:
+            raise ValueError(
+                f"there is no Q{int_bits}.{frac_bits}: int_bits (1 or more, for the sign) and "
+                "frac_bits (0 or more) must add up to 8, 16, 32 or 64"
+            )
+        mode, policy = (
+            _choice("rounding", rounding, Rounding),
+            _choice("overflow", overflow, Overflow),
+        )
+        format = object.__new__(cls)
+        for name, value in {
+            "int_bits": int_bits,
+            "frac_bits": frac_bits,
+            "rounding": mode,
+            "overflow": policy,
+            "dtype": np.dtype(f"i{bits // 8}"),
+            "_spec": Spec(
+                bits, frac_bits, mode, "raise" if CHECKED and policy == "wrap" else policy
+            ),
+        }.items():
+            object.__setattr__(format, name, value)
+        return _formats.setdefault((int_bits, frac_bits, mode, policy), format)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Format is immutable: make another")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a Format is immutable: make another")
+
+    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, str]]:
+        return (self.int_bits, self.frac_bits), self._policies()
+
+    def __getstate__(self) -> None:
+        return None
+
+    @property
+    def min(self) -> Fixed:
+        return self._value(self._spec.min)
+
+    @property
+    def max(self) -> Fixed:
+        return self._value(self._spec.max)
+
+    @property
+    def ulp(self) -> Fixed:
+        """The step between neighbouring values."""
+        return self._value(1)
+
+    @property
+    def pi(self) -> Fixed:
+        """The value nearest to π."""
+        if self.int_bits < 3:
+            raise OverflowError(f"π does not fit {self}: it needs 3 int_bits")
+        return self(Fraction(_PI, 1 << 100))
+
+    @overload
+    def __call__(self, number: Loadable, /) -> Fixed: ...
+    @overload
+    def __call__(self, number: FixedArray, /) -> FixedArray: ...
+    def __call__(self, number: object, /) -> Any:
+        """Loads text, an int, a Fraction or a Decimal; or converts from another format."""
+        if isinstance(number, FixedArray):
+            return self.array(number)
+        return self._value(loading.load_number(self, number))
+
+    def array(self, items: object) -> FixedArray:
+        """A new array from nested lists or anything with `__array__`, each item as for `Q(...)`."""
+        return self._array(loading.load_array(self, items))
+
+    def zeros(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> FixedArray:
+        return self._array(np.zeros(shape, self.dtype))
+
+    @overload
+    def from_float(self, x: float | np.floating[Any], clamp: bool = False) -> Fixed: ...
+    @overload
+    def from_float(self, x: Array | Sequence[Any], clamp: bool = False) -> FixedArray: ...
+    def from_float(self, x: object, clamp: bool = False) -> Any:
+        """The nearest value or values, for load time. `clamp` accepts what does not fit."""
+        raw = loading.load_floats(self, x, clamp)
+        return self._value(raw) if isinstance(raw, int) else self._array(raw)
+
+    @overload
+    def from_raw(self, n: Integer) -> Fixed: ...
+    @overload
+    def from_raw(self, n: Array) -> FixedArray: ...
+    def from_raw(self, n: object) -> Any:
+        """The value n × 2^-frac_bits; from an ndarray of `dtype`, an array on the same memory."""
+        if isinstance(n, np.ndarray):
+            if n.dtype != self.dtype:
+                advice = "Q.from_float(array)" if n.dtype.kind == "f" else "array.astype(Q.dtype)"
+                raise TypeError(f"raw {self} is {self.dtype}, not {n.dtype}: write {advice}")
+            return self._array(np.asarray(n))
+        if not isinstance(n, int | np.integer):
+            raise TypeError(
+                f"from_raw takes an int or an ndarray of {self.dtype}, not {type(n).__name__}: "
+                "write Q.from_float(x) for a float, or np.array(items, Q.dtype) for a list"
+            )
+        if not self._spec.min <= int(n) <= self._spec.max:
+            raise OverflowError(f"raw {self} runs from {self._spec.min} to {self._spec.max}")
+        return self._value(int(n))
+
+    @overload
+    def mul(self, a: Fixed | Integer, b: Fixed | Integer) -> Fixed: ...
+    @overload
+    def mul(self, a: Operand, b: Operand) -> Any: ...
+    def mul(self, a: Operand, b: Operand) -> Any:
+        """a × b in this format, from any two formats, rounded once."""
+        return apply(table.MUL, a, b, into=self)
+
+    @overload
+    def div(self, a: Fixed | Integer, b: Fixed | Integer) -> Fixed: ...
+    @overload
+    def div(self, a: Operand, b: Operand) -> Any: ...
+    def div(self, a: Operand, b: Operand) -> Any:
+        """a / b in this format, from any two formats, rounded once."""
+        return apply(table.DIV, a, b, into=self)
+
+    def dot(self, a: FixedArray | Array, b: FixedArray | Array) -> Fixed:
+        """The sum of products of two 1-D arrays of any formats, rounded once."""
+        product: Fixed = reductions.dot(a, b, self)
+        return product
+
+    def __str__(self) -> str:
+        policies = ", ".join(self._policies().values())
+        return f"{self._spec} ({policies})" if policies else str(self._spec)
+
+    def __repr__(self) -> str:
+        policies = "".join(f", {name}={value!r}" for name, value in self._policies().items())
+        if not policies and (self.int_bits, self.frac_bits) in _NAMED:
+            return f"Q{self.int_bits}_{self.frac_bits}"
+        return f"Format({self.int_bits}, {self.frac_bits}{policies})"
+
+    def _policies(self) -> dict[str, str]:
+        """Those that are not the default."""
+        policies = {"rounding": self.rounding, "overflow": self.overflow}
+        return {name: value for name, value in policies.items() if value not in ("floor", "wrap")}
+
+    def _value(self, raw: Any) -> Fixed:
+        value = object.__new__(Fixed)
+        value._raw, value._format = raw, self
+        return value
+
+    def _array(self, raw: Array) -> FixedArray:
+        array = object.__new__(FixedArray)
+        array._raw, array._format = raw, self
+        return array
+
+    def _wrap(self, raw: Any) -> Any:
+        """A result from NumPy. As there, one with no dimensions is a scalar."""
+        return self._array(raw) if raw.ndim else self._value(int(raw))
+
+
+def _choice(name: str, given: object, choices: Any) -> Any:
+    for choice in get_args(choices):
+        if given == choice:
+            return choice
+    raise ValueError(f"{name} is one of {', '.join(get_args(choices))}; not {given!r}")
+
+
+Q16_16 = Format(16, 16)
+Q32_32 = Format(32, 32)
+Q1_15 = Format(1, 15)

@@ -1,0 +1,132 @@
+"""Numbers from outside, to raw values: nearest with ties up, and refused if they do not fit."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fxjit._kernels import faults
+from fxjit._ops.call import Call
+from fxjit._ops.chunks import Array
+from fxjit._ops.elementwise import map_arrays
+from fxjit._ops.table import CONVERT, LOAD_FLOAT, LOAD_FLOAT_CLAMPING, LOAD_INT, Operation
+from fxjit._values import text
+from fxjit._values.base import Scaled
+from fxjit._values.nested import holds_items, load_nested
+from fxjit._values.operands import INTEGERS, apply, common_format, split
+
+if TYPE_CHECKING:
+    from fxjit._values.format import Format
+
+
+def load_number(format: Format, number: object) -> int:
+    """The raw value of `Q(number)`."""
+    if isinstance(number, INTEGERS):
+        return _load_ratio(format, int(number), 1, number)
+    if isinstance(number, str):
+        numerator, denominator = text.parse(str(number))
+        raw = _load_ratio(format, numerator, denominator, str(number))
+        if numerator and not raw:
+            _warn(f"{text.quote(str(number))} is too small for {format} and loads as 0")
+        return raw
+    if isinstance(number, Scaled) and isinstance(number._raw, int):
+        converted: int = apply(CONVERT, number, into=format)._raw
+        return converted
+    if isinstance(number, Fraction):
+        return _load_ratio(format, int(number.numerator), int(number.denominator), number)
+    if isinstance(number, Decimal):
+        if not number.is_finite():
+            raise faults.error(faults.NOT_FINITE, format._spec)
+        return _load_ratio(format, *text.decimal_ratio(number), number)
+    if isinstance(number, float | np.floating):
+        raise TypeError(
+            f'a float is already rounded: write it as text, "{number}", or use Q.from_float'
+        )
+    hint = ": write Q.array(...)" if holds_items(number) else ""
+    raise TypeError(f"cannot load a {type(number).__name__} as a fixed-point number{hint}")
+
+
+def load_array(format: Format, items: object) -> Array:
+    """The raw values of `Q.array(items)`."""
+
+    def whole(array: Array | Scaled) -> Array | None:
+        if isinstance(array, Scaled):
+            return np.asarray(apply(CONVERT, array, into=format)._raw, format.dtype)
+        if array.dtype.kind in "iub":
+            return _map(LOAD_INT, format, array)
+        if array.dtype.kind == "f" and array.size:
+            raise TypeError(f"an array of {array.dtype} holds floats: write Q.from_float(array)")
+        return None
+
+    return load_nested(format.dtype, items, lambda item: load_number(format, item), whole)
+
+
+def load_floats(format: Format, floats: object, clamp: bool) -> Array | int:
+    """The raw value, or values, of `Q.from_float`."""
+
+    def one(number: object) -> int:
+        if isinstance(number, INTEGERS):
+            return _load_ratio(format, int(number), 1, number, clamp)
+        if not isinstance(number, float | np.floating):
+            raise TypeError(f"from_float takes floats, not {type(number).__name__}: write Q(x)")
+        if number != number or abs(number) == np.inf:
+            raise faults.error(faults.NOT_FINITE, format._spec)
+        return _load_ratio(format, *number.as_integer_ratio(), number, clamp)
+
+    def whole(array: Array | Scaled) -> Array | None:
+        if isinstance(array, Scaled):
+            raise TypeError("from_float takes floats, not fixed-point values: write Q(x)")
+        if array.dtype.kind == "f" and array.itemsize <= 8:
+            return _map(LOAD_FLOAT_CLAMPING if clamp else LOAD_FLOAT, format, array)
+        return _map(LOAD_INT, format, array) if array.dtype.kind in "iub" and not clamp else None
+
+    return load_nested(format.dtype, floats, one, whole) if holds_items(floats) else one(floats)
+
+
+def load_assigned(format: Format, source: object) -> Array | int:
+    """Raw values to store in an array: from its own format, or from ints."""
+
+    def whole(operand: Any) -> Any:
+        raw, source_format = split(operand)
+        if source_format is not None:
+            common_format([format, source_format])
+            return raw
+        return load_number(format, raw) if isinstance(raw, int) else _map(LOAD_INT, format, raw)
+
+    if isinstance(source, list | tuple | range):
+        return load_nested(format.dtype, source, whole, whole)
+    raws: Array | int = whole(source)
+    return raws
+
+
+def _map(operation: Operation, format: Format, array: Array) -> Array:
+    return map_arrays(Call(operation, format._spec, (0,)), [array], format.dtype)
+
+
+def _load_ratio(
+    format: Format, numerator: int, denominator: int, source: object, clamp: bool = False
+) -> int:
+    spec = format._spec
+    # The quotient of a huge ratio is slow to find, and its digits are too many to print.
+    huge = numerator.bit_length() > denominator.bit_length() + 200
+    raw = numerator if huge else text.nearest_raw(numerator, denominator, spec.frac_bits)
+    if spec.min <= raw <= spec.max:
+        return raw
+    if clamp:
+        return spec.min if raw < 0 else spec.max
+    long = isinstance(source, int | Fraction) and numerator.bit_length() > 200
+    shown = "the number" if long else text.quote(source) if isinstance(source, str) else source
+    raise OverflowError(f"{shown!s:.62} does not fit {spec} ({format.min} to {format.max})")
+
+
+def _warn(message: str) -> None:
+    """A RuntimeWarning that points at the user's line."""
+    level = 1
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("fxjit."):
+        level += 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -1,0 +1,69 @@
+"""Nested lists and array-likes to one raw ndarray, naming the index of whatever fails to load.
+
+`np.asarray` cannot do the walk: it would turn a float among strings into text.
+"""
+
+from collections.abc import Callable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from fxjit._ops.chunks import Array, at_index
+from fxjit._values.base import Scaled
+
+Index = tuple[int, ...]
+
+_MAX_DIMENSIONS = 64  # NumPy's
+
+
+def holds_items(x: object) -> bool:
+    if isinstance(x, Scaled):
+        return not isinstance(x._raw, int)
+    if isinstance(x, str | int | float | bytes | bytearray | np.generic | Mapping | Set):
+        return False
+    return hasattr(x, "__array__") or hasattr(x, "__iter__")
+
+
+def load_nested(
+    dtype: np.dtype[Any],
+    items: object,
+    load_one: Callable[[Any], int],
+    load_whole: Callable[[Any], Array | None],
+) -> Array:
+    """`load_whole` gets each array first; if it returns None, `load_one` gets the elements."""
+
+    def walk(item: Any, index: Index) -> Array | int:
+        if not holds_items(item):
+            return _located(load_one, item, index)  # type: ignore[no-any-return]
+        if hasattr(item, "__array__"):
+            return walk_array(item, index)
+        if len(index) == _MAX_DIMENSIONS:
+            raise ValueError(f"the lists are nested more than {_MAX_DIMENSIONS} deep")
+        rows = [walk(inner, (*index, n)) for n, inner in enumerate(item)]
+        shapes = [getattr(row, "shape", ()) for row in rows]
+        for n, shape in enumerate(shapes):
+            if shape != shapes[0]:
+                raise ValueError(f"shape {shape} among {shapes[0]}{at_index((*index, n))}")
+        return np.array(rows, dtype)
+
+    def walk_array(item: Any, index: Index) -> Array:
+        if isinstance(item, np.ndarray) and np.any(getattr(item, "mask", False)):
+            raise TypeError("a masked element has no value: pass array.filled(...)")
+        array: Any = item if isinstance(item, Scaled) else np.asarray(item)
+        raws: Array | None = _located(load_whole, array, index, ", in the row")
+        if raws is None:
+            raws = np.empty(array.shape, dtype)
+            for inner, element in np.ndenumerate(array):
+                raws[inner] = _located(load_one, element, index + inner)
+        return raws
+
+    return np.asarray(walk(items, ()), dtype)
+
+
+def _located(load: Callable[[Any], Any], item: object, index: Index, joint: str = ",") -> Any:
+    try:
+        return load(item)
+    except (TypeError, ValueError, OverflowError) as error:
+        if index:
+            error.args = (f"{error}{joint}{at_index(index)}",)
+        raise

@@ -1,0 +1,74 @@
+"""Decimal text to exact numbers and back, with no float on the way."""
+
+import re
+import reprlib
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
+from itertools import count
+
+MAX_LENGTH = 1000
+
+_NUMBER = re.compile(r"([+-]?)(?:(\d+)/(\d+)|(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?)", re.ASCII)
+_SPACES = " \t\n\r\f\v"
+
+# Every format's values and ties are below 10^20 and have at most 64 decimals.
+_TOO_LARGE = 20
+_DECIMALS = 64
+
+_quoting = reprlib.Repr()
+_quoting.maxstring = _quoting.maxother = 60
+quote = _quoting.repr
+
+
+def parse(text: str) -> tuple[int, int]:
+    """A numerator and a positive denominator that load as the text does, in every format."""
+    bare = text.strip(_SPACES)
+    if len(bare) > MAX_LENGTH:
+        raise ValueError(f"{quote(text)} is longer than {MAX_LENGTH:,} characters")
+    match = _NUMBER.fullmatch(bare)
+    if match is None:
+        raise ValueError(f"{quote(text)} is not a number like '-1.5', '2e-3' or '1/3'")
+    sign, numerator, denominator, whole, decimals, exponent = match.groups()
+    if denominator:
+        if int(denominator) == 0:
+            raise ValueError(f"{quote(text)} has a zero denominator")
+        return int(sign + numerator), int(denominator)
+    digits = int(sign + whole + decimals)
+    scale = int(exponent or 0) - len(decimals)
+    scale = max(-len(bare) - _DECIMALS, min(scale, _TOO_LARGE))
+    return (digits * 10**scale, 1) if scale >= 0 else (digits, 10**-scale)
+
+
+def decimal_ratio(number: Decimal) -> tuple[int, int]:
+    """As `parse`, for a finite Decimal, whose own exact ratio can take minutes."""
+    if number and number.adjusted() >= _TOO_LARGE:
+        return (-1 if number.is_signed() else 1) * 10**_TOO_LARGE, 1
+    context = Context(_TOO_LARGE + _DECIMALS + 1, ROUND_FLOOR, -999, 999, traps=[])
+    return number.quantize(Decimal(f"1e-{_DECIMALS}"), context=context).as_integer_ratio()
+
+
+def nearest_raw(numerator: int, denominator: int, frac_bits: int) -> int:
+    """Loading's rounding: to nearest, ties toward +∞."""
+    return ((numerator << (frac_bits + 1)) + denominator) // (2 * denominator)
+
+
+def shortest(raw: int, frac_bits: int) -> str:
+    """The fewest decimals that load back to `raw`; then the nearest; then an even last digit."""
+    for places in count(1):
+        below, excess = divmod(raw * 10**places, 1 << frac_bits)
+        prefers_above = 2 * excess + (below & 1) > 1 << frac_bits and excess > 0
+        for digits in (below + 1, below) if prefers_above else (below, below + 1):
+            if nearest_raw(digits, 10**places, frac_bits) == raw:
+                text = str(abs(digits)).zfill(places + 1)
+                return f"{'-' if digits < 0 else ''}{text[:-places]}.{text[-places:]}"
+    raise AssertionError("unreachable")
+
+
+def formatted(raw: int, frac_bits: int, spec: str) -> str:
+    """`format()`, as for a float: the exact value is rounded once, with ties to even."""
+    precision, kind = re.search(r"(\.\d+)?([eEfFgGn%])?\Z", spec).groups()  # type: ignore[union-attr]
+    if not precision and not kind:
+        return format(Decimal(shortest(raw, frac_bits)), spec + "f")
+    if not precision:
+        spec = f"{spec[:-1]}.6{kind}"
+    with localcontext(rounding=ROUND_HALF_EVEN):
+        return format(Decimal(f"{raw * 5**frac_bits}e-{frac_bits}"), spec)
