@@ -128,6 +128,12 @@ class _Emitter:
                 return build.mul(*(self.sign_extend(self.fetch(x, 64), 32) for x in (a, b)))
             case "mul", (a, b):
                 return build.mul(self.fetch(a, width), self.fetch(b, width))
+            case "add" | "sub" as op, (a, b) if self.lanes and needed <= 32:
+                # As 32-bit halves, which LLVM does not merge with the shifts around them into
+                # something longer.
+                halves = ir.VectorType(ir.IntType(32), 2 * self.lanes)
+                terms = [build.bitcast(self.fetch(x, 64), halves) for x in (a, b)]
+                return build.bitcast(getattr(build, op)(*terms), self.type(ir.IntType(64)))
             case op, (a, b) if op in _MODULAR:
                 return getattr(build, _MODULAR[op])(self.fetch(a, width), self.fetch(b, width))
             case "shl", (x, count):

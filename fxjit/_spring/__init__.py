@@ -1,0 +1,1 @@
+"""The spring behind `fxjit spring`."""
