@@ -65,7 +65,7 @@ def _apytypes(a: fx.FixedArray, b: fx.FixedArray) -> Contender | None:
     if find_spec("apytypes") is None:
         return None
     apy = import_module("apytypes")
-    x, y = (apy.APyFixedArray(z.raw.view(np.uint32), int_bits=16, frac_bits=16) for z in (a, b))
+    x, y = (apy.APyFixedArray.from_float(z.to_float(), int_bits=16, frac_bits=16) for z in (a, b))
 
     def run() -> Any:
         return (x * y).cast(16, 16, apy.QuantizationMode.TRN, apy.OverflowMode.WRAP)
@@ -97,7 +97,7 @@ def _memory(a: fx.FixedArray, b: fx.FixedArray) -> Row:
         "a < b": lambda: a < b,
         "a * ints": lambda: a * ints,
         "a.T * row": lambda: square.T * square[0],
-        "a.T < row": lambda: square.T < square[0],
+        "a.T < row": lambda: square[0] > square.T,
         "lerp": lambda: fx.lerp(a, b[::-1], 1),
         "conversion": lambda: fx.Q32_32(a),
         "from_float": lambda: Q.from_float(floats),

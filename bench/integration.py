@@ -175,4 +175,6 @@ def _second_start() -> Row:
     for _ in range(2):
         output = subprocess.check_output([sys.executable, "-c", count_compiles])
     compiles = int(output.split()[-1])
-    return Row("a second fxjit spring", "one function", ("at most", 0), compiles, measure="compiles")
+    return Row(
+        "a second fxjit spring", "one function", ("at most", 0), compiles, measure="compiles"
+    )

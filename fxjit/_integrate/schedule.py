@@ -4,8 +4,8 @@ Slices are short because Python sees Ctrl-C only between them. Threads are start
 which leaves nothing behind for `fork` or for another caller to trip over.
 """
 
+import _thread
 import os
-import threading
 from collections.abc import Callable
 from time import perf_counter
 
@@ -13,9 +13,10 @@ Advance = Callable[[int, int, int], None]  # bodies start..stop, by so many step
 Rewind = Callable[[int, int], None]
 
 _FIRST_SLICE = 1 << 12  # body-steps; few, since nothing is known of what one costs
-_GROWTH = 16
+_GROWTH = 32
 _SLICE_SECONDS = 0.02
-_WORTH_A_THREAD_SECONDS = 0.0005
+_SHORTEST_SHARE_SECONDS = 0.0002
+_WORTH_A_THREAD_SECONDS = 0.0004
 
 
 def run(
@@ -49,7 +50,7 @@ def run(
     raise first_error
 
 
-_Failure = tuple[int, int, Exception]  # of some body in start..stop
+_Failure = tuple[int, int, BaseException]  # of some body in start..stop
 
 
 def _cores() -> int:
@@ -64,59 +65,70 @@ class _Run:
         self.unclaimed = start
         self.end = stop  # falls when the bodies above no longer matter
         self.failures: list[_Failure] = []
-        self.helpers: list[threading.Thread] = []
-        self.lock = threading.Lock()
+        self.busy_helpers: list[_thread.LockType] = []
+        self.lock = _thread.allocate_lock()
 
     def finish(self) -> _Failure | None:
         try:
-            self.work(_FIRST_SLICE, may_recruit=self.threads > 1)
-            for helper in self.helpers:
-                helper.join()
+            self.work(_FIRST_SLICE, pace=0, may_recruit=self.threads > 1)
+            self.join()
         except BaseException:
             self.end = 0
-            for helper in self.helpers:
-                helper.join()
+            self.join()
             raise
         return min(self.failures, key=lambda failure: failure[0], default=None)
 
-    def work(self, budget: int, may_recruit: bool = False) -> None:
-        while bodies := self.claim(budget):
+    def work(self, budget: int, pace: float, may_recruit: bool = False) -> None:
+        """`budget` is the body-steps for one slice; `pace`, the seconds that one takes."""
+        while bodies := self.claim(budget, pace):
             left = self.steps
             while left and bodies.start < self.end:
                 count = min(left, max(1, budget // len(bodies)))
                 began = perf_counter()
                 try:
                     self.advance(bodies.start, bodies.stop, count)
-                except Exception as error:
+                except BaseException as error:
                     with self.lock:
                         self.failures.append((bodies.start, bodies.stop, error))
                         self.end = min(self.end, bodies.start)
-                    return
-                pace = (perf_counter() - began + 1e-7) / (count * len(bodies))
+                    if isinstance(error, Exception):
+                        return
+                    raise
+                seconds, done = perf_counter() - began + 1e-7, count * len(bodies)
                 left -= count
-                if count * len(bodies) * 2 > budget or pace * budget > _SLICE_SECONDS:
-                    budget = min(budget * _GROWTH, int(_SLICE_SECONDS / pace))
-                # The call itself takes most of the first slice, unless a body-step is slow.
-                trusted = budget > _FIRST_SLICE * _GROWTH or pace > 2e-8
-                if may_recruit and trusted:
-                    may_recruit = False
-                    self.recruit(budget, pace * (self.end - self.unclaimed) * self.steps)
+                pace = seconds / done
+                budget = min(max(budget, done * _GROWTH), int(_SLICE_SECONDS / pace))
+                # A first slice may be mostly the cost of the call, which says little of the pace.
+                if may_recruit and (done > _FIRST_SLICE or seconds > _SHORTEST_SHARE_SECONDS):
+                    may_recruit = not self.recruit(budget, pace)
 
-    def claim(self, budget: int) -> range:
+    def claim(self, budget: int, pace: float) -> range:
         with self.lock:
             start = self.unclaimed
-            size = budget // self.steps
-            if self.helpers:  # shares shrink toward the end, so that the threads finish together
-                size = min(size, (self.end - start) // (2 * self.threads))
-            size = max(size // self.granule, 1) * self.granule
-            self.unclaimed += size
-            return range(start, min(start + size, self.end))
+            if self.busy_helpers:  # shares shrink toward the end, so that threads finish together
+                share = (self.end - start) * self.steps // (2 * self.threads)
+                budget = min(budget, max(share, int(_SHORTEST_SHARE_SECONDS / pace)))
+            self.unclaimed += max(budget // self.steps // self.granule, 1) * self.granule
+            return range(start, min(self.unclaimed, self.end))
 
-    def recruit(self, budget: int, seconds_left: float) -> None:
-        granules = -((self.unclaimed - self.end) // self.granule)
-        for _ in range(
-            min(self.threads - 1, granules, int(seconds_left / _WORTH_A_THREAD_SECONDS))
-        ):
-            helper = threading.Thread(target=self.work, args=(budget,), name="fxjit.integrate")
-            helper.start()
-            self.helpers.append(helper)
+    def recruit(self, budget: int, pace: float) -> bool:
+        def help_out(busy: _thread.LockType) -> None:
+            try:
+                self.work(budget, pace)
+            finally:
+                busy.release()
+
+        bodies = self.end - self.unclaimed
+        worthwhile = int(pace * bodies * self.steps / _WORTH_A_THREAD_SECONDS)
+        for _ in range(min(self.threads - 1, -(-bodies // self.granule), worthwhile)):
+            busy = _thread.allocate_lock()
+            busy.acquire()
+            # Unlike threading.Thread.start, this does not wait 0.3 ms for the thread to wake.
+            _thread.start_new_thread(help_out, (busy,))
+            self.busy_helpers.append(busy)
+        return bool(self.busy_helpers)
+
+    def join(self) -> None:
+        for busy in self.busy_helpers:
+            with busy:
+                pass

@@ -1,0 +1,110 @@
+"""One program gives the same bits however Numba is set up and wherever fxjit is installed."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fxjit
+
+PROGRAM = """
+    import numpy as np
+    from numba import njit
+    import fxjit as fx
+    Q, F = fx.Q16_16, fx.Format(16, 16, overflow="flag")
+    G = Q("-9.81")
+
+    @njit(cache=True)
+    def fall(y, v, dt):
+        for i in range(len(y)):
+            v[i] += G * dt
+            y[i] += v[i] * dt
+            if y[i] < 0:
+                y[i], v[i] = -y[i], -v[i] * Q("0.8")
+        return F(y.sum()) * 100000, fx.q16.div(y[0].raw, 3)
+
+    y, v = Q.from_float(np.array([1.0, 0.0])), Q.zeros(2)
+    with fx.watch_overflow() as watch:
+        total, quotient = fall(y, v, Q("1/64"))
+    p, u = fx.integrate(fx.forces.spring, Q.zeros(9), Q.zeros(9) + 1, Q("1/64"), 3, (np.full(9, 10),))
+    print(*y.raw, *v.raw, total.raw, quotient, watch.overflowed, p[8].raw, *(y / 3).raw, Q.dot(y, y).raw)
+"""
+# Worked by hand: G dt = floor(-642908 / 64) = -10046, and so on.
+EXPECTED = "65379 157 -10046 8036 2147483647 1428226048 True 3061 21793 52 65222"
+
+COUNT_COMPILES = """
+    from numba.core import event
+    compiles = event.RecordingListener()
+    event.register("numba:compile", compiles)
+"""
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"NUMBA_DISABLE_JIT": "1"},
+        {"NUMBA_CPU_NAME": "generic"},
+        {"NUMBA_OPT": "0"},
+        {"NUMBA_BOUNDSCHECK": "1"},
+    ],
+    ids=lambda environment: next(iter(environment)),
+)
+def test_numbas_settings(python, tmp_path, environment):
+    assert python(PROGRAM, NUMBA_CACHE_DIR=str(tmp_path), **environment) == EXPECTED
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of fxjit that a program in the scratch folder imports."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(fxjit.__file__).parent, tmp_path / "fxjit", ignore=ignore)
+
+
+def test_the_disk_cache_serves_until_fxjit_changes(python, install):
+    program = COUNT_COMPILES + PROGRAM + "    print(len(compiles.buffer) > 0)"
+    assert python(program) == f"{EXPECTED}\nTrue"
+    assert python(program) == f"{EXPECTED}\nFalse"
+    kernel = install / "_kernels/additive.py"
+    kernel.write_text(kernel.read_text().replace("fit(spec, a + b)", "fit(spec, a + b + 1)"))
+    assert python(program).split()[2] == "-10045"
+
+
+def test_a_read_only_install(python, install):
+    # Permissions do not bind root, so files stand where the cache folders would go.
+    for folder in [install, *filter(Path.is_dir, install.iterdir())]:
+        (folder / "__pycache__").touch()
+    assert (
+        python(PROGRAM, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR="") == EXPECTED
+    )
+
+
+def test_fxjit_check_makes_wrapping_raise(python):
+    program = """
+        from numba import njit
+        import fxjit as fx
+        Q, S = fx.Q16_16, fx.Format(16, 16, overflow="saturate")
+
+        @njit(cache=True)
+        def next_up(x):
+            return x + x.format.ulp
+
+        for run in (
+            lambda: next_up(Q.max),
+            lambda: next_up.py_func(Q.max),
+            lambda: (Q.array([Q.max]) + Q.ulp)[0],
+            lambda: Q.array([Q.max, Q.ulp]).sum(),
+            lambda: fx.integrate(fx.forces.spring, Q.max, Q.ulp, Q(1), 1, (0,))[0],
+        ):
+            try:
+                print(run() == Q.min)
+            except OverflowError:
+                print("raised")
+        print(Q.overflow, next_up(S.max) == S.max, fx.q16.add(fx.q16.MAX, 1) == fx.q16.MIN)
+    """
+    for check, outcome in ("0", "True"), ("1", "raised"):
+        assert python(program, FXJIT_CHECK=check).split() == [outcome] * 5 + [
+            "wrap",
+            "True",
+            "True",
+        ]

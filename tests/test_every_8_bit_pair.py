@@ -1,0 +1,96 @@
+"""Every pair of 8-bit operands, for every operator, rounding mode and overflow policy."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numba import njit
+
+import fxjit as fx
+import fxref
+from fxjit._kernels import faults
+from fxjit._ops import table
+from fxjit._ops.call import Call
+from fxjit._ops.lowering import Inlined
+from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
+
+RAWS = range(-128, 128)
+OPERATIONS = {operation.name: operation for operation in table.OPERATIONS}
+FAULT_OF = {ZeroDivisionError: faults.ZERO_DIVISION, ValueError: faults.NEGATIVE_SHIFT}
+OVERFLOW_FAULT = {"flag": faults.FLAGGED, "raise": faults.OVERFLOW}
+
+
+@njit
+def run_compiled(kernel, operands):
+    """With each element's own fault, which the public operators would fold into one."""
+    outcomes = np.empty((len(operands), 2), np.int64)
+    for i in range(len(operands)):
+        outcomes[i, 0], outcomes[i, 1] = kernel(operands[i, 0], operands[i, 1])
+    return outcomes
+
+
+def exact_results(name, frac_bits, cases):
+    value = {raw: fxref.Format(8 - frac_bits, frac_bits).value(raw) for raw in RAWS}
+    for a, *b in cases:
+        try:
+            yield fxref.exact(name, value[a], *(b if "shift" in name else map(value.get, b)))
+        except (ZeroDivisionError, ValueError) as error:
+            yield type(error)
+
+
+def verdicts(exact, frac_bits, rounding):
+    """For each case: its wrapped result, its clamped one, whether it overflowed, and its error."""
+    wrapping, clamping = (
+        fxref.Format(8 - frac_bits, frac_bits, rounding, policy) for policy in ("wrap", "saturate")
+    )
+    for x in exact:
+        if isinstance(x, type):
+            yield 0, 0, False, FAULT_OF[x]
+        else:
+            yield wrapping.quantize(x).raw, *clamping.quantize(x), 0
+
+
+@pytest.mark.parametrize(
+    ("name", "frac_bits"),
+    [
+        *itertools.product(
+            ["add", "sub", "mul", "div", "floordiv", "mod", "lshift", "rshift"], [4]
+        ),
+        *itertools.product(["mul", "div"], [0, 7]),
+        *itertools.product(["neg", "abs", "floor", "ceil", "round"], [4]),
+    ],
+)
+def test_operator(name, frac_bits):
+    operation = OPERATIONS[name]
+    cases = list(itertools.product(RAWS, repeat=len(operation.operands)))
+    fracs = tuple(None if kind is table.PLAIN else frac_bits for kind in operation.operands)
+    exact = list(exact_results(name, frac_bits, cases))
+    distinct = {x: n for n, x in enumerate(dict.fromkeys(exact))}
+    positions = [distinct[x] for x in exact]
+    for rounding in ROUNDINGS:
+        applied = "floor" if name == "rshift" else rounding
+        wrapped, clamped, overflowed, errors = np.array(
+            list(verdicts(distinct, frac_bits, applied))
+        )[positions].T
+        for overflow in OVERFLOWS:
+            Q = fx.Format(8 - frac_bits, frac_bits, rounding=rounding, overflow=overflow)
+            call = Call(operation, Q._spec, fracs)
+            runs = [np.array(list(itertools.starmap(call, cases)))] if frac_bits == 4 else []
+            if len(fracs) == 2:
+                runs.append(run_compiled(Inlined(call), np.array(cases, np.int8)))
+            for raws, found_faults in (run.T for run in runs):
+                wanted = np.where(errors, errors, overflowed * OVERFLOW_FAULT.get(overflow, 0))
+                assert np.array_equal(found_faults, wanted), Q
+                wanted = wrapped if overflow == "wrap" else clamped
+                assert np.array_equal(raws[errors == 0], wanted[errors == 0]), Q
+
+
+@pytest.mark.parametrize("test", COMPARISONS)
+def test_comparison(test):
+    Q = fx.Format(4, 4)
+    raws = np.array(RAWS, np.int8)
+    a = Q.from_raw(raws)
+    wanted = test(raws[:, None], raws)
+    assert np.array_equal(test(a[:, None], a), wanted)
+    assert [[test(x, y) for y in a] for x in a] == wanted.tolist()
+    assert np.array_equal(test(a[:, None], raws), test(raws[:, None] / 16, raws))
