@@ -81,8 +81,8 @@ def _scalar() -> Row:
             x * y
 
     contenders = {
-        name: partial(products, make("3.14159"), make("-2.71828"))
-        for name, make in [("fxjit", Q), ("Fraction", Fraction)]
+        "fxjit": partial(products, Q("3.14159"), Q("-2.71828")),
+        "Fraction": partial(products, Fraction("3.14159"), Fraction("-2.71828")),
     }
     race = Race(contenders, 1000, same_bits=False)
     return race.row("scalar * in Python", "fxjit", "Fraction", ("at least", 1))
@@ -106,7 +106,9 @@ def _memory(a: fx.FixedArray, b: fx.FixedArray) -> Row:
     ratios = {}
     for name, run in operations.items():
         result = run()
-        ratios[name] = peak_bytes(run) / getattr(result, "raw", result).nbytes
+        ratios[name] = (
+            peak_bytes(run) / (result.raw if isinstance(result, fx.FixedArray) else result).nbytes
+        )
     worst = max(ratios, key=ratios.__getitem__)
     title = f"the worst of {len(ratios)} array operations"
     return Row(title, "its result", ("at most", 1.1), ratios[worst], note=worst, measure="memory")

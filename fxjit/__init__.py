@@ -30,7 +30,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from fxjit import forces, q16
-    from fxjit._api import *  # noqa: F403
+    from fxjit._api import *
 else:
 
     def __getattr__(name: str) -> Any:

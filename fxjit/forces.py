@@ -3,7 +3,7 @@
 They also work on values and arrays in Python, and inside your own `accel`.
 """
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from numba.extending import register_jitable
 
@@ -16,12 +16,12 @@ _T = TypeVar("_T", Fixed, FixedArray)
 
 
 @register_jitable
-def spring(p: _T, v: _T, k: Any) -> _T:
+def spring(p: _T, v: _T, k: _T | Fixed | int) -> _T:
     """-(k * p)"""
     return -(p * k)
 
 
 @register_jitable
-def damped_spring(p: _T, v: _T, k: Any, c: Any) -> _T:
+def damped_spring(p: _T, v: _T, k: _T | Fixed | int, c: _T | Fixed | int) -> _T:
     """-(k * p) - c * v"""
     return -(p * k) - v * c

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", max_examples=100, derandomize=True, **_common)
+settings.register_profile(
+    "quick", max_examples=100, derandomize=True, phases=["explicit", "generate"], **_common
+)
 settings.register_profile("thorough", max_examples=5000, derandomize=False, **_common)
 settings.load_profile("quick")
 

@@ -109,8 +109,7 @@ def observed(function, *operands):
     except (OverflowError, ZeroDivisionError, ValueError) as error:
         return type(error)
     if isinstance(result, fx.FixedArray):
-        (raw,) = set(result.raw.tolist())
-        return raw, watch.overflowed
+        return *set(result.raw.tolist()), watch.overflowed
     return result.raw, watch.overflowed
 
 

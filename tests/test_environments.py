@@ -27,8 +27,10 @@ PROGRAM = """
     y, v = Q.from_float(np.array([1.0, 0.0])), Q.zeros(2)
     with fx.watch_overflow() as watch:
         total, quotient = fall(y, v, Q("1/64"))
-    p, u = fx.integrate(fx.forces.spring, Q.zeros(9), Q.zeros(9) + 1, Q("1/64"), 3, (np.full(9, 10),))
-    print(*y.raw, *v.raw, total.raw, quotient, watch.overflowed, p[8].raw, *(y / 3).raw, Q.dot(y, y).raw)
+    k = np.full(9, 10)
+    p, _ = fx.integrate(fx.forces.spring, Q.zeros(9), Q.zeros(9) + 1, Q("1/64"), 3, (k,))
+    print(*y.raw, *v.raw, total.raw, quotient, watch.overflowed, p[8].raw, end=" ")
+    print(*(y / 3).raw, Q.dot(y, y).raw)
 """
 # Worked by hand: G dt = floor(-642908 / 64) = -10046, and so on.
 EXPECTED = "65379 157 -10046 8036 2147483647 1428226048 True 3061 21793 52 65222"

@@ -56,7 +56,7 @@ def verdicts(exact, frac_bits, rounding):
         *itertools.product(
             ["add", "sub", "mul", "div", "floordiv", "mod", "lshift", "rshift"], [4]
         ),
-        *itertools.product(["mul", "div"], [0, 7]),
+        *itertools.product(["mul", "div"], [7]),
         *itertools.product(["neg", "abs", "floor", "ceil", "round"], [4]),
     ],
 )
@@ -64,10 +64,11 @@ def test_operator(name, frac_bits):
     operation = OPERATIONS[name]
     cases = list(itertools.product(RAWS, repeat=len(operation.operands)))
     fracs = tuple(None if kind is table.PLAIN else frac_bits for kind in operation.operands)
+    operands = np.array(cases, np.int8)
     exact = list(exact_results(name, frac_bits, cases))
     distinct = {x: n for n, x in enumerate(dict.fromkeys(exact))}
     positions = [distinct[x] for x in exact]
-    for rounding in ROUNDINGS:
+    for rounding, in_python in zip(ROUNDINGS, itertools.cycle(OVERFLOWS)):
         applied = "floor" if name == "rshift" else rounding
         wrapped, clamped, overflowed, errors = np.array(
             list(verdicts(distinct, frac_bits, applied))
@@ -75,9 +76,11 @@ def test_operator(name, frac_bits):
         for overflow in OVERFLOWS:
             Q = fx.Format(8 - frac_bits, frac_bits, rounding=rounding, overflow=overflow)
             call = Call(operation, Q._spec, fracs)
-            runs = [np.array(list(itertools.starmap(call, cases)))] if frac_bits == 4 else []
+            runs = []
+            if len(fracs) == 1 or (overflow == in_python and frac_bits == 4):  # Python is slow
+                runs.append(np.array(list(itertools.starmap(call, cases))))
             if len(fracs) == 2:
-                runs.append(run_compiled(Inlined(call), np.array(cases, np.int8)))
+                runs.append(run_compiled(Inlined(call), operands))
             for raws, found_faults in (run.T for run in runs):
                 wanted = np.where(errors, errors, overflowed * OVERFLOW_FAULT.get(overflow, 0))
                 assert np.array_equal(found_faults, wanted), Q

@@ -273,7 +273,8 @@ def test_after_fork(python):
         def run(_):
             p, v = Q.zeros(4096), Q.zeros(4096) + 1
             with fx.watch_overflow():
-                return fx.integrate(fx.forces.spring, p, v, Q("1/64"), 10_000, (Q(10),), threads=2)[0][-1]
+                p, v = fx.integrate(fx.forces.spring, p, v, Q("1/64"), 10_000, (Q(10),), threads=2)
+            return p[-1]
         before = run(0)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(*(x.raw for x in [before, *pool.map(run, range(2))]))

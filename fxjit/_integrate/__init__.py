@@ -39,10 +39,8 @@ def integrate(
     steps = _count("steps", steps, 0)
     threads = None if threads is None else _count("threads", threads, 1)
     single = isinstance(p, Fixed)
-    if single:
-        p_start, v_start = np.array([p._raw], format.dtype), np.array([v._raw], format.dtype)
-    else:
-        p_start, v_start = p._raw, v._raw
+    p_start: Any = np.array([p._raw], format.dtype) if single else p._raw
+    v_start: Any = np.array([v._raw], format.dtype) if single else v._raw
     if not isinstance(args, tuple | list):
         raise TypeError(f"args is a tuple: write args=(x,), not a bare {type(args).__name__}")
     args = tuple([_argument(x, n, None if single else len(p_start)) for n, x in enumerate(args)])

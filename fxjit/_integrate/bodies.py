@@ -1,5 +1,6 @@
 """Moving bodies between arrays and the places where the loops keep them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -83,9 +84,9 @@ def load_lanes(sources: tuple[Any, ...], first: int, stop: int, lanes: int) -> A
 
 @define(load_lanes)
 def _type_load_lanes(kinds: types.BaseTuple, first: Any, stop: Any, lanes: Any) -> Typed:
-    count = lanes.literal_value
     if any(raw and raw.dtype == types.uint64 for raw in map(_raw_array, kinds)):
         raise TypingError("lanes are signed")
+    count = lanes.literal_value
     result = types.Tuple(
         [LanesType(_lane_type(kind), count) if _raw_array(kind) else kind for kind in kinds]
     )
@@ -143,7 +144,7 @@ class _Group:
         item = context.get_data_type(kind.dtype)
         self.builder, self.count = builder, count
         self.vector = ir.VectorType(item, count)
-        self.pointer = lambda n: element_pointer(
+        self.pointer: Callable[[ir.Value], ir.Value] = lambda n: element_pointer(
             context, builder, kind, array, builder.add(first, n)
         )
         self.present = builder.sub(stop, first)

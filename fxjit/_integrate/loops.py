@@ -11,7 +11,7 @@ TILE = 256
 
 
 def in_lanes(accel: Callable[..., Any], lanes: int) -> Loop:
-    """Holds a group of bodies in vector registers through all the steps. For branchless `accel`s."""
+    """Holds a group of bodies in vector registers through all the steps. It allows no branch."""
 
     def lanes_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
         for first in range(start, stop, lanes):

@@ -75,7 +75,7 @@ def _names(code: CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*loads, *inner]))
 
 
-def _identity(x: object) -> Hashable:
+def _identity(x: object) -> object:
     if isinstance(x, Fixed):
         return x._format, x._raw
     return (type(x), x) if isinstance(x, int | str) else id(x)

@@ -13,34 +13,19 @@ from numba.core.typing import signature
 from numba.extending import lower_builtin, lower_cast, overload_method
 
 from fxjit._jit.calls import INTEGERS, format_of, type_call
-from fxjit._jit.formats import FormatType, format_type
-from fxjit._jit.kinds import FixedArrayIterator, FixedArrayType, FixedType, fixed_type, of_raw
-from fxjit._kernels import total
-from fxjit._kernels.total import ZERO
+from fxjit._jit.formats import format_type
+from fxjit._jit.kinds import FixedArrayIterator, FixedArrayType, FixedType, of_raw
 from fxjit._ops import table
-from fxjit._ops.define import Codegen, Context, Typed, constant, define, define_attributes
-from fxjit._ops.lowering import emit_result, word
-from fxjit._ops.reduce import add_terms
+from fxjit._ops.define import Context, Typed, constant, define, define_attributes, delegate
 from fxjit._values.format import Format
 from fxjit._values.operands import FLOAT_ADVICE, mixed_formats
-
-
-def _numbas_own(function: Callable[..., Any], *kinds: types.Type) -> tuple[types.Type, Codegen]:
-    callee = cpu_target.typing_context.resolve_value_type(function)
-    found = callee.get_call_type(cpu_target.typing_context, kinds, {})
-
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        cast = [context.cast(builder, *each) for each in zip(args, kinds, found.args, strict=True)]
-        return context.get_function(callee, found)(builder, cast)
-
-    return found.return_type, codegen
 
 
 @define(len)
 def _type_len(*kinds: types.Type) -> Typed:
     match kinds:
         case (FixedArrayType() as array,):
-            return _numbas_own(len, array.raw)
+            return delegate(len, array.raw)
     return None
 
 
@@ -48,7 +33,7 @@ def _type_len(*kinds: types.Type) -> Typed:
 def _type_getitem(array: types.Type, index: types.Type) -> Typed:
     if not isinstance(array, FixedArrayType):
         return None
-    raw, codegen = _numbas_own(operator.getitem, array.raw, _checked_index(index))
+    raw, codegen = delegate(operator.getitem, array.raw, _checked_index(index))
     return of_raw(array.format, raw), codegen
 
 
@@ -60,7 +45,7 @@ def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> T
         type_call(table.LOAD_INT, [source], array.format) if isinstance(source, INTEGERS) else None
     )
     raw = _raw_source(array.format, load[0] if load else source)
-    result, store = _numbas_own(operator.setitem, array.raw, _checked_index(index), raw)
+    result, store = delegate(operator.setitem, array.raw, _checked_index(index), raw)
     if load is None:
         return result, store
     return result, lambda c, b, args: store(c, b, [*args[:2], load[1](c, b, args[2:])])
@@ -118,45 +103,6 @@ def _iternext(context: Context, builder: ir.IRBuilder, call: Any, args: Any) -> 
     return context.get_function("iternext", raw_call)(builder, args)
 
 
-@overload_method(FixedArrayType, "copy")
+@overload_method(FixedArrayType, "copy", strict=False)
 def _copy(a: FixedArrayType) -> Callable[..., Any]:
     return lambda a: a.format.from_raw(a.raw.copy())
-
-
-@overload_method(FixedArrayType, "sum")
-def _sum(a: FixedArrayType) -> Callable[..., Any]:
-    if a.raw.ndim == 1:
-        return lambda a: _finish(a.format, add_terms(ZERO, (a.raw,), 0, a.size), a)
-    return lambda a: _finish(a.format, add_terms(ZERO, (a.raw.ravel(),), 0, a.size), a)
-
-
-@overload_method(FormatType, "dot")
-def _dot(Q: FormatType, a: types.Type, b: types.Type) -> Callable[..., Any]:
-    if not all(isinstance(x, FixedArrayType) and x.raw.ndim == 1 for x in (a, b)):
-        raise TypingError("dot takes two 1-D fixed-point arrays")
-
-    def dot(Q: Any, a: Any, b: Any) -> Any:
-        if len(a) != len(b):
-            raise ValueError("dot takes two 1-D arrays of one length")
-        return _finish(Q, add_terms(ZERO, (a.raw, b.raw), 0, len(a)), a, b)
-
-    return dot
-
-
-def _finish(format: Format, limbs: total.Limbs, *factors: Any) -> Any:
-    """Compiled only: the value of a sum whose terms were products of `factors`' elements."""
-
-
-@define(_finish)
-def _type_finish(Q: FormatType, limbs: types.UniTuple, *factors: FixedArrayType) -> Typed:
-    spec, frac_bits = Q.format._spec, sum(factor.format.frac_bits for factor in factors)
-
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        words = [
-            word(builder, types.int64, builder.extract_value(args[1], n)) for n in range(len(limbs))
-        ]
-        return emit_result(
-            context, builder, total.finish(spec, frac_bits, tuple(words)), spec, spec.bits
-        )
-
-    return fixed_type(Q.format), codegen

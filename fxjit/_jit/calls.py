@@ -39,7 +39,11 @@ def type_call(
     for kind, given, wanted in zip(kinds, formats, operation.operands, strict=True):
         if isinstance(kind, FixedArrayType):
             raise TypingError("compiled code has no whole-array operations: loop over the elements")
-        if wanted is PLAIN and (given or operation is SQUARE) and not _is_count(operation, kind):
+        if (
+            wanted is PLAIN
+            and (given or operation is SQUARE)
+            and not isinstance(element(kind), INTEGERS)
+        ):
             raise TypingError(not_a_count(operation))
         if isinstance(kind, types.Float | types.Complex):
             raise TypingError(FLOAT_ADVICE)
@@ -55,20 +59,17 @@ def type_call(
         "bool": (types.boolean, 8),
         "int": (types.int64, 64),
     }[operation.result]
-    call = Call(operation, format._spec, tuple(given and given.frac_bits for given in formats))
+    call = Call(operation, format._spec, tuple(x.frac_bits if x else None for x in formats))
 
     def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
+        # Refused only now, since Numba would answer a refusal in typing by dropping the literal.
+        if operation is SQUARE and getattr(kinds[1], "literal_value", 2) != 2:
+            raise TypingError(not_a_count(operation))
         raws = [_word(builder, kind, value) for kind, value in zip(kinds, args, strict=True)]
         value = emit_result(context, builder, call(*raws), call.spec, bits, lanes)
         return builder.trunc(value, ir.IntType(1)) if result == types.boolean else value
 
     return LanesType(result, lanes) if lanes else result, codegen
-
-
-def _is_count(operation: Operation, kind: types.Type) -> bool:
-    if operation is SQUARE and isinstance(kind, types.IntegerLiteral):
-        return bool(kind.literal_value == 2)
-    return isinstance(element(kind), INTEGERS)
 
 
 def _word(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Int:

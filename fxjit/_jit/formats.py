@@ -10,13 +10,15 @@ from llvmlite import ir
 from numba import types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import NativeValue, box, models, overload_method, register_model, unbox
+from numba.extending import box, models, register_jitable, register_model
 
+from fxjit._jit import reductions
 from fxjit._jit.calls import INTEGERS, element, format_of, type_call
 from fxjit._jit.kinds import FixedArrayType, fixed_type, tag
 from fxjit._ops import table
-from fxjit._ops.define import CallableConstant, Typed, constant, define_attributes
+from fxjit._ops.define import CallableConstant, Typed, constant, define_attributes, delegate
 from fxjit._values.format import Format
+from fxjit._values.operands import NO_VALUE
 
 
 class FormatType(CallableConstant):
@@ -42,28 +44,40 @@ class FormatType(CallableConstant):
 
 
 class _MethodType(CallableConstant):
+    """`overload_method` does not serve a callable type such as a format's."""
+
     def __init__(self, format: Format, method: str) -> None:
         self.format = format
         self.method = method
         super().__init__(f"Format({tag(format)}).{method}")
 
     def typer(self, *kinds: types.Type) -> Typed:
-        if self.method == "from_raw":
-            return _type_from_raw(self.format, *kinds) if len(kinds) == 1 else None
-        if not any(map(format_of, kinds)):
-            raise TypingError("at least one argument must be a fixed-point value: write Q(n)")
-        return type_call(table.MUL if self.method == "mul" else table.DIV, kinds, self.format)
+        match self.method, kinds:
+            case "from_raw", (raw,):
+                return _type_from_raw(self.format, raw)
+            case "zeros", (shape,):
+                return self._with_format(_zeros, types.unliteral(shape))
+            case "dot", (a, b):
+                if not all(isinstance(x, FixedArrayType) and x.raw.ndim == 1 for x in kinds):
+                    raise TypingError("dot takes two 1-D fixed-point arrays")
+                return self._with_format(reductions.dot, a, b)
+            case "mul" | "div", _:
+                if not any(map(format_of, kinds)):
+                    raise TypingError(NO_VALUE)
+                return type_call(
+                    table.MUL if self.method == "mul" else table.DIV, kinds, self.format
+                )
+        return None
+
+    def _with_format(self, function: Callable[..., Any], *kinds: types.Type) -> Typed:
+        result, call = delegate(function, format_type(self.format), *kinds)
+        return result, lambda c, b, args: call(c, b, [c.get_dummy_value(), *args])
 
 
 format_type = cache(FormatType)
 Format._numba_type_ = property(format_type)  # type: ignore[attr-defined]
 register_model(FormatType)(models.OpaqueModel)
 register_model(_MethodType)(models.OpaqueModel)
-
-
-@unbox(FormatType)
-def _unbox(kind: FormatType, value: ir.Value, c: Any) -> NativeValue:
-    return NativeValue(c.context.get_dummy_value())
 
 
 @box(FormatType)
@@ -79,14 +93,14 @@ def _type_attribute(kind: FormatType, name: str) -> Typed:
             return _constant_value(format, lambda: getattr(format, name))
         case "int_bits" | "frac_bits" | "rounding" | "overflow" | "dtype":
             return constant(numba.typeof(getattr(format, name)), getattr(format, name))
-        case "from_raw" | "mul" | "div":
+        case "from_raw" | "zeros" | "mul" | "div" | "dot":
             return constant(_MethodType(format, name), None)
     return None
 
 
-@overload_method(FormatType, "zeros")
-def _zeros(Q: FormatType, shape: types.Type) -> Callable[..., Any]:
-    return lambda Q, shape: Q.from_raw(np.zeros(shape, Q.dtype))
+@register_jitable
+def _zeros(Q: Format, shape: Any) -> Any:
+    return Q.from_raw(np.zeros(shape, Q.dtype))
 
 
 def _constant_value(format: Format, make: Callable[[], object]) -> Typed:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.extending import lower_cast, overload_method
+from numba.extending import lower_builtin, lower_cast, overload_method
 
 from fxjit._jit.calls import INTEGERS, element, format_of, type_call
 from fxjit._jit.formats import format_type
@@ -49,6 +51,12 @@ define(min)(partial(_type_extreme, table.MIN))
 define(max)(partial(_type_extreme, table.MAX))
 
 
+@lower_builtin(bool, FixedType)
+def _truth(context: Context, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+    """Numba looks this one up by name for `not x`."""
+    return cgutils.is_not_null(builder, args[0])
+
+
 @define(divmod)
 def _type_divmod(*kinds: types.Type) -> Typed:
     quotient, remainder = type_call(table.FLOORDIV, kinds), type_call(table.MOD, kinds)
@@ -74,7 +82,7 @@ def _type_attribute(kind: types.Type, name: str) -> Typed:
     return None
 
 
-@overload_method(FixedType, "to_float")
+@overload_method(FixedType, "to_float", strict=False)
 def _to_float(x: FixedType) -> Callable[[Fixed], float]:
     return lambda x: x.raw * 0.5**x.format.frac_bits
 

@@ -37,7 +37,7 @@ def compile_loop(
     if cache_as is not None:
         # A file each: processes that add to one cache index at once can swap each other's entries.
         loop.__qualname__ = f"{loop.__name__}_{_digest(f'{cache_as}{signature}{BUILD}'.encode())}"
-    dispatcher = numba.njit(loop, nogil=True)
+    dispatcher = numba.njit(loop, nogil=True, _nrt=False)  # uncounted references cannot leak
     if cache_as is not None:
         with suppress(RuntimeError):  # no folder is writable
             dispatcher.enable_caching()

@@ -36,10 +36,10 @@ def chunks(arrays: Sequence[Array], shape: tuple[int, ...], budget: int) -> Iter
     else:
         yield [array.ravel() for array in arrays]
         return
-    buffered = np.nditer(
+    buffered = np.nditer(  # type: ignore[call-overload]
         [np.broadcast_to(array, shape) for array in arrays],
         flags=["external_loop", "buffered", "zerosize_ok"],
-        op_flags=[["readonly", "contig", "aligned"]] * len(arrays),  # type: ignore[arg-type]
+        op_flags=[["readonly", "contig", "aligned"]] * len(arrays),
         op_dtypes=dtypes,
         order="C",
         buffersize=min(max(budget // sum(dtype.itemsize for dtype in dtypes), 256), 1 << 14),

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import (
     AbstractTemplate,
     AttributeTemplate,
@@ -18,7 +19,7 @@ from numba.core.typing.templates import (
     infer_getattr,
     infer_global,
 )
-from numba.extending import lower_builtin, lower_getattr_generic
+from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, unbox
 
 Context: TypeAlias = Any  # Numba's target context
 Codegen: TypeAlias = Callable[[Context, ir.IRBuilder, list[ir.Value]], ir.Value]
@@ -83,6 +84,18 @@ def define_attributes(owner: type[types.Type]) -> Callable[[Typer], Typer]:
     return register
 
 
+def delegate(function: Callable[..., Any], *kinds: types.Type) -> tuple[types.Type, Codegen]:
+    """A call of a function that Numba already knows."""
+    callee = cpu_target.typing_context.resolve_value_type(function)
+    found = callee.get_call_type(cpu_target.typing_context, kinds, {})
+
+    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
+        cast = [context.cast(builder, *each) for each in zip(args, kinds, found.args, strict=True)]
+        return context.get_function(callee, found)(builder, cast)
+
+    return found.return_type, codegen
+
+
 def constant(kind: types.Type, value: object) -> Typed:
     return kind, lambda context, builder, args: context.get_constant_generic(builder, kind, value)
 
@@ -101,6 +114,11 @@ class CallableConstant(types.Callable, types.Dummy):
 
     def get_impl_key(self, signature: Signature) -> "CallableConstant":
         return _lowering_key(self)
+
+
+@unbox(CallableConstant)
+def _unbox(kind: CallableConstant, value: ir.Value, c: Any) -> NativeValue:
+    return NativeValue(c.context.get_dummy_value())
 
 
 @cache

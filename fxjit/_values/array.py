@@ -113,7 +113,7 @@ class FixedArray(NumPyAware):
     def __divmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
         return self // other, self % other
 
-    def __rdivmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
+    def __rdivmod__(self, other: Fixed | Integer) -> tuple[FixedArray, FixedArray]:
         return apply(table.FLOORDIV, other, self), apply(table.MOD, other, self)
 
     def __bool__(self) -> bool:

@@ -41,17 +41,21 @@ def _binary(operation: Operation) -> Callable[[Fixed, Any], Any]:
 
     def method(self: Fixed, other: Any) -> Any:
         format = self._format
-        if not (type(other) is Fixed and other._format is format and pairs):
+        spec = format._spec
+        # The common cases skip `apply`, which is several times slower.
+        if type(other) is Fixed and other._format is format and pairs:
+            b, b_frac = other._raw, spec.frac_bits
+        elif type(other) is int and -(2**63) <= other < 2**63 and pairs:
+            b, b_frac = other if scaled else other << spec.frac_bits, 0
+        else:
             try:
                 return apply(operation, self, other)
             except NotAnOperand:
                 return NotImplemented
-        # Two values of one format are the common case, so it skips `apply` and its checks.
-        spec = format._spec
         if scaled:
-            raw, fault = kernel(spec, self._raw, other._raw, spec.frac_bits, spec.frac_bits)
+            raw, fault = kernel(spec, self._raw, b, spec.frac_bits, b_frac)
         else:
-            raw, fault = kernel(spec, self._raw, other._raw)
+            raw, fault = kernel(spec, self._raw, b)
         if fault:
             act_on(fault, spec)
         if not is_value:
@@ -105,16 +109,16 @@ class Fixed(NumPyAware):
     __rshift__: _ByCount = _binary(table.RSHIFT)
     __pow__: _ByCount = _binary(table.SQUARE)
 
-    __radd__: _ByCount = reflected(table.ADD)
+    __radd__: _ByCount = __add__
     __rsub__: _ByCount = reflected(table.SUB)
-    __rmul__: _ByCount = reflected(table.MUL)
+    __rmul__: _ByCount = __mul__
     __rtruediv__: _ByCount = reflected(table.DIV)
     __rfloordiv__: _ByCount = reflected(table.FLOORDIV)
     __rmod__: _ByCount = reflected(table.MOD)
     __rpow__ = reflected(table.SQUARE)
 
-    __eq__: Callable[[Fixed, object], bool] = _binary(table.EQ)  # type: ignore[assignment]
-    __ne__: Callable[[Fixed, object], bool] = _binary(table.NE)  # type: ignore[assignment]
+    __eq__: Callable[[Fixed, object], bool] = _binary(table.EQ)
+    __ne__: Callable[[Fixed, object], bool] = _binary(table.NE)
     __lt__: _Order = _binary(table.LT)
     __le__: _Order = _binary(table.LE)
     __gt__: _Order = _binary(table.GT)

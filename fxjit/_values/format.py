@@ -134,9 +134,9 @@ class Format:
         return self._value(raw) if isinstance(raw, int) else self._array(raw)
 
     @overload
-    def from_raw(self, n: Integer) -> Fixed: ...
-    @overload
     def from_raw(self, n: Array) -> FixedArray: ...
+    @overload
+    def from_raw(self, n: Integer) -> Fixed: ...
     def from_raw(self, n: object) -> Any:
         """The value n × 2^-frac_bits; from an ndarray of `dtype`, an array on the same memory."""
         if isinstance(n, np.ndarray):

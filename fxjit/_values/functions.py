@@ -1,5 +1,6 @@
 """The public functions of values and arrays. An int argument is loaded as `Q(n)`."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from fxjit._ops import table
@@ -35,7 +36,7 @@ def clamp(x: Operand, low: Operand, high: Operand) -> Any:
     return apply(table.CLAMP, x, low, high)
 
 
-FUNCTIONS = {
+FUNCTIONS: dict[Callable[..., Any], table.Operation] = {
     floor: table.FLOOR,
     ceil: table.CEIL,
     round: table.ROUND,

@@ -92,7 +92,8 @@ def _where(condition: Any, *choices: Any) -> Any:
 
 def _array_equal(a1: Any, a2: Any) -> bool:
     if isinstance(a1, list | tuple) or isinstance(a2, list | tuple):
-        return bool(np.array_equal(*_in_common([a1, a2])[1]))
+        _, (left, right) = _in_common([a1, a2])
+        return bool(np.array_equal(left, right))
     try:
         equal = apply(table.EQ, a1, a2)
     except (NotAnOperand, ValueError):  # no number, or no common shape

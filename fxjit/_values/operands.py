@@ -23,6 +23,7 @@ FLOAT_ADVICE = (
     'fixed point does not mix with floats: write Q("0.5") for a constant, '
     "or Q.from_float(x) at load time"
 )
+NO_VALUE = "at least one argument must be a fixed-point value: write Q(n)"
 INTEGERS = (int, np.integer, np.bool_)
 
 _BOOL = np.dtype(bool)
@@ -72,7 +73,7 @@ def common_format(formats: Sequence[Format | None]) -> Format:
         elif format is not None and format is not found:
             raise TypeError(mixed_formats(found, format))
     if found is None:
-        raise TypeError("at least one argument must be a fixed-point value: write Q(n)")
+        raise TypeError(NO_VALUE)
     return found
 
 

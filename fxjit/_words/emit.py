@@ -185,8 +185,19 @@ class _Emitter:
         return self.type(ir.IntType(width))((x + half) % (2 * half) - half)
 
     def resize(self, value: ir.Value, width: int) -> ir.Value:
+        if _width(value) <= 64 < width:
+            value = self.kept_scalar(self.resize(value, 64))
         resize = self.builder.sext if _width(value) < width else self.builder.trunc
         return resize(value, self.type(ir.IntType(width)))
+
+    def kept_scalar(self, value: ir.Value) -> ir.Value:
+        """`value` through empty assembly, which stops the loop around it from being vectorised.
+
+        No CPU has vectors of wider integers, and LLVM's stand-in for them is slow and, with
+        AVX-512, wrong: it selects one lane of a <4 x i128> by a mask register that it never set.
+        """
+        nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0")
+        return self.builder.call(nothing, [value], attrs=("readnone", "nounwind"))
 
     def type(self, element: ir.Type) -> ir.Type:
         return ir.VectorType(element, self.lanes) if self.lanes else element
