@@ -171,6 +171,7 @@ _assign = njit(assign)
         (lambda a, x: Q.from_raw(np.zeros(2)), "int32, not float64"),
         (lambda a, x: a.view(np.float32), "view"),
         (lambda a, x: a.mean(), "mean"),
+        (lambda a, x: str(x), "print"),
         (lambda a, x: np.mean(a), "No implementation"),
         (lambda a, x: np.float64(x), None),
         (lambda a, x: np.int32(x), None),
@@ -215,6 +216,50 @@ def test_parallel_loops():
         outcomes.append((plain(p), watch.overflowed))
     assert outcomes[0] == outcomes[1]
     assert outcomes[0][1]
+
+
+def neighbours(state):
+    a, n = state.position, len(state.position)
+    pull = Q.zeros(n)
+    for i in prange(n):
+        pull[i] = a[i - 1]
+    for i in prange(n):
+        a[i] = state.speed
+    return pull
+
+
+def through_a_field(state):
+    for i in prange(len(state.position)):
+        state.position[i] += state.speed
+
+
+def through_raw(state):
+    raw, fixed = np.zeros(4, np.int32), Q.zeros(4)
+    of_raw, of_fixed = Q.from_raw(raw), fixed.raw
+    for i in prange(4):
+        of_raw[i], of_fixed[i] = state.position[i], i
+    return raw, fixed
+
+
+@pytest.mark.parametrize("program", [neighbours, through_a_field, through_raw])
+def test_the_parallel_optimiser_loses_nothing(program):
+    outcomes = []
+    for function in program, njit(parallel=True)(program):
+        state = State(random_array(Q, 50), G, Q)
+        outcomes.append(plain([function(state), state]))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_a_prange_reduction_is_refused():
+    @njit(parallel=True)
+    def total(a):
+        result = Q(0)
+        for i in prange(len(a)):
+            result += a[i]
+        return result
+
+    with pytest.raises(TypingError, match=r"sum\(\)"):
+        total(Q.zeros(4))
 
 
 def test_fastmath_cannot_change_a_quotient():

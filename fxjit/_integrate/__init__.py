@@ -9,6 +9,7 @@ import numpy as np
 from fxjit._integrate import schedule
 from fxjit._integrate.plans import plan_for
 from fxjit._values.array import FixedArray
+from fxjit._values.base import Scaled
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.operands import mixed_formats, split
@@ -41,7 +42,7 @@ def integrate(
     single = isinstance(p, Fixed)
     p_start: Any = np.array([p._raw], format.dtype) if single else p._raw
     v_start: Any = np.array([v._raw], format.dtype) if single else v._raw
-    if not isinstance(args, tuple | list):
+    if not isinstance(args, (tuple, list)):
         raise TypeError(f"args is a tuple: write args=(x,), not a bare {type(args).__name__}")
     args = tuple([_argument(x, n, None if single else len(p_start)) for n, x in enumerate(args)])
     p_now, v_now = format._array(p_start.copy()), format._array(v_start.copy())
@@ -61,24 +62,25 @@ integrate.__module__ = "fxjit"
 
 
 def _common_format(p: Any, v: Any, dt: Any) -> Format:
-    if not isinstance(dt, Fixed):
+    if type(dt) is not Fixed:
         raise TypeError(
             f'dt must be a fixed-point value such as Q("1/64"), not {type(dt).__name__}'
         )
     format = dt._format
     for name, x in ("p", p), ("v", v):
-        if not isinstance(x, Fixed | FixedArray):
+        if not isinstance(x, Scaled):
             raise TypeError(
                 f"{name} must be a fixed-point value or array, not {type(x).__name__}: "
                 "load it with Q(...), Q.array(...) or Q.from_float(...)"
             )
         if x._format is not format:
             raise TypeError(f"{name} and dt share one format; {mixed_formats(x._format, format)}")
-    p_shape, v_shape = getattr(p, "shape", None), getattr(v, "shape", None)
-    if p_shape != v_shape or (p_shape is not None and len(p_shape) != 1):
+    if type(p) is not type(v) or (
+        type(p) is FixedArray and (p._raw.ndim != 1 or p._raw.shape != v._raw.shape)
+    ):
         raise ValueError(
             "p and v must be two values, or two arrays of the same shape (n,); "
-            f"their shapes are {p_shape or ()} and {v_shape or ()}"
+            f"their shapes are {np.shape(p)} and {np.shape(v)}"
         )
     return format
 

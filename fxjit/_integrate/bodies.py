@@ -12,6 +12,7 @@ from numba.np.arrayobj import populate_array
 from fxjit._jit.kinds import FixedArrayType, LanesType, fixed_type
 from fxjit._ops.define import Context, Typed, define
 from fxjit._ops.lowering import element_pointer
+from fxjit._words.emit import splat
 
 _INDEX = ir.IntType(64)
 
@@ -78,7 +79,7 @@ def _type_local_tile(like: FixedArrayType, length: types.IntegerLiteral) -> Type
 def load_lanes(sources: tuple[Any, ...], first: int, stop: int, lanes: int) -> Any:
     """Compiled only: the next `lanes` elements of each array; the others stand for themselves.
 
-    Lanes past `stop` repeat the last body, so that they fail only if it does.
+    Lanes past `stop` repeat the first body, so that they fail only if it does.
     """
 
 
@@ -141,25 +142,23 @@ class _Group:
         stop: ir.Value,
         count: int,
     ) -> None:
-        item = context.get_data_type(kind.dtype)
-        self.builder, self.count = builder, count
-        self.vector = ir.VectorType(item, count)
+        item, left = context.get_data_type(kind.dtype), builder.sub(stop, first)
+        is_full = builder.icmp_signed(">=", left, _INDEX(count))
+        self.builder, self.vector = builder, ir.VectorType(item, count)
+        self.present = builder.select(is_full, _INDEX(count), left)
+        self.is_direct = builder.and_(is_full, ir.IntType(1)(kind.is_contig))
+        self.buffer = cgutils.alloca_once(builder, self.vector)
         self.pointer: Callable[[ir.Value], ir.Value] = lambda n: element_pointer(
             context, builder, kind, array, builder.add(first, n)
         )
-        self.present = builder.sub(stop, first)
-        is_full = builder.icmp_signed(">=", self.present, _INDEX(count))
-        self.is_direct = builder.and_(is_full, ir.IntType(1)(kind.is_contig))
-        self.buffer = cgutils.alloca_once(builder, item, count)
 
     def load(self) -> ir.Value:
-        build, last = self.builder, self.builder.sub(self.present, _INDEX(1))
-        with (
-            build.if_then(build.not_(self.is_direct)),
-            cgutils.for_range(build, _INDEX(self.count)) as loop,
-        ):
-            n = build.select(build.icmp_signed("<", loop.index, last), loop.index, last)
-            build.store(build.load(self.pointer(n), align=1), build.gep(self.buffer, [loop.index]))
+        build = self.builder
+        with build.if_then(build.not_(self.is_direct)):
+            padding = build.load(self.pointer(_INDEX(0)), align=1)
+            build.store(splat(build, padding, self.vector.count), self.buffer)
+            with cgutils.for_range(build, self.present) as loop:
+                build.store(build.load(self.pointer(loop.index), align=1), self._slot(loop.index))
         return build.load(self._place(), align=1)
 
     def store(self, vector: ir.Value) -> None:
@@ -169,8 +168,12 @@ class _Group:
             build.if_then(build.not_(self.is_direct)),
             cgutils.for_range(build, self.present) as loop,
         ):
-            build.store(build.load(build.gep(self.buffer, [loop.index])), self.pointer(loop.index))
+            build.store(build.load(self._slot(loop.index)), self.pointer(loop.index))
+
+    def _slot(self, index: ir.Value) -> ir.Value:
+        slots = self.builder.bitcast(self.buffer, self.vector.element.as_pointer())
+        return self.builder.gep(slots, [index])
 
     def _place(self) -> ir.Value:
-        place = self.builder.select(self.is_direct, self.pointer(_INDEX(0)), self.buffer)
-        return self.builder.bitcast(place, self.vector.as_pointer())
+        direct = self.builder.bitcast(self.pointer(_INDEX(0)), self.buffer.type)
+        return self.builder.select(self.is_direct, direct, self.buffer)

@@ -17,6 +17,7 @@ from fxjit import _jit, forces  # noqa: F401
 from fxjit._integrate.bodies import element_type
 from fxjit._integrate.loops import Loop, in_lanes, in_tiles
 from fxjit._ops.build import compile_loop
+from fxjit._ops.lanes import lanes_in_a_register
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 
@@ -44,13 +45,17 @@ def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[An
             f"accel must be a function of (p, v, *args), not a {type(accel).__name__}: "
             "write it with def or lambda, and pass its parameters in args"
         )
-    kinds = tuple([_type_of(x) for x in (p, dt, *args)])
-    try_lanes = len(p._raw) >= _FEWEST_FOR_LANES and p._raw.itemsize <= 4
+    try_lanes = len(p._raw) >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
+    key: list[object] = [function.__code__, dt._format, try_lanes]
+    for x in args:
+        key.append(_type_of(x).name)
     frozen = _frozen_values(function)
-    key = function.__code__, try_lanes, *[kind.name for kind in kinds], *map(_identity, frozen)
-    if key not in _plans:
-        _plans[key] = _compile(accel, function, kinds, try_lanes), frozen  # which keeps ids unique
-    return _plans[key][0]
+    key += map(_identity, frozen)
+    known = _plans.get(tuple(key))
+    if known is None:
+        plan = _compile(accel, function, tuple(map(_type_of, (p, dt, *args))), try_lanes)
+        known = _plans[tuple(key)] = plan, frozen  # kept alive, so that their ids stay theirs
+    return known[0]
 
 
 def _type_of(x: Any) -> types.Type:
@@ -60,12 +65,11 @@ def _type_of(x: Any) -> types.Type:
 def _frozen_values(function: FunctionType) -> list[Any]:
     """What Numba freezes into the code. With these in the key, a lambda that is made anew for
     each call compiles once, and rebinding a global takes effect."""
-    scope = function.__globals__
-    return [
-        *[scope.get(name) for name in _names(function.__code__)],
-        *[cell.cell_contents for cell in function.__closure__ or ()],
-        *(function.__defaults__ or ()),
-    ]
+    frozen = list(map(function.__globals__.get, _names(function.__code__)))
+    for cell in function.__closure__ or ():
+        frozen.append(cell.cell_contents)
+    frozen += function.__defaults__ or ()
+    return frozen
 
 
 @cache
@@ -103,7 +107,7 @@ def _compile(
         _check_types(callee, value, (value, value, *map(element_type, args)))
     try:
         if try_lanes:
-            lanes = _lane_count()
+            lanes = 8 * lanes_in_a_register()  # enough chains to hide the multiplier's latency
             # Whatever has no meaning on lanes, a branch above all, fails to compile.
             with suppress(NumbaError):
                 name = cache_as and f"{cache_as} in {lanes}"
@@ -147,9 +151,3 @@ def _does_not_compile(error: Exception) -> AccelError:
         "Numba cannot compile accel. It may use only fixed-point and int arithmetic, and every "
         f"function that it calls needs @numba.njit. Numba says:\n\n{error}"
     )
-
-
-def _lane_count() -> int:
-    """Eight vector registers for each of p and v: enough to hide the multiplier's latency."""
-    features = cpu_target.target_context.codegen().magic_tuple()[2]
-    return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16

@@ -15,6 +15,7 @@ from numba.extending import lower_builtin, lower_cast, overload_method
 from fxjit._jit.calls import INTEGERS, format_of, type_call
 from fxjit._jit.formats import format_type
 from fxjit._jit.kinds import FixedArrayIterator, FixedArrayType, FixedType, of_raw
+from fxjit._jit.refusals import refuse_text
 from fxjit._ops import table
 from fxjit._ops.define import Context, Typed, constant, define, define_attributes, delegate
 from fxjit._values.format import Format
@@ -71,6 +72,7 @@ def _raw_source(format: Format, source: types.Type) -> types.Type:
 
 @define_attributes(FixedArrayType)
 def _type_attribute(kind: FixedArrayType, name: str) -> Typed:
+    refuse_text(name)
     match name:
         case "format":
             return constant(format_type(kind.format), kind.format)

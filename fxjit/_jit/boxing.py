@@ -5,6 +5,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.core.typing.typeof import Purpose
 from numba.extending import NativeValue, box, typeof_impl, unbox
@@ -42,6 +43,10 @@ def _typeof_array(array: FixedArray, context: Any) -> FixedArrayType:
 @lower_constant(FixedType)
 @lower_constant(FixedArrayType)
 def _constant(context: Context, builder: ir.IRBuilder, kind: Any, value: Any) -> ir.Value:
+    if isinstance(value, int):  # the 0 or 1 with which Numba starts each thread's share
+        raise TypingError(
+            "prange cannot reduce fixed-point values: store the terms in an array, and sum() it"
+        )
     return context.get_constant_generic(builder, kind.raw, value._raw)
 
 

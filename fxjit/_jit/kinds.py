@@ -56,6 +56,7 @@ class FixedArrayType(types.IterableType):
     def __init__(self, format: Format, raw: types.Array) -> None:
         self.format = format
         self.raw = raw
+        self.mutable = raw.mutable
         super().__init__(f"FixedArray({tag(format)}, {raw})")
 
     @property

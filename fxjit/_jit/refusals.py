@@ -1,4 +1,4 @@
-"""Calls that Numba would refuse anyway, refused in words that say what to write instead."""
+"""Calls that have no meaning in compiled code, refused in words that say what to write instead."""
 
 import math
 from typing import Any
@@ -18,6 +18,11 @@ _FLOAT_FUNCTIONS = (
 def _refuse(*kinds: Any) -> None:
     if any(isinstance(kind, types.Type) and format_of(kind) for kind in kinds):
         raise TypingError("fixed point never turns into a float by itself: write x.to_float()")
+
+
+def refuse_text(attribute: str) -> None:
+    if attribute in ("__str__", "__repr__"):  # Numba would give the name of the type
+        raise TypingError("compiled code cannot make text of a value: print(x) works")
 
 
 for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FUNCTIONS.split())):

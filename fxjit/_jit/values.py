@@ -13,6 +13,7 @@ from numba.extending import lower_builtin, lower_cast, overload_method
 from fxjit._jit.calls import INTEGERS, element, format_of, type_call
 from fxjit._jit.formats import format_type
 from fxjit._jit.kinds import FixedType, LanesType
+from fxjit._jit.refusals import refuse_text
 from fxjit._ops import table
 from fxjit._ops.define import Context, Typed, constant, define, define_attributes
 from fxjit._ops.table import Operation
@@ -74,6 +75,7 @@ def _type_divmod(*kinds: types.Type) -> Typed:
 @define_attributes(FixedType)
 @define_attributes(LanesType)
 def _type_attribute(kind: types.Type, name: str) -> Typed:
+    refuse_text(name)
     format = format_of(kind)
     if format and name == "format":
         return constant(format_type(format), format)

@@ -10,30 +10,25 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-_FLOAT64 = np.dtype(np.float64)
 
-
-def loop_dtype(array: Array) -> np.dtype[Any]:
-    """The dtype in which a loop sees the array."""
-    dtype = array.dtype
-    return _FLOAT64 if dtype.kind == "f" else dtype if dtype.isnative else dtype.newbyteorder()
+def loop_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype in which a loop sees an array."""
+    return np.dtype(np.float64) if dtype.kind == "f" else dtype.newbyteorder("=")
 
 
 def run_type(dtype: np.dtype[Any], readonly: bool = True) -> types.Array:
     return types.Array(numba.from_dtype(dtype), 1, "C", readonly=readonly)
 
 
+def is_one_run(array: Array, shape: tuple[int, ...]) -> bool:
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and array.shape == shape
+
+
 def chunks(arrays: Sequence[Array], shape: tuple[int, ...], budget: int) -> Iterator[list[Array]]:
     """Matching runs of the arrays, broadcast to `shape`, with about `budget` bytes of buffers."""
-    dtypes = [loop_dtype(array) for array in arrays]
-    for array, dtype in zip(arrays, dtypes, strict=True):
-        flags = array.flags
-        if (
-            not (array.shape == shape and flags.c_contiguous and flags.aligned)
-            or array.dtype != dtype
-        ):
-            break
-    else:
+    dtypes = [loop_dtype(array.dtype) for array in arrays]
+    if all(is_one_run(x, shape) and x.dtype == y for x, y in zip(arrays, dtypes, strict=True)):
         yield [array.ravel() for array in arrays]
         return
     buffered = np.nditer(  # type: ignore[call-overload]

@@ -31,13 +31,25 @@ def word(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Int:
     """A Numba integer, bool or float64 as kernels take it."""
     if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral):
         return int(kind.literal_value)
-    if isinstance(kind, types.Boolean):
-        return register(builder.zext(value, ir.IntType(8)), 0, 1)
+    low, high = range_of(kind)
     if kind == types.float64:
-        kind, value = types.int64, builder.bitcast(value, ir.IntType(64))
-    if not kind.signed:
-        value = builder.zext(value, ir.IntType(2 * kind.bitwidth))
-    return register(value, kind.minval, kind.maxval)
+        value = builder.bitcast(value, retyped(value, 64))
+    elif low == 0:  # a word's register is signed
+        value = builder.zext(value, retyped(value, max(2 * high.bit_length(), 16)))
+    return register(value, low, high)
+
+
+def range_of(kind: types.Type) -> tuple[int, int]:
+    if isinstance(kind, types.Boolean):
+        return 0, 1
+    kind = types.int64 if kind == types.float64 else kind
+    return kind.minval, kind.maxval
+
+
+def retyped(value: ir.Value, bits: int) -> ir.Type:
+    """The type of `value`, scalar or vector, with integers of `bits` bits."""
+    is_vector = isinstance(value.type, ir.VectorType)
+    return ir.VectorType(ir.IntType(bits), value.type.count) if is_vector else ir.IntType(bits)
 
 
 def emit_result(
@@ -52,7 +64,7 @@ def emit_result(
     raw, fault = result
     value, code = emit(builder, [(raw, bits), (fault, FAULT_BITS)], lanes)
     for candidate in sorted(_outcomes(fault) - {faults.NONE}):
-        narrow = ir.VectorType(ir.IntType(FAULT_BITS), lanes) if lanes else code.type
+        narrow = retyped(code, FAULT_BITS)
         happened = builder.icmp_unsigned("==", builder.trunc(code, narrow), narrow(candidate))
         if lanes:
             happened = cgutils.is_not_null(builder, builder.bitcast(happened, ir.IntType(lanes)))

@@ -38,7 +38,7 @@ def sum_last_axes(spec: Spec, frac_bits: int, factors: Sequence[Array], kept: in
     shape = factors[0].shape
     result = np.zeros(shape[:kept], f"i{spec.bits // 8}")
     if factors[0].size:
-        loop = _loop(spec, frac_bits, result.dtype, tuple(map(loop_dtype, factors)))
+        loop = _loop(spec, frac_bits, result.dtype, tuple(loop_dtype(x.dtype) for x in factors))
         limbs: Limbs = ZERO
         done, terms = 0, math.prod(shape[kept:])
         for runs in chunks(factors, shape, max(result.nbytes // 20, 1 << 12)):

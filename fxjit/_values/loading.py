@@ -13,7 +13,7 @@ import numpy as np
 from fxjit._kernels import faults
 from fxjit._ops.call import Call
 from fxjit._ops.chunks import Array
-from fxjit._ops.elementwise import map_arrays
+from fxjit._ops.elementwise import mapper
 from fxjit._ops.table import CONVERT, LOAD_FLOAT, LOAD_FLOAT_CLAMPING, LOAD_INT, Operation
 from fxjit._values import text
 from fxjit._values.base import Scaled
@@ -105,7 +105,7 @@ def load_assigned(format: Format, source: object) -> Array | int:
 
 
 def _map(operation: Operation, format: Format, array: Array) -> Array:
-    return map_arrays(Call(operation, format._spec, (0,)), [array], format.dtype)
+    return mapper(Call(operation, format._spec, (0,)), format.dtype, (array.dtype,))([array])
 
 
 def _load_ratio(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from fxjit._kernels import faults
 from fxjit._ops.call import Call
 from fxjit._ops.chunks import Array
-from fxjit._ops.elementwise import map_arrays
+from fxjit._ops.elementwise import TOO_WIDE, holder, mapper
 from fxjit._ops.flag import act_on
 from fxjit._ops.table import LOADED, PLAIN, SQUARE, Operation
 from fxjit._values.base import Scaled
@@ -25,8 +26,6 @@ FLOAT_ADVICE = (
 )
 NO_VALUE = "at least one argument must be a fixed-point value: write Q(n)"
 INTEGERS = (int, np.integer, np.bool_)
-
-_BOOL = np.dtype(bool)
 
 
 def mixed_formats(a: Format, b: Format) -> str:
@@ -81,28 +80,38 @@ def apply(operation: Operation, *operands: object, into: Format | None = None) -
     """The operation on values, arrays and ints. With `into`, they may be of any formats."""
     if operation is SQUARE and not isinstance(operands[1], INTEGERS):
         raise TypeError(not_a_count(operation))
-    raws, formats, fracs, scalar = [], [], [], True
-    for operand, kind in zip(operands, operation.operands, strict=True):
+    raws = []
+    key: list[Any] = [operation, into]
+    for operand in operands:
         raw, format = split(operand)
-        if format is not None and kind is PLAIN:
-            raise TypeError(not_a_count(operation))
-        if not isinstance(raw, int):
-            scalar = False
         raws.append(raw)
-        formats.append(format)
-        fracs.append(None if format is None else format.frac_bits)
-    if into is None or not any(formats):
-        into = common_format(formats)
-    call = Call(operation, into._spec, tuple(fracs))
-    if scalar:
-        result, fault = call(*raws)  # type: ignore[arg-type]
+        key += format, holder(raw)
+    run: Callable[[list[Any]], Any] = _prepared(*key)
+    return run(raws)
+
+
+@cache
+def _prepared(operation: Operation, into: Format | None, *described: Any) -> Callable[..., Any]:
+    """Does the checks that need only each operand's format and holder, once."""
+    formats, holders = described[::2], described[1::2]
+    if any(x and kind is PLAIN for x, kind in zip(formats, operation.operands, strict=True)):
+        raise TypeError(not_a_count(operation))
+    format = into if into and any(formats) else common_format(formats)
+    call = Call(operation, format._spec, tuple(x.frac_bits if x else None for x in formats))
+
+    def on_scalars(raws: list[int]) -> Any:
+        result, fault = call(*raws)
         if fault:
-            act_on(fault, into._spec)  # type: ignore[arg-type]
-        return into._value(result) if operation.result == "value" else result
-    for raw, kind in zip(raws, operation.operands, strict=True):
-        if isinstance(raw, int) and not -(2**63) <= raw < 2**63:
-            act_on(faults.DOES_NOT_FIT if kind is LOADED else faults.INT_TOO_WIDE, into._spec)
+            act_on(fault, call.spec)  # type: ignore[arg-type]
+        return format._value(result) if operation.result == "value" else result
+
+    if all(isinstance(x, int) for x in holders):
+        return on_scalars
+    for held, kind in zip(holders, operation.operands, strict=True):
+        if held is TOO_WIDE:
+            act_on(faults.DOES_NOT_FIT if kind is LOADED else faults.INT_TOO_WIDE, call.spec)
     if operation.result == "bool":
-        truths = map_arrays(call, raws, _BOOL)
-        return truths if truths.ndim else truths[()]
-    return into._wrap(map_arrays(call, raws, into.dtype))
+        compare = mapper(call, np.dtype(bool), holders)
+        return lambda raws: compare(raws)[()]
+    compute = mapper(call, format.dtype, holders)
+    return lambda raws: format._wrap(compute(raws))

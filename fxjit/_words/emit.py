@@ -35,6 +35,13 @@ def emit(
     return [emitter.fetch(word, emitter.width_for(bits)) for word, bits in results]
 
 
+def suits_lanes(results: Sequence[tuple[Int, int]]) -> bool:
+    """Whether the work multiplies in 64 bits, and needs nothing wider."""
+    emitter = _Emitter(None, None)
+    steps = [(word.op, emitter.size(word)[0]) for word in emitter.plan(results)]
+    return ("mul", 64) in steps and all(width <= 64 for _, width in steps)
+
+
 def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
     """A vector with `value` in every lane."""
     undefined = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)

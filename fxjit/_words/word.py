@@ -121,6 +121,8 @@ def _less(a: Int, b: Int) -> Int:
 
 
 def _shift(op: str, x: Int, count: Int) -> Int:
+    if op == "shr" and isinstance(count, int):
+        count = min(count, signed_bits(x) - 1)
     if bounds(count) == (0, 0):
         return x
     corners = [a << n if op == "shl" else a >> n for a in bounds(x) for n in bounds(count)]
