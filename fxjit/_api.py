@@ -6,7 +6,27 @@ from fxjit._ops.flag import watch_overflow
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Q1_15, Q16_16, Q32_32, Format
-from fxjit._values.functions import ceil, clamp, floor, lerp, round
+from fxjit._values.functions import (
+    acos,
+    asin,
+    atan,
+    atan2,
+    ceil,
+    clamp,
+    cos,
+    exp,
+    exp2,
+    floor,
+    hypot,
+    lerp,
+    log,
+    log2,
+    pow,
+    round,
+    sin,
+    sqrt,
+    tan,
+)
 from fxjit._values.sizing import bits_needed, fit_format
 
 __all__ = [
@@ -16,13 +36,27 @@ __all__ = [
     "Fixed",
     "FixedArray",
     "Format",
+    "acos",
+    "asin",
+    "atan",
+    "atan2",
     "bits_needed",
     "ceil",
     "clamp",
+    "cos",
+    "exp",
+    "exp2",
     "fit_format",
     "floor",
+    "hypot",
     "integrate",
     "lerp",
+    "log",
+    "log2",
+    "pow",
     "round",
+    "sin",
+    "sqrt",
+    "tan",
     "watch_overflow",
 ]

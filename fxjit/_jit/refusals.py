@@ -9,6 +9,7 @@ from numba.core.errors import TypingError
 
 from fxjit._jit.calls import format_of
 from fxjit._ops.define import define
+from fxjit._values.base import NO_FLOAT
 
 _FLOAT_FUNCTIONS = (
     "sqrt sin cos tan asin acos atan atan2 exp log log2 log10 hypot pow fabs sinh cosh tanh"
@@ -17,7 +18,7 @@ _FLOAT_FUNCTIONS = (
 
 def _refuse(*kinds: Any) -> None:
     if any(isinstance(kind, types.Type) and format_of(kind) for kind in kinds):
-        raise TypingError("fixed point never turns into a float by itself: write x.to_float()")
+        raise TypingError(NO_FLOAT)
 
 
 def refuse_text(attribute: str) -> None:

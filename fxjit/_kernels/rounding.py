@@ -1,7 +1,7 @@
 """The six rounding modes, for a shift and for a quotient."""
 
 from fxjit._kernels.spec import Rounding
-from fxjit._words import Int, divide_magnitudes, maximum, select
+from fxjit._words import Int, divide_magnitudes, maximum, negate_if, select
 
 
 def shift_rounded(x: Int, count: int, rounding: Rounding) -> Int:
@@ -46,4 +46,4 @@ def divide_rounded(dividend: Int, divisor: Int, rounding: Rounding) -> Int:
         case "half_even":
             away_from_zero = remainder + (quotient & 1) > divisor - remainder
     magnitude = quotient + away_from_zero
-    return select(negative, -magnitude, magnitude)
+    return negate_if(negative, magnitude)

@@ -1,7 +1,7 @@
 """The compiled loop for one operation over contiguous runs. It returns all its faults, ORed."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,7 @@ Loop = Callable[[Array, tuple[Any, ...]], int]
 
 
 def elementwise_loop(call: Call, out: types.Array, operands: Sequence[types.Type]) -> Loop:
-    raw, fault = call(*(register(None, *range_of(getattr(x, "dtype", x))) for x in operands))
-    by_hand = suits_lanes([(raw, getattr(out.dtype, "bitwidth", 8)), (fault, FAULT_BITS)])
-    kernel, count = Inlined(call), 4 * lanes_in_a_register() if by_hand else 0
+    kernel, count = Inlined(call), 4 * lanes_in_a_register()
 
     def elementwise(out: Array, operands: tuple[Any, ...]) -> int:
         done, faults = _whole_vectors(kernel, out, operands, count)
@@ -47,6 +45,8 @@ def _whole_vectors(kernel: Inlined, out: Array, operands: Any, count: int) -> tu
 @define(_whole_vectors)
 def _type_whole_vectors(kernel: Any, out: types.Array, operands: Any, literal: Any) -> Typed:
     count, pair, index = literal.literal_value, types.UniTuple(types.int64, 2), ir.IntType(64)
+    if not _suits_lanes(kernel.inlined, out, operands):
+        return constant(pair, (0, 0))
     # Two int32s in each lane, taken apart by shifts, are quicker than widening and narrowing them.
     paired = all(x.dtype == types.int32 for x in [out, *operands] if isinstance(x, types.Array))
     lanes = count // 2 if paired else count
@@ -97,4 +97,10 @@ def _type_whole_vectors(kernel: Any, out: types.Array, operands: Any, literal: A
         either = builder.and_(reduce(builder.or_, each), index(2**FAULT_BITS - 1))
         return context.make_tuple(builder, pair, [done, either])
 
-    return (pair, codegen) if count else constant(pair, (0, 0))
+    return pair, codegen
+
+
+@cache
+def _suits_lanes(kernel: Inlined, out: types.Array, operands: types.BaseTuple) -> bool:
+    raw, fault = kernel(*(register(None, *range_of(getattr(x, "dtype", x))) for x in operands))
+    return suits_lanes([(raw, getattr(out.dtype, "bitwidth", 8)), (fault, FAULT_BITS)])

@@ -16,6 +16,16 @@ import numpy as np
 
 from fxjit._kernels import additive, divide, load, multiply, whole
 from fxjit._kernels.faults import NONE, Result
+from fxjit._kernels.functions import (
+    arcsine,
+    arctangent,
+    exponential,
+    logarithm,
+    power,
+    root,
+    sine,
+    tangent,
+)
 from fxjit._kernels.spec import Spec
 from fxjit._words import Int
 
@@ -116,7 +126,24 @@ CLAMP = _row("clamp", additive.clamp, [LOADED] * 3)
 LERP = _row("lerp", multiply.lerp, [LOADED] * 3)
 CONVERT = _row("convert", multiply.convert, [SCALED])
 
+SQRT = _row("sqrt", root.sqrt, [LOADED], np.sqrt)
+SIN = _row("sin", sine.sin, [LOADED], np.sin)
+COS = _row("cos", sine.cos, [LOADED], np.cos)
+TAN = _row("tan", tangent.tan, [LOADED], np.tan)
+ASIN = _row("asin", arcsine.asin, [LOADED], np.arcsin)
+ACOS = _row("acos", arcsine.acos, [LOADED], np.arccos)
+ATAN = _row("atan", arctangent.atan, [LOADED], np.arctan)
+EXP = _row("exp", exponential.exp, [LOADED], np.exp)
+EXP2 = _row("exp2", exponential.exp2, [LOADED], np.exp2)
+LOG = _row("log", logarithm.log, [LOADED], np.log)
+LOG2 = _row("log2", logarithm.log2, [LOADED], np.log2)
+ATAN2 = _row("atan2", arctangent.atan2, [LOADED] * 2, np.arctan2)
+HYPOT = _row("hypot", root.hypot, [LOADED] * 2, np.hypot)
+POW = _row("pow", power.power, [LOADED] * 2, np.power)
+
 LOAD_RAW = _row("load_raw", load.load_raw, [PLAIN])
 LOAD_INT = _row("load_int", load.load_int, [PLAIN])
 LOAD_FLOAT = _row("load_float", load.load_float, [PLAIN])
 LOAD_FLOAT_CLAMPING = _row("load_float_clamping", load.load_float_clamping, [PLAIN])
+
+BY_NAME = {operation.name: operation for operation in OPERATIONS}

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 if TYPE_CHECKING:
     from fxjit._values.format import Format
 
+NO_FLOAT = "fixed point never turns into a float: write x.to_float(), or fx.sin(x) and its like"
+
 
 class Scaled:
     __slots__ = ("_format", "_raw")
@@ -24,7 +26,7 @@ class Scaled:
         return self._format
 
     def __float__(self) -> NoReturn:
-        raise TypeError("fixed point never turns into a float by itself: write x.to_float()")
+        raise TypeError(NO_FLOAT)
 
     def __array__(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError(

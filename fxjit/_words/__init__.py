@@ -5,19 +5,42 @@ and the range of every intermediate, and `emit` turns the record into LLVM instr
 just wide enough, on scalars or on vectors. So compiled kernels cannot overflow by accident.
 """
 
-from fxjit._words.divide import divide_magnitudes
-from fxjit._words.primitives import assume, bounds, clip, maximum, minimum, select, wrap
-from fxjit._words.word import Int, Word
+from fxjit._words.control import iterate, rarely
+from fxjit._words.guessed import divide_magnitudes, scaled_quotient, scaled_root
+from fxjit._words.primitives import (
+    assume,
+    bit_length,
+    clip,
+    maximum,
+    minimum,
+    negate_if,
+    product,
+    select,
+    square,
+    wrap,
+)
+from fxjit._words.tables import Table
+from fxjit._words.word import Int, Word, bounds, signed_bits
 
 __all__ = [
     "Int",
+    "Table",
     "Word",
     "assume",
+    "bit_length",
     "bounds",
     "clip",
     "divide_magnitudes",
+    "iterate",
     "maximum",
     "minimum",
+    "negate_if",
+    "product",
+    "rarely",
+    "scaled_quotient",
+    "scaled_root",
     "select",
+    "signed_bits",
+    "square",
     "wrap",
 ]

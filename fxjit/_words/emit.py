@@ -8,6 +8,7 @@ makes a wrapping Q16.16 product one multiply and one shift on 64-bit vector lane
 from collections.abc import Sequence
 
 from llvmlite import ir
+from numba.core import cgutils
 from numba.core.errors import UnsupportedError
 
 from fxjit._words.word import Int, Word, bounds, signed_bits
@@ -29,17 +30,20 @@ def emit(
 
     With `lanes`, each is a vector of that many 64-bit integers; else a `bits`-wide integer.
     """
-    emitter = _Emitter(builder, lanes)
+    emitter = Emitter(builder, lanes)
     for word in emitter.plan(results):
         emitter.compute(word)
     return [emitter.fetch(word, emitter.width_for(bits)) for word, bits in results]
 
 
 def suits_lanes(results: Sequence[tuple[Int, int]]) -> bool:
-    """Whether the work multiplies in 64 bits, and needs nothing wider."""
-    emitter = _Emitter(None, None)
-    steps = [(word.op, emitter.size(word)[0]) for word in emitter.plan(results)]
-    return ("mul", 64) in steps and all(width <= 64 for _, width in steps)
+    """Whether the work multiplies in 64 bits, and needs nothing that lanes cannot hold."""
+    try:
+        Emitter(None, lanes=2).plan(results)
+    except UnsupportedError:
+        return False
+    scalar = Emitter(None, None)
+    return any(word.op == "mul" and scalar.size(word)[0] >= 64 for word in scalar.plan(results))
 
 
 def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
@@ -49,11 +53,11 @@ def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
     return builder.shuffle_vector(first, undefined, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-def _width(value: ir.Value) -> int:
+def width_of(value: ir.Value) -> int:
     return int(getattr(value.type, "element", value.type).width)
 
 
-class _Emitter:
+class Emitter:
     def __init__(self, builder: ir.IRBuilder, lanes: int | None) -> None:
         self.builder = builder
         self.lanes = lanes
@@ -77,8 +81,8 @@ class _Emitter:
         """The words to compute, operands first."""
         pending: dict[int, Word] = {}
 
-        def demand(word: Int, bits: int) -> None:
-            if isinstance(word, Word):
+        def demand(word: Int, bits: int | None) -> None:
+            if isinstance(word, Word) and bits is not None:
                 pending[word.serial] = word
                 self.demands[word.serial] = max(bits, self.demands.get(word.serial, 1))
 
@@ -92,7 +96,7 @@ class _Emitter:
                 demand(operand, bits)
         return order[::-1]
 
-    def operand_demands(self, word: Word) -> list[int]:
+    def operand_demands(self, word: Word) -> Sequence[int | None]:
         _, needed = self.size(word)
         match word.op, word.operands:
             case "and", (_, int(mask)) if mask >= 0:
@@ -109,6 +113,8 @@ class _Emitter:
                 return [EXACT, needed, needed]
             case "wrap", _:
                 return [min(needed, word.detail)]
+            case "either", _:
+                return [None, needed] if self.lanes else [needed, None]
         return [EXACT] * len(word.operands)
 
     def has_half_width_factors(self, product: Word) -> bool:
@@ -128,6 +134,10 @@ class _Emitter:
                 return word.detail
             case "assume", (x,):
                 return self.fetch(x, width)
+            case "either", (as_scalar, as_lanes):
+                return self.fetch(as_lanes if self.lanes else as_scalar, width)
+            case "custom", _:
+                return word.detail(self, word)
             case "wrap", (x,):
                 value = self.fetch(x, width)
                 return value if needed <= word.detail else self.sign_extend(value, word.detail)
@@ -154,11 +164,8 @@ class _Emitter:
                 return build.zext(holds, self.type(ir.IntType(width)))
             case "select", (condition, a, b):
                 test = self.exact(condition)
-                holds = build.icmp_signed("!=", test, self.fetch(0, _width(test)))
+                holds = build.icmp_signed("!=", test, self.fetch(0, width_of(test)))
                 return build.select(holds, self.fetch(a, width), self.fetch(b, width))
-            case "guess_quotient", (a, b):
-                ratio = build.fdiv(self.to_float(self.exact(a)), self.to_float(self.exact(b)))
-                return build.fptosi(ratio, self.type(ir.IntType(64)))
         raise AssertionError(word.op)
 
     def shift_right(self, x: Int, count: Int, needed: int) -> ir.Value:
@@ -169,17 +176,18 @@ class _Emitter:
         shift = self.builder.lshr if unseen else self.builder.ashr
         return shift(self.fetch(x, width), self.fetch(count, width))
 
-    def to_float(self, magnitude: ir.Value) -> ir.Value:
-        build, width, double = self.builder, _width(magnitude), self.type(ir.DoubleType())
-        if width <= 64:
-            return build.sitofp(magnitude, double)
-        # In halves, because LLVM's own wide conversion calls a library that Numba does not link.
-        high = self.to_float(self.resize(build.lshr(magnitude, self.fetch(64, width)), width - 64))
-        low = build.uitofp(self.resize(magnitude, 64), double)
-        return build.fadd(build.fmul(high, double(2.0**64)), low)
+    def intrinsic(self, name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
+        """A call of the LLVM intrinsic that is overloaded on the type of its result."""
+        element = getattr(result, "element", result).intrinsic_name
+        suffix = f"v{self.lanes}{element}" if self.lanes else element
+        signature = ir.FunctionType(result, [arg.type for arg in args])
+        callee = cgutils.get_or_insert_function(
+            self.builder.module, signature, f"llvm.{name}.{suffix}"
+        )
+        return self.builder.call(callee, args)
 
     def sign_extend(self, value: ir.Value, bits: int) -> ir.Value:
-        spare = self.fetch(_width(value) - bits, _width(value))
+        spare = self.fetch(width_of(value) - bits, width_of(value))
         return self.builder.ashr(self.builder.shl(value, spare), spare)
 
     def exact(self, x: Int) -> ir.Value:
@@ -192,9 +200,9 @@ class _Emitter:
         return self.type(ir.IntType(width))((x + half) % (2 * half) - half)
 
     def resize(self, value: ir.Value, width: int) -> ir.Value:
-        if _width(value) <= 64 < width:
+        if width_of(value) <= 64 < width:
             value = self.kept_scalar(self.resize(value, 64))
-        resize = self.builder.sext if _width(value) < width else self.builder.trunc
+        resize = self.builder.sext if width_of(value) < width else self.builder.trunc
         return resize(value, self.type(ir.IntType(width)))
 
     def kept_scalar(self, value: ir.Value) -> ir.Value:

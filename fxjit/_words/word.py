@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -103,6 +104,11 @@ class Word:
 def step(op: str, low: int, high: int, *operands: Int, detail: Any = None) -> Int:
     """A new word, or the constant where the range leaves no choice."""
     return low if low == high else Word(op, low, high, *operands, detail=detail)
+
+
+def custom(generate: Callable[..., Any], low: int, high: int, *operands: Int) -> Int:
+    """A word whose instructions `generate(emitter, word)` emits, from its exact operands."""
+    return step("custom", low, high, *operands, detail=generate)
 
 
 def bounds(x: Int) -> tuple[int, int]:

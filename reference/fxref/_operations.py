@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from fxref._format import Format, Outcome
+from fxref._functions import FUNCTIONS, evaluate_function
 
 
 def _power_of_two(count: Fraction) -> int:
@@ -41,12 +42,14 @@ _EXACT: dict[str, Callable[..., Fraction | int]] = {
 
 
 def exact(name: str, *operands: Any) -> Fraction | int:
-    """The operation on numbers (Fractions or ints; lists of them for `sum` and `dot`)."""
+    """An arithmetic operation on numbers (Fractions or ints; lists of them for `sum` and `dot`)."""
     return _EXACT[name](*(Fraction(x) if isinstance(x, int) else x for x in operands))
 
 
 def evaluate(name: str, format: Format, *operands: Any) -> Outcome:
     """The operation's result in `format`. Operands are numbers, as for `exact`, not raw values."""
+    if name in FUNCTIONS:
+        return evaluate_function(name, format, *map(Fraction, operands))
     if name == "rshift":
         format = Format(format.int_bits, format.frac_bits, "floor", format.overflow)
     return format.quantize(exact(name, *operands))

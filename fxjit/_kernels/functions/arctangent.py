@@ -1,0 +1,66 @@
+"""atan2 and atan.
+
+The smaller part over the larger is a ratio from 0 to 1, which a table covers: cubics in 4 KB for
+Q16.16. Symmetry gives the other seven octants. The error is the table's, and 1 unit each for the
+ratio, π/2 and π.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from fxjit._kernels.faults import Result
+from fxjit._kernels.functions import cordic, series
+from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, maximum, minimum, negate_if, scaled_quotient, select
+
+
+def atan2(spec: Spec, y: Int, x: Int) -> Result:
+    approximation, error = approximate_angle(y, x, spec.frac_bits + GUARD)
+    return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan2, spec, y, x))
+
+
+def atan(spec: Spec, x: Int) -> Result:
+    approximation, error = approximate_angle(x, 1 << spec.frac_bits, spec.frac_bits + GUARD)
+    return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan, spec, x))
+
+
+def approximate_angle(y: Int, x: Int, bits: int) -> tuple[Int, int]:
+    """The angle of (x, y) with `bits` fraction bits, and its error."""
+    arc, rise, run = polynomials(_taylor, bits), abs(y), abs(x)
+    ratio = scaled_quotient(minimum(rise, run), maximum(maximum(rise, run), 1), bits)
+    angle = arc(ratio, bits)
+    angle = select(rise > run, series.pi(bits - 1) - angle, angle)
+    return _in_quadrant(angle, y, x, bits), arc.error + 3
+
+
+def _in_quadrant(angle: Int, y: Int, x: Int, bits: int) -> Int:
+    return negate_if(y < 0, select(x < 0, series.pi(bits) - angle, angle))
+
+
+def _taylor(row: int, bits: int) -> Iterator[int]:
+    """atan(u), from the series of its derivative, 1 / (1 + u²)."""
+    yield series.atan(row, ROWS, bits)
+    scale = ROWS**2 + row**2
+    before, slope = 0, (ROWS**2 << bits) // scale
+    for k in count(1):
+        yield slope // k
+        before, slope = slope, -(2 * row * ROWS * slope + ROWS**2 * before) // scale
+
+
+def accurate_angle(spec: Spec, y: Int, x: Int, size_bits: int) -> Int:
+    """For a vector at least 1 long at CORDIC's precision, with each part below 2^size_bits."""
+    bits = cordic.precision(spec)
+    angle = cordic.angle_of(abs(x), abs(y), bits, size_bits)
+    return cordic.rounded(spec, _in_quadrant(angle, y, x, bits))
+
+
+def accurate_atan2(spec: Spec, y: Int, x: Int) -> Int:
+    bits = cordic.precision(spec)
+    x = select((x == 0) & (y == 0), 1, x)
+    return accurate_angle(spec, y << bits, x << bits, bits + spec.bits)
+
+
+def accurate_atan(spec: Spec, x: Int) -> Int:
+    return accurate_atan2(spec, x, 1 << spec.frac_bits)

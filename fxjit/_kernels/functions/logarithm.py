@@ -1,0 +1,90 @@
+"""log2 and log.
+
+Counting leading zeros splits x, exactly, into a power of 2 and a factor from 1 to 2, which a table
+covers: cubics in 4 KB for Q16.16. The error is the table's, and for log 2 more units for the
+multiple of ln 2.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from fxjit._kernels.faults import NOT_POSITIVE, Result
+from fxjit._kernels.functions import cordic, series
+from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, assume, bit_length, maximum, select
+
+
+def log2(spec: Spec, x: Int) -> Result:
+    positive = maximum(x, 1)
+    approximation, error = approximate_log2(spec, positive, spec.frac_bits + GUARD)
+    raw, fault = fit_result(
+        spec, nearest(approximation, GUARD, error, accurate_log2, spec, positive)
+    )
+    return raw, select(x > 0, fault, NOT_POSITIVE)
+
+
+def log(spec: Spec, x: Int) -> Result:
+    positive, bits = maximum(x, 1), spec.frac_bits + GUARD
+    table, fraction_bits = polynomials(_taylor, bits), _fraction_bits(spec)
+    exponent, fraction = _split(spec, positive, fraction_bits)
+    approximation = _times_ln2(exponent, bits) + table(fraction, fraction_bits)
+    raw = nearest(approximation, GUARD, table.error + 2, accurate_log, spec, positive)
+    raw, fault = fit_result(spec, raw)
+    return raw, select(x > 0, fault, NOT_POSITIVE)
+
+
+def approximate_log2(spec: Spec, x: Int, bits: int) -> tuple[Int, int]:
+    """For a raw x from 1 to -MIN: the result with `bits` fraction bits, and its error."""
+    table, fraction_bits = polynomials(_binary_taylor, bits), _fraction_bits(spec)
+    exponent, fraction = _split(spec, x, fraction_bits)
+    return (exponent << bits) + table(fraction, fraction_bits), table.error
+
+
+def _fraction_bits(spec: Spec) -> int:
+    return max(spec.bits, 32) - 1
+
+
+def _split(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
+    """x is 2^exponent × (1 + fraction), and the fraction has `bits` bits."""
+    top = bit_length(x) - 1
+    fraction = assume((x << (bits - top)) - (1 << bits), 0, (1 << bits) - 1)
+    return top - spec.frac_bits, fraction
+
+
+def _times_ln2(exponent: Int, bits: int) -> Int:
+    return exponent * series.ln2(bits + 6) >> 6
+
+
+def _taylor(row: int, bits: int) -> Iterator[int]:
+    """ln(1 + u)"""
+    yield series.atanh(row, 2 * ROWS + row, bits + 1)
+    power = -1 << bits
+    for k in count(1):
+        power = -power * ROWS // (ROWS + row)
+        yield power // k
+
+
+def _binary_taylor(row: int, bits: int) -> Iterator[int]:
+    """log2(1 + u)"""
+    return (term * series.one_over_ln2(bits) >> bits for term in _taylor(row, bits))
+
+
+def precise_log2(spec: Spec, x: Int) -> Int:
+    """At CORDIC's precision; within 2^12 units."""
+    bits = cordic.precision(spec)
+    exponent, fraction = _split(spec, x, bits)
+    natural = cordic.log(fraction + (1 << bits), bits)
+    return (exponent << bits) + (natural * series.one_over_ln2(bits) >> bits)
+
+
+def accurate_log2(spec: Spec, x: Int) -> Int:
+    return cordic.rounded(spec, precise_log2(spec, x))
+
+
+def accurate_log(spec: Spec, x: Int) -> Int:
+    bits = cordic.precision(spec)
+    exponent, fraction = _split(spec, x, bits)
+    natural = cordic.log(fraction + (1 << bits), bits)
+    return cordic.rounded(spec, _times_ln2(exponent, bits) + natural)

@@ -1,0 +1,40 @@
+"""From an approximation to the nearest value, and that into the format."""
+
+from collections.abc import Callable
+from functools import cache
+
+from fxjit._kernels.faults import Result
+from fxjit._kernels.overflow import fit
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, rarely
+
+GUARD = 20  # the fast path's bits beyond the format's, unless a function says otherwise
+
+
+def nearest(
+    approximation: Int,
+    guard: int,
+    error: Int,
+    accurate: Callable[..., Int],
+    spec: Spec,
+    *operands: Int,
+    doubtful: Int = False,
+) -> Int:
+    """The rounded result, given it to `guard` more bits and within `error` units.
+
+    If a tie lies within the error, `accurate(spec, *operands)` decides.
+    """
+    highest = approximation + (error + (1 << (guard - 1)))
+    undecided = ((highest & ((1 << guard) - 1)) <= 2 * error) | doubtful
+    layout = _layout(spec.bits, spec.frac_bits)
+    return rarely(undecided, highest >> guard, 1 << spec.bits, accurate, layout, *operands)
+
+
+def fit_result(spec: Spec, x: Int) -> Result:
+    """A function's result follows the overflow policy, except that `wrap` clamps."""
+    return fit(_layout(spec.bits, spec.frac_bits) if spec.overflow == "wrap" else spec, x)
+
+
+@cache
+def _layout(bits: int, frac_bits: int) -> Spec:
+    return Spec(bits, frac_bits, "half_up", "saturate")

@@ -1,0 +1,36 @@
+"""pow(x, y), as ±exp2(y × log2 |x|).
+
+y multiplies the logarithm's error, so that gets as many more bits as y has whole ones, and the
+exponent is then as good as exp's. Exact ties, such as pow(0.5, 17) in Q16.16, are settled as
+exp2's are.
+"""
+
+from fxjit._kernels.faults import NEGATIVE_BASE, ZERO_DIVISION, Result
+from fxjit._kernels.functions import exponential, logarithm
+from fxjit._kernels.functions.nearest import fit_result, nearest
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, maximum, negate_if, product, select
+
+
+def power(spec: Spec, x: Int, y: Int) -> Result:
+    spare = spec.int_bits + 3
+    log2, log_error = logarithm.approximate_log2(
+        spec, maximum(abs(x), 1), exponential.exponent_bits(spec) + spare
+    )
+    assert log_error <= 48  # times |y| it is then at most 3 units, and the shift costs 1
+    magnitude, error = exponential.approximate_power(spec, product(log2, y, spec.frac_bits + spare))
+    approximation = negate_if(_is_negative(spec, x, y), magnitude)
+    raw = nearest(approximation, exponential.GUARD, error, accurate_pow, spec, x, y)
+    raw, fault = fit_result(spec, select((x == 0) & (y != 0), 0, raw))
+    is_fractional = (y & ((1 << spec.frac_bits) - 1)) != 0
+    fault = select((x < 0) & is_fractional, NEGATIVE_BASE, fault)
+    return raw, select((x == 0) & (y < 0), ZERO_DIVISION, fault)
+
+
+def _is_negative(spec: Spec, x: Int, y: Int) -> Int:
+    return (x < 0) & (y >> spec.frac_bits & 1)
+
+
+def accurate_pow(spec: Spec, x: Int, y: Int) -> Int:
+    exponent = logarithm.precise_log2(spec, maximum(abs(x), 1)) * y >> spec.frac_bits
+    return exponential.accurate_power(spec, exponent, _is_negative(spec, x, y))

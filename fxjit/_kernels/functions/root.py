@@ -1,0 +1,21 @@
+"""sqrt and hypot. An integer square root is exact, so these need no table and no second path."""
+
+from fxjit._kernels.faults import NEGATIVE_ROOT, Result
+from fxjit._kernels.functions.nearest import fit_result
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, maximum, minimum, scaled_root, select, square
+
+
+def sqrt(spec: Spec, x: Int) -> Result:
+    raw, fault = fit_result(spec, nearest_root(maximum(x, 0), spec.frac_bits))
+    return raw, select(x < 0, NEGATIVE_ROOT, fault)
+
+
+def hypot(spec: Spec, x: Int, y: Int) -> Result:
+    # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.
+    return fit_result(spec, nearest_root(minimum(square(x), spec.min**2 - 1) + square(y), 0))
+
+
+def nearest_root(x: Int, bits: int) -> Int:
+    """√(x × 2^bits), to nearest."""
+    return (scaled_root(x, bits + 2) + 1) >> 1

@@ -1,0 +1,63 @@
+"""sin and cos.
+
+The angle becomes quarter turns by one product with 2/π, which is kept to enough bits for the
+format's largest angle. A table covers a quarter wave: cubics in 4 KB for Q16.16. The error is the
+table's, and 1 unit for the angle (under 2 of its finer units, times a slope of π/2).
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from fxjit._kernels.faults import Result
+from fxjit._kernels.functions import cordic, series
+from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, negate_if, product, wrap
+
+
+def sin(spec: Spec, x: Int) -> Result:
+    approximation, error = _wave(spec, x, 0)
+    return fit_result(spec, nearest(approximation, GUARD, error, accurate_sin, spec, x))
+
+
+def cos(spec: Spec, x: Int) -> Result:
+    approximation, error = _wave(spec, x, 1)
+    return fit_result(spec, nearest(approximation, GUARD, error, accurate_cos, spec, x))
+
+
+def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
+    """x / (π/2), with `bits` fraction bits; within 2 units."""
+    return product(x, series.one_over_pi(bits + spec.int_bits), spec.bits - 1)
+
+
+def _wave(spec: Spec, x: Int, quarters_ahead: int) -> tuple[Int, int]:
+    wave, bits = polynomials(_taylor, spec.frac_bits + GUARD), spec.frac_bits + GUARD + 2
+    phase = quarter_turns(spec, x, bits) + (quarters_ahead << bits)
+    height = wave(abs(wrap(phase, bits + 1)), bits)  # at the distance from the nearest zero
+    return negate_if(phase >> (bits + 1) & 1, height), wave.error + 1
+
+
+def _taylor(row: int, bits: int) -> Iterator[int]:
+    """sin(u·π/2)"""
+    scale = series.pi(bits - 1)
+    value, slope = series.sin_cos(scale * row // ROWS, bits)
+    for k in count(1):
+        yield value
+        value, slope = slope * scale // k >> bits, -value * scale // k >> bits
+
+
+def accurate_sin_cos(spec: Spec, x: Int) -> tuple[Int, Int]:
+    bits = cordic.precision(spec)
+    phase = quarter_turns(spec, x, bits)
+    sin, cos = cordic.sin_cos(wrap(phase, bits + 1) * series.pi(bits - 1) >> bits, bits)
+    is_behind = (phase + (1 << bits)) >> (bits + 1) & 1  # an odd number of half turns was dropped
+    return negate_if(is_behind, sin), negate_if(is_behind, cos)
+
+
+def accurate_sin(spec: Spec, x: Int) -> Int:
+    return cordic.rounded(spec, accurate_sin_cos(spec, x)[0])
+
+
+def accurate_cos(spec: Spec, x: Int) -> Int:
+    return cordic.rounded(spec, accurate_sin_cos(spec, x)[1])
