@@ -9,7 +9,7 @@ from llvmlite import binding
 
 from bench.harness import Row
 
-GROUPS = ("integration", "arithmetic")
+GROUPS = ("integration", "arithmetic", "functions")
 
 
 def line(row: Row) -> str:

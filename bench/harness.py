@@ -19,7 +19,7 @@ _LONGEST_RACE = 6.0
 
 @dataclass
 class Row:
-    """One ratio. "At least" rows are the peer's time over fxjit's; the others, the reverse."""
+    """One ratio: the peer's time over fxjit's, or the reverse if the target is an "at most"."""
 
     title: str
     peer: str
@@ -31,7 +31,7 @@ class Row:
 
     @property
     def is_speedup(self) -> bool:
-        return self.target is not None and self.target[0] == "at least"
+        return self.target is None or self.target[0] == "at least"
 
     @property
     def missed(self) -> bool:

@@ -2,9 +2,13 @@
 
 import argparse
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from types import ModuleType
 from typing import Any, NoReturn
+
+from fxjit._shards import NoCluster
 
 
 class UsageError(Exception):
@@ -21,6 +25,25 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
+def dispatch(parser: Parser, commands: Sequence[ModuleType], argv: Sequence[str] | None) -> int:
+    """Runs the command that `argv` names: a module with `add_arguments` and `run`."""
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in commands:
+        name, summary = command.__name__.rpartition(".")[2], str(command.__doc__).split("\n")[0]
+        subparser = subparsers.add_parser(name, help=summary, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    try:
+        options = parser.parse_args(argv)
+        return int(options.run(options))
+    except (UsageError, NoCluster) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: interrupted", file=sys.stderr)
+        return 130
+
+
 def whole_number(least: int, most: int) -> Callable[[str], int]:
     """An argument type that takes 10000, 10,000, 10_000 and 1e4."""
 
@@ -32,3 +55,10 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
 
     return parse
+
+
+def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=whole_number(1, 1024), help="processes (default: one a core)"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")

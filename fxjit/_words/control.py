@@ -1,7 +1,6 @@
 """The two kinds of control flow that a kernel may have: a counted loop and a rare detour."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -9,7 +8,7 @@ from numba.core import cgutils
 
 from fxjit._words.emit import Emitter, emit, register
 from fxjit._words.primitives import assume, clip
-from fxjit._words.word import Int, Word, bounds, custom, signed_bits
+from fxjit._words.word import Int, Word, bounds, custom, several, signed_bits
 
 _INDEX = ir.IntType(64)
 
@@ -26,24 +25,18 @@ def iterate(
         for i in range(count):
             state = [assume(x, low, high) for x in advance(i, *state)]
         return state
-    slots: dict[Emitter, list[ir.Value]] = {}
 
-    def generate_loop(emitter: Emitter, word: Word) -> ir.Value:
+    def generate(emitter: Emitter, *state: Int) -> list[ir.Value]:
         build, width = emitter.builder, emitter.width_for(bits)
-        slots[emitter] = [cgutils.alloca_once_value(build, emitter.fetch(x, width)) for x in state]
+        slots = [cgutils.alloca_once_value(build, emitter.fetch(x, width)) for x in state]
         with cgutils.for_range(build, _INDEX(count)) as loop:
-            now = [register(build.load(slot), low, high) for slot in slots[emitter]]
+            now = [register(build.load(slot), low, high) for slot in slots]
             advanced = advance(register(loop.index, 0, count - 1), *now)
-            values = emit(build, [(x, width) for x in advanced])
-            for slot, value in zip(slots[emitter], values, strict=True):
+            for slot, value in zip(slots, emit(build, [(x, width) for x in advanced]), strict=True):
                 build.store(value, slot)
-        return _INDEX(0)
+        return [build.load(slot) for slot in slots]
 
-    def generate_result(n: int, emitter: Emitter, word: Word) -> ir.Value:
-        return emitter.builder.load(slots[emitter][n])
-
-    loop = custom(generate_loop, 0, 1, *state)
-    return [custom(partial(generate_result, n), low, high, loop) for n in range(len(state))]
+    return several(generate, len(state), low, high, *state)
 
 
 def rarely(

@@ -201,16 +201,14 @@ class Emitter:
 
     def resize(self, value: ir.Value, width: int) -> ir.Value:
         if width_of(value) <= 64 < width:
-            value = self.kept_scalar(self.resize(value, 64))
+            # No CPU has vectors of wider integers. LLVM's stand-in for them is slow and, with
+            # AVX-512, wrong: it selects one lane of a <4 x i128> by a mask that it never set.
+            value = self.opaque(self.resize(value, 64))
         resize = self.builder.sext if width_of(value) < width else self.builder.trunc
         return resize(value, self.type(ir.IntType(width)))
 
-    def kept_scalar(self, value: ir.Value) -> ir.Value:
-        """`value` through empty assembly, which stops the loop around it from being vectorised.
-
-        No CPU has vectors of wider integers, and LLVM's stand-in for them is slow and, with
-        AVX-512, wrong: it selects one lane of a <4 x i128> by a mask register that it never set.
-        """
+    def opaque(self, value: ir.Value) -> ir.Value:
+        """`value` through empty assembly, which LLVM can neither see through nor vectorise."""
         nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0")
         return self.builder.call(nothing, [value], attrs=("readnone", "nounwind"))
 

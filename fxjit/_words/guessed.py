@@ -1,8 +1,8 @@
 """Quotients and square roots at any width: a float64 guesses, and an exact remainder decides.
 
-The CPU's integer divider is slow and has no vector form. A guess has at most 49 bits, and suffers
-few enough roundings of relative size 2^-52 (in any FPU mode) to be off by less than 1: fewer than
-16 for a 48-bit digit of a quotient, and 2 for a root. So its whole part is off by at most 1.
+The CPU's integer divider is slow and has no vector form. In any FPU mode, a rounding has a relative
+size of at most 2^-52. A 48-bit digit of a quotient suffers fewer than 16, so its guess is off by
+less than 1; a root of up to 49 bits suffers 3, and is off by less than 1/2.
 """
 
 import math
@@ -57,11 +57,13 @@ def scaled_root(x: Int, bits: int) -> Int:
     def generate(emitter: Emitter, word: Word) -> ir.Value:
         radicand = _to_float(emitter, emitter.exact(x), bits)
         root = emitter.intrinsic("sqrt", radicand.type, radicand)
-        return emitter.builder.fptosi(root, emitter.type(ir.IntType(64)))
+        return emitter.builder.fptosi(
+            emitter.builder.fadd(root, root.type(0.5)), emitter.type(ir.IntType(64))
+        )
 
-    guess = custom(generate, 0, largest + 1, x)
-    rest = assume((x << bits) - square(guess), -2 * largest - 1, 4 * largest + 3)
-    return assume(guess - (rest < 0) + (rest > guess << 1), 0, largest)
+    guess = custom(generate, 0, largest + 1, x)  # the root, or 1 more
+    rest = assume((x << bits) - square(guess), -2 * largest - 1, 2 * largest)
+    return assume(guess - (rest < 0), 0, largest)
 
 
 def _newton_root(x: Int, largest: int) -> Int:

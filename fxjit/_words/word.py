@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -109,6 +110,20 @@ def step(op: str, low: int, high: int, *operands: Int, detail: Any = None) -> In
 def custom(generate: Callable[..., Any], low: int, high: int, *operands: Int) -> Int:
     """A word whose instructions `generate(emitter, word)` emits, from its exact operands."""
     return step("custom", low, high, *operands, detail=generate)
+
+
+def several(
+    generate: Callable[..., list[Any]], count: int, low: int, high: int, *operands: Int
+) -> list[Int]:
+    """As `custom`, for `count` words that `generate(emitter, *operands)` emits together."""
+    made: dict[object, list[Any]] = {}
+
+    def generate_one(n: int, emitter: object, word: Word) -> Any:
+        if emitter not in made:
+            made[emitter] = generate(emitter, *operands)
+        return made[emitter][n]
+
+    return [custom(partial(generate_one, n), low, high, *operands) for n in range(count)]
 
 
 def bounds(x: Int) -> tuple[int, int]:

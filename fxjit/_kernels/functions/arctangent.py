@@ -11,7 +11,7 @@ from itertools import count
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
-from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.spec import Spec
 from fxjit._words import Int, maximum, minimum, negate_if, scaled_quotient, select
 
@@ -39,14 +39,14 @@ def _in_quadrant(angle: Int, y: Int, x: Int, bits: int) -> Int:
     return negate_if(y < 0, select(x < 0, series.pi(bits) - angle, angle))
 
 
-def _taylor(row: int, bits: int) -> Iterator[int]:
+def _taylor(point: int, bits: int) -> Iterator[int]:
     """atan(u), from the series of its derivative, 1 / (1 + u²)."""
-    yield series.atan(row, ROWS, bits)
-    scale = ROWS**2 + row**2
-    before, slope = 0, (ROWS**2 << bits) // scale
+    yield series.atan(point, GRID, bits)
+    scale = GRID**2 + point**2
+    before, slope = 0, (GRID**2 << bits) // scale
     for k in count(1):
         yield slope // k
-        before, slope = slope, -(2 * row * ROWS * slope + ROWS**2 * before) // scale
+        before, slope = slope, -(2 * point * GRID * slope + GRID**2 * before) // scale
 
 
 def accurate_angle(spec: Spec, y: Int, x: Int, size_bits: int) -> Int:

@@ -1,6 +1,6 @@
 """exp2 and exp.
 
-A table gives 2^u on [0, 1] to 13 bits more than the widest result has: cubics in 4 KB for Q16.16.
+A table gives 2^u on [0, 1] to 13 bits more than the widest result has: cubics in 8 KB for Q16.16.
 The exponent's whole part is a shift, which scales the error with the result. The error is the
 table's, 2 units for the exponent (4 of its finer units, times a slope below 1.4), and the shift's.
 
@@ -14,7 +14,7 @@ from itertools import count
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import fit_result, nearest
-from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.spec import Spec
 from fxjit._words import Int, clip, negate_if, product
 
@@ -43,7 +43,7 @@ def exp(spec: Spec, x: Int) -> Result:
 
 def approximate_power(spec: Spec, exponent: Int) -> tuple[Int, Int]:
     """2^exponent with GUARD more bits than the format, and its error."""
-    table, bits = polynomials(_taylor, spec.bits + _TABLE_GUARD), exponent_bits(spec)
+    table, bits = polynomials(_taylor, spec.bits + _TABLE_GUARD, 9), exponent_bits(spec)
     shift, fraction = _split(spec, exponent, bits)
     error = ((table.error + 2) << _HEADROOM >> shift) + 2
     return table(fraction, bits) << _HEADROOM >> shift, error
@@ -65,9 +65,9 @@ def _split(spec: Spec, exponent: Int, bits: int) -> tuple[Int, Int]:
     return spec.int_bits - (exponent >> bits), exponent & ((1 << bits) - 1)
 
 
-def _taylor(row: int, bits: int) -> Iterator[int]:
+def _taylor(point: int, bits: int) -> Iterator[int]:
     """2^u"""
-    term = series.exp(series.ln2(bits) * row // ROWS, bits)
+    term = series.exp(series.ln2(bits) * point // GRID, bits)
     for k in count(1):
         yield term
         term = term * series.ln2(bits) // k >> bits

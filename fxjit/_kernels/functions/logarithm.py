@@ -11,7 +11,7 @@ from itertools import count
 from fxjit._kernels.faults import NOT_POSITIVE, Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
-from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.spec import Spec
 from fxjit._words import Int, assume, bit_length, maximum, select
 
@@ -57,18 +57,18 @@ def _times_ln2(exponent: Int, bits: int) -> Int:
     return exponent * series.ln2(bits + 6) >> 6
 
 
-def _taylor(row: int, bits: int) -> Iterator[int]:
+def _taylor(point: int, bits: int) -> Iterator[int]:
     """ln(1 + u)"""
-    yield series.atanh(row, 2 * ROWS + row, bits + 1)
+    yield series.atanh(point, 2 * GRID + point, bits + 1)
     power = -1 << bits
     for k in count(1):
-        power = -power * ROWS // (ROWS + row)
+        power = -power * GRID // (GRID + point)
         yield power // k
 
 
-def _binary_taylor(row: int, bits: int) -> Iterator[int]:
+def _binary_taylor(point: int, bits: int) -> Iterator[int]:
     """log2(1 + u)"""
-    return (term * series.one_over_ln2(bits) >> bits for term in _taylor(row, bits))
+    return (term * series.one_over_ln2(bits) >> bits for term in _taylor(point, bits))
 
 
 def precise_log2(spec: Spec, x: Int) -> Int:

@@ -32,9 +32,10 @@ def nearest(
 
 def fit_result(spec: Spec, x: Int) -> Result:
     """A function's result follows the overflow policy, except that `wrap` clamps."""
-    return fit(_layout(spec.bits, spec.frac_bits) if spec.overflow == "wrap" else spec, x)
+    return fit(spec, x, may_wrap=False)
 
 
 @cache
 def _layout(bits: int, frac_bits: int) -> Spec:
+    """Formats that differ only in policy share one accurate path."""
     return Spec(bits, frac_bits, "half_up", "saturate")

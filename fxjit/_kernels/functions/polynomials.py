@@ -1,8 +1,8 @@
-"""A function on [0, 1] as a table of 257 polynomials, of the lowest degree that is precise enough.
+"""A function on [0, 1] as a table of polynomials, of the lowest degree that is precise enough.
 
-Row i is the Taylor series about i/256, shortened by Chebyshev's economisation, in t = ±1 at half a
-row's distance. The error is at most 1 unit for what was dropped, 1/2 for rounding each coefficient,
-and 2 for each step of Horner's rule (t cut short, and the product floored).
+A row is the Taylor series about its point, shortened by Chebyshev's economisation, in t = ±1 at
+half a row's distance. The error is at most 1 unit for what was dropped, 1/2 for rounding each
+coefficient, and 2 for each step of Horner's rule (t cut short, and the product floored).
 """
 
 from collections.abc import Callable, Iterator
@@ -11,24 +11,24 @@ from itertools import islice
 
 from fxjit._words import Int, Table, product, signed_bits, wrap
 
-INDEX_BITS = 8
-ROWS = 1 << INDEX_BITS
+GRID = 1 << 10  # rows stand at multiples of 1 / GRID
 
-# From a row's number and `bits`: f, f', f''/2, ... at row / ROWS, each times 2^bits and below 4.
+# From a point and `bits`: f, f', f''/2, ... at point / GRID, each times 2^bits and below 100.
 Taylor = Callable[[int, int], Iterator[int]]
 
 _GUARD = 24
 
 
 class Polynomials:
-    def __init__(self, taylor: Taylor, precision: int) -> None:
-        terms = (precision + _GUARD) // (INDEX_BITS + 1) + 2
+    def __init__(self, taylor: Taylor, precision: int, index_bits: int = 8) -> None:
+        self.index_bits = index_bits
+        terms = (precision + _GUARD) // (index_bits + 1) + 2
         rows = [
             [
-                a >> (INDEX_BITS + 1) * k
+                a >> (index_bits + 1) * k
                 for k, a in enumerate(islice(taylor(i, precision + _GUARD), terms))
             ]
-            for i in range(ROWS + 1)
+            for i in range(0, GRID + 1, GRID >> index_bits)
         ]
         dropped = 1 << (_GUARD - 8)  # the series' tail, and the noise in its terms
         while len(rows[0]) > 2:
@@ -50,7 +50,7 @@ class Polynomials:
 
     def __call__(self, u: Int, u_bits: int) -> Int:
         """f(u / 2^u_bits) times 2^precision, to within `error` units."""
-        t_bits = u_bits - INDEX_BITS
+        t_bits = u_bits - self.index_bits
         row, t = self.table[(u + (1 << (t_bits - 1))) >> t_bits], wrap(u, t_bits)
         total = row[-1]
         for k, total_bits in self._steps:

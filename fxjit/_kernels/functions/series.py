@@ -44,7 +44,7 @@ def exp(x: int, bits: int) -> int:
 
 
 def sin_cos(x: int, bits: int) -> tuple[int, int]:
-    """Of x / 2^bits, from 0 to 2."""
+    """Of x / 2^bits, from 0 to 2π."""
     terms = _exponential_terms(x, bits)
     quarters = [sum(terms[n::4]) for n in range(4)]
     return _rounded(quarters[1] - quarters[3]), _rounded(quarters[0] - quarters[2])

@@ -1,8 +1,8 @@
 """sin and cos.
 
-The angle becomes quarter turns by one product with 2/π, which is kept to enough bits for the
-format's largest angle. A table covers a quarter wave: cubics in 4 KB for Q16.16. The error is the
-table's, and 1 unit for the angle (under 2 of its finer units, times a slope of π/2).
+The angle becomes turns by one product with 1/π, which is kept to enough bits for the format's
+largest angle. A table covers the whole wave, which saves folding it: cubics in 8 KB for Q16.16. The
+error is the table's, and 1 unit for the angle (under 2 of its finer units, times a slope of 2π).
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from itertools import count
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
-from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.spec import Spec
 from fxjit._words import Int, negate_if, product, wrap
 
@@ -32,16 +32,15 @@ def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
 
 
 def _wave(spec: Spec, x: Int, quarters_ahead: int) -> tuple[Int, int]:
-    wave, bits = polynomials(_taylor, spec.frac_bits + GUARD), spec.frac_bits + GUARD + 2
-    phase = quarter_turns(spec, x, bits) + (quarters_ahead << bits)
-    height = wave(abs(wrap(phase, bits + 1)), bits)  # at the distance from the nearest zero
-    return negate_if(phase >> (bits + 1) & 1, height), wave.error + 1
+    wave, bits = polynomials(_taylor, spec.frac_bits + GUARD, 9), spec.frac_bits + GUARD + 4
+    turns = quarter_turns(spec, x, bits - 2) + (quarters_ahead << (bits - 2))
+    return wave(turns & ((1 << bits) - 1), bits), wave.error + 1
 
 
-def _taylor(row: int, bits: int) -> Iterator[int]:
-    """sin(u·π/2)"""
-    scale = series.pi(bits - 1)
-    value, slope = series.sin_cos(scale * row // ROWS, bits)
+def _taylor(point: int, bits: int) -> Iterator[int]:
+    """sin(2πu)"""
+    scale = series.pi(bits + 1)
+    value, slope = series.sin_cos(scale * point // GRID, bits)
     for k in count(1):
         yield value
         value, slope = slope * scale // k >> bits, -value * scale // k >> bits

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import series
 from fxjit._kernels.functions.nearest import fit_result, nearest
-from fxjit._kernels.functions.polynomials import ROWS, polynomials
+from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.functions.sine import accurate_sin_cos, quarter_turns
 from fxjit._kernels.rounding import divide_rounded
 from fxjit._kernels.spec import Spec
@@ -43,10 +43,10 @@ def tan(spec: Spec, x: Int) -> Result:
     return fit_result(spec, raw)
 
 
-def _taylor(row: int, bits: int) -> Iterator[int]:
+def _taylor(point: int, bits: int) -> Iterator[int]:
     """tan(u·π/4), from tan' = 1 + tan²."""
     scale = series.pi(bits - 2)
-    sin, cos = series.sin_cos(scale * row // ROWS, bits)
+    sin, cos = series.sin_cos(scale * point // GRID, bits)
     terms = [(sin << bits) // cos]
     while True:
         yield terms[-1]

@@ -1,0 +1,6 @@
+"""Checks that take longer than tests: `python -m fuzz --help`."""
+
+from pathlib import Path
+
+# Corpora and unfinished sweeps.
+STATE = Path(".fuzz")
