@@ -48,7 +48,7 @@ def rows() -> Iterator[Row]:
 
 def _inputs(name: str, format: fx.Format) -> tuple[list[fx.FixedArray], list[Any]]:
     rng = np.random.default_rng(3)
-    arrays = [format.from_float(rng.uniform(*ends, COUNT)) for ends in CASES[name][1]]
+    arrays = [format.from_float(rng.uniform(low, high, COUNT)) for low, high in CASES[name][1]]
     return arrays, [x.to_float() for x in arrays]
 
 

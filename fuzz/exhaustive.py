@@ -142,7 +142,8 @@ def check(shard: Shard) -> Findings:
         if outside[0] < outside[1]
         for raw in _accepted(shard.name, *outside)
     ]
-    digest, near_ties, steps = xxhash.xxh3_128(), [], np.arange(CHUNK, dtype=np.int32)
+    near_ties: list[int] = []
+    digest, steps = xxhash.xxh3_128(), np.arange(CHUNK, dtype=np.int32)
     doubtful = np.empty(CHUNK, np.int64)
     for first in range(start, stop, CHUNK):
         x = Q.from_raw(steps[: stop - first] + np.int32(first))

@@ -42,6 +42,8 @@ __all__ = [
     "watch_overflow",
 ]
 
+_MODULES = ("forces", "q16", "sim", "testing")
+
 if TYPE_CHECKING:
     from fxjit import forces, q16
     from fxjit._api import *
@@ -49,9 +51,9 @@ else:
 
     def __getattr__(name: str) -> Any:
         """Loads names on first use, so that `fxjit --help` does not wait for Numba."""
-        if name not in __all__:
+        if name not in __all__ and name not in _MODULES:
             raise AttributeError(f"module 'fxjit' has no attribute {name!r}")
-        if name in ("forces", "q16"):
+        if name in _MODULES:
             return import_module(f"fxjit.{name}")
         value = globals()[name] = getattr(import_module("fxjit._api"), name)
         return value

@@ -16,6 +16,23 @@ Q = fx.Q16_16
 RAISE = fx.Format(16, 16, overflow="raise")
 
 
+# Their results depend on the format; test_functions checks them.
+ROUNDING_UFUNCS = [
+    "sqrt",
+    "sin",
+    "cos",
+    "tan",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "arctan2",
+    "exp",
+    "log",
+    "log2",
+    "hypot",
+]
+
+
 def product(a, b):
     return (a.raw.astype(np.int64) * b.raw >> 16).astype(np.int32)
 
@@ -259,6 +276,7 @@ def test_no_numpy_function_computes_with_raw_values():
         f for module in (np, np.linalg) for f in vars(module).values() if isinstance(f, kinds)
     ]
     assert len(functions) > 300
+    functions = [f for f in functions if f.__name__ not in ROUNDING_UFUNCS]
     for function in set(functions) - {
         np.divide,
         np.save,

@@ -15,7 +15,6 @@ from fxjit._ops.lowering import Inlined
 from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
 
 RAWS = range(-128, 128)
-OPERATIONS = {operation.name: operation for operation in table.OPERATIONS}
 FAULT_OF = {ZeroDivisionError: faults.ZERO_DIVISION, ValueError: faults.NEGATIVE_SHIFT}
 OVERFLOW_FAULT = {"flag": faults.FLAGGED, "raise": faults.OVERFLOW}
 
@@ -61,7 +60,7 @@ def verdicts(exact, frac_bits, rounding):
     ],
 )
 def test_operator(name, frac_bits):
-    operation = OPERATIONS[name]
+    operation = table.BY_NAME[name]
     cases = list(itertools.product(RAWS, repeat=len(operation.operands)))
     fracs = tuple(None if kind is table.PLAIN else frac_bits for kind in operation.operands)
     operands = np.array(cases, np.int8)

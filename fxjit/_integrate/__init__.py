@@ -8,6 +8,7 @@ import numpy as np
 
 from fxjit._integrate import schedule
 from fxjit._integrate.plans import plan_for
+from fxjit._ops.build import mode
 from fxjit._values.array import FixedArray
 from fxjit._values.base import Scaled
 from fxjit._values.fixed import Fixed
@@ -54,7 +55,7 @@ def integrate(
     def rewind(start: int, stop: int) -> None:
         p_now._raw[start:stop], v_now._raw[start:stop] = p_start[start:stop], v_start[start:stop]
 
-    schedule.run(advance, rewind, len(p_start), steps, granule, threads)
+    schedule.run(advance, rewind, len(p_start), steps, granule, 1 if mode.interpreting else threads)
     return (p_now[0], v_now[0]) if single else (p_now, v_now)  # type: ignore[return-value]
 
 

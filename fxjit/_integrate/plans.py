@@ -16,7 +16,8 @@ from numba.core.registry import cpu_target
 from fxjit import _jit, forces  # noqa: F401
 from fxjit._integrate.bodies import element_type
 from fxjit._integrate.loops import Loop, in_lanes, in_tiles
-from fxjit._ops.build import compile_loop
+from fxjit._jit.kinds import fixed_type
+from fxjit._ops.build import compile_loop, mode
 from fxjit._ops.lanes import lanes_in_a_register
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
@@ -45,6 +46,8 @@ def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[An
             f"accel must be a function of (p, v, *args), not a {type(accel).__name__}: "
             "write it with def or lambda, and pass its parameters in args"
         )
+    if mode.interpreting:
+        return Plan(in_tiles(_checking(function, fixed_type(dt._format))), 1)
     try_lanes = len(p._raw) >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
     key: list[object] = [function.__code__, dt._format, try_lanes]
     for x in args:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,13 @@ BUILD = _digest(
 )[:8]
 
 
+class _Mode(threading.local):
+    interpreting = False  # whether this thread runs fxjit's loops in Python, for `fxjit.testing`
+
+
+mode = _Mode()
+
+
 def compile_loop(
     loop: Callable[..., Any], signature: Sequence[types.Type], cache_as: str | None
 ) -> Callable[..., Any]:
@@ -42,4 +50,4 @@ def compile_loop(
         with suppress(RuntimeError):  # no folder is writable
             dispatcher.enable_caching()
     compiled: Callable[..., Any] = dispatcher.compile(tuple(signature))
-    return compiled
+    return lambda *args: loop(*args) if mode.interpreting else compiled(*args)

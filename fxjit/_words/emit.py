@@ -92,8 +92,8 @@ class Emitter:
         while pending:
             word = pending.pop(max(pending))
             order.append(word)
-            for operand, bits in zip(word.operands, self.operand_demands(word), strict=True):
-                demand(operand, bits)
+            for operand, wanted in zip(word.operands, self.operand_demands(word), strict=True):
+                demand(operand, wanted)
         return order[::-1]
 
     def operand_demands(self, word: Word) -> Sequence[int | None]:

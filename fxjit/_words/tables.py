@@ -93,9 +93,9 @@ class Table:
             pieces = [build.load(build.bitcast(x, _PAIR.as_pointer()), align=8) for x in pairs]
             while len(pieces) > 2:
                 pieces = [
-                    _shuffled(build, *pieces[n : n + 2], 0, 1) for n in range(0, len(pieces), 2)
+                    _shuffled(build, pieces[n : n + 2], 0, 1) for n in range(0, len(pieces), 2)
                 ]
-            columns += [_shuffled(build, *pieces, n, 2) for n in range(2)]
+            columns += [_shuffled(build, pieces, n, 2) for n in range(2)]
         return columns[:width]
 
     def _global(self, module: ir.Module) -> ir.GlobalVariable:
@@ -117,6 +117,7 @@ def _spilled(emitter: Emitter, vector: ir.Value) -> list[ir.Value]:
     return [build.load(build.gep(slot, [_WORD(n)])) for n in range(vector.type.count)]
 
 
-def _shuffled(build: ir.IRBuilder, a: ir.Value, b: ir.Value, first: int, step: int) -> ir.Value:
+def _shuffled(build: ir.IRBuilder, pair: list[ir.Value], first: int, step: int) -> ir.Value:
+    a, b = pair
     picks = list(range(first, 2 * a.type.count, step))
     return build.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(picks))(picks))

@@ -35,7 +35,7 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
 
 
 def _cell(format: Format, number: Fraction) -> int:
-    return math.floor(number * 2**format.frac_bits + Fraction(1, 2))
+    return math.floor(number * (1 << format.frac_bits) + Fraction(1, 2))
 
 
 def _check_domain(name: str, x: Fraction, y: Fraction = Fraction(0)) -> None:

@@ -1,0 +1,10 @@
+"""What the campaigns try. A target is a module with two functions.
+
+`draw(data, layout)` makes a case from libFuzzer's bytes and one of the formats being visited.
+A case is `(what, numbers)`: plain literals, of which the numbers can be shrunk.
+`check(what, numbers)` raises AssertionError if fxjit is wrong about it.
+
+`SECONDS_A_FORMAT` is how long to stay with a format, so that compiling is a small part of the time.
+"""
+
+NAMES = ("arithmetic", "mixed", "text", "functions", "integrator")

@@ -1,0 +1,87 @@
+"""Every operator in one format, on values and on ints."""
+
+import operator
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+import fxjit as fx
+from fuzz.machine import Compiled, compile_all
+from fuzz.targets.common import (
+    Case,
+    Layout,
+    both,
+    compare,
+    draw_raws,
+    oracles_verdict,
+    pythons_verdict,
+)
+from fxjit._ops import table
+from fxjit._ops.call import Call
+
+SECONDS_A_FORMAT = 2.5
+
+_INT: Layout = 64, 0, "floor", "wrap"
+_BINARY: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "floordiv": operator.floordiv,
+    "mod": operator.mod,
+}
+
+# A name, and a letter for each operand: v for a value, i for an int.
+_FORMS: dict[tuple[str, str], Callable[..., Any]] = {
+    **{(name, kinds): run for name, run in _BINARY.items() for kinds in ("vv", "vi", "iv")},
+    ("lshift", "vi"): operator.lshift,
+    ("rshift", "vi"): operator.rshift,
+    ("neg", "v"): operator.neg,
+    ("abs", "v"): abs,
+    ("floor", "v"): fx.floor,
+    ("ceil", "v"): fx.ceil,
+    ("round", "v"): fx.round,
+    ("min", "vv"): np.minimum,
+    ("max", "vv"): np.maximum,
+    ("clamp", "vvv"): fx.clamp,
+    ("lerp", "vvv"): fx.lerp,
+}
+_CHOICES = [*_FORMS, *[("mul", "vv"), ("div", "vv")] * 2]
+
+
+def draw(data: bytes, layout: Layout) -> Case:
+    name, kinds = _CHOICES[data[0] % len(_CHOICES)]
+    return (name, kinds, layout), draw_raws(data[1:], [layout if x == "v" else _INT for x in kinds])
+
+
+def check(what: tuple[str, str, Layout], raws: list[int]) -> None:
+    name, kinds, layout = what
+    Q, oracle = both(layout)
+    pairs = list(zip(kinds, raws, strict=True))
+    compare(
+        oracles_verdict(name, oracle, [oracle.value(raw) if x == "v" else raw for x, raw in pairs]),
+        pythons_verdict(
+            _FORMS[name, kinds], [Q.from_raw(raw) if x == "v" else raw for x, raw in pairs]
+        ),
+        _compiled(layout)[name, kinds],
+        raws,
+    )
+
+
+@lru_cache(16)
+def _compiled(layout: Layout) -> dict[tuple[str, str], Compiled]:
+    spec = both(layout)[0]._spec
+    kernels = [
+        (
+            Call(
+                table.BY_NAME[name],
+                spec,
+                tuple(spec.frac_bits if x == "v" else None for x in kinds),
+            ),
+            tuple(spec.bits if x == "v" else 64 for x in kinds),
+        )
+        for name, kinds in _FORMS
+    ]
+    return dict(zip(_FORMS, compile_all(kernels).values(), strict=True))

@@ -1,0 +1,102 @@
+"""Formats, operands that lean on the edges, and the three-way comparison."""
+
+import random
+import struct
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from typing import Any, get_args
+
+import fxjit as fx
+import fxref
+from fuzz.machine import Compiled
+from fxjit._checking.edges import edges
+from fxjit._kernels import faults
+from fxjit._kernels.spec import Overflow, Rounding
+
+Layout = tuple[int, int, str, str]
+Case = tuple[Any, list[int]]
+Verdict = type[Exception] | tuple[int, bool]  # or the raw result, and whether it was flagged
+
+_OPERAND = struct.Struct("<Bq")
+
+
+@cache
+def all_layouts() -> list[Layout]:
+    """All 2,880, in an order that mixes them, after the ones that people use most."""
+    rest = [
+        (bits - frac_bits, frac_bits, rounding, overflow)
+        for bits, rounding, overflow in product(
+            (8, 16, 32, 64), get_args(Rounding), get_args(Overflow)
+        )
+        for frac_bits in range(bits)
+    ]
+    random.Random(0).shuffle(rest)
+    first = [
+        (16, 16, "floor", "wrap"),
+        (32, 32, "half_even", "flag"),
+        (1, 15, "half_away", "saturate"),
+    ]
+    return list(dict.fromkeys([*first, *rest]))
+
+
+@cache
+def both(layout: Layout) -> tuple[fx.Format, fxref.Format]:
+    return fx.Format(*layout[:2], rounding=layout[2], overflow=layout[3]), fxref.Format(*layout)
+
+
+def draw_raws(data: bytes, layouts: Sequence[Layout]) -> list[int]:
+    """One for each layout, nine bytes each. Some are chosen to suit the one before."""
+    data, raws = data.ljust(_OPERAND.size * len(layouts), b"\0"), [0]
+    for n, layout in enumerate(layouts):
+        how, word = _OPERAND.unpack_from(data, n * _OPERAND.size)
+        Q = both(layout)[0]
+        low, high, bits, frac_bits = Q._spec.min, Q._spec.max, Q._spec.bits, Q.frac_bits
+        end, nudge, other = low if word & 1 else high, (word >> 1) % 3 - 1, raws[-1] or 1
+        match how & 7:
+            case 0:
+                raw = word
+            case 1 | 2:
+                special = edges(Q, low, high)
+                raw = special[word % len(special)]
+            case 3:
+                raw = word >> (63 - (how >> 3) * bits // 32)
+            case 4:  # few bits after the point, so that ties are common
+                raw = (word >> (63 - bits // 2)) << (how >> 3) * bits // 64
+            case 5:  # the product is about to overflow
+                raw = (end << frac_bits) // other + nudge
+            case 6:  # the quotient is
+                raw = (other << frac_bits) // end + nudge
+            case _:  # the product is a tie, or next to one
+                raw = pow(other | 1, -1, 1 << bits) * (
+                    (word << frac_bits) + (1 << frac_bits >> 1) + nudge
+                )
+        raws.append((raw - low) % (1 << bits) + low)
+    return raws[1:]
+
+
+def oracles_verdict(name: str, format: fxref.Format, numbers: Sequence[Fraction | int]) -> Verdict:
+    try:
+        raw, overflowed = fxref.evaluate(name, format, *numbers)
+    except (ArithmeticError, ValueError) as error:
+        return type(error)
+    return raw, overflowed and format.overflow == "flag"
+
+
+def pythons_verdict(function: Callable[..., Any], operands: Sequence[Any]) -> Verdict:
+    try:
+        with fx.watch_overflow() as watch:
+            raw = function(*operands).raw
+    except (ArithmeticError, ValueError) as error:
+        return type(error)
+    return raw, watch.overflowed
+
+
+def compare(oracle: Verdict, python: Verdict, compiled: Compiled, raws: Sequence[int]) -> None:
+    results = compiled(*raws)
+    scalar, lanes = (
+        faults.ERRORS[fault][0] if fault > faults.FLAGGED else (raw, fault == faults.FLAGGED)
+        for raw, fault in (results[:2], results[2:])
+    )
+    assert oracle == python == scalar == lanes, f"{oracle=} {python=} {scalar=} {lanes=}"

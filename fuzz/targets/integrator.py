@@ -1,0 +1,63 @@
+"""`fx.integrate` on the damped spring, with one odd body among still ones."""
+
+from typing import Any
+
+import numpy as np
+
+import fxjit as fx
+import fxref
+from fuzz.targets.common import Case, Layout, both, draw_raws
+
+SECONDS_A_FORMAT = 6.0
+
+
+def draw(data: bytes, layout: Layout) -> Case:
+    data = data.ljust(3, b"\0")
+    bodies = data[1] % 140 + 1
+    return (layout, data[0] % 6, bodies, data[2] % bodies), draw_raws(data[3:], [layout] * 5)
+
+
+def check(what: tuple[Layout, int, int, int], raws: list[int]) -> None:
+    layout, steps, bodies, odd_one = what
+    Q, twin = both(layout)
+    p, v, dt, k, c = map(Q.from_raw, raws)
+
+    def in_python() -> tuple[int, int]:
+        x, u = p, v
+        for _ in range(steps):
+            u = u + fx.forces.damped_spring(x, u, k, c) * dt
+            x = x + u * dt
+        return x.raw, u.raw
+
+    def compiled() -> tuple[int, int]:
+        start = Q.zeros((2, bodies))
+        start[:, odd_one] = [p, v]
+        ends = np.stack(
+            fx.integrate(fx.forces.damped_spring, start[0], start[1], dt, steps, (k, c))
+        ).raw
+        assert not np.delete(ends, odd_one, axis=1).any(), "a still body moved"
+        return int(ends[0, odd_one]), int(ends[1, odd_one])
+
+    def apply(name: str, *operands: int) -> int:
+        return fxref.evaluate(name, twin, *map(twin.value, operands)).raw
+
+    def accel(x: int, u: int) -> int:
+        return apply("sub", apply("neg", apply("mul", k.raw, x)), apply("mul", c.raw, u))
+
+    oracle, _ = _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))
+    twin = fxref.Format(*layout[:3], "raise")  # which raises just when `flag` would flag
+    overflows = (
+        _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))[0]
+        is OverflowError
+    )
+    wanted = oracle, overflows and Q.overflow == "flag"
+    python, machine = _verdict(in_python), _verdict(compiled)
+    assert wanted == python == machine, f"oracle={wanted} {python=} compiled={machine}"
+
+
+def _verdict(run: Any) -> tuple[Any, bool]:
+    try:
+        with fx.watch_overflow() as watch:
+            return run(), watch.overflowed
+    except OverflowError:
+        return OverflowError, False

@@ -1,0 +1,1 @@
+"""What `fxjit.testing` and `fxjit fuzz` share."""

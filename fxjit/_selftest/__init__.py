@@ -1,0 +1,109 @@
+"""Runs every operation in each way that this machine can, and compares with pinned digests."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from fxjit import _api as fx
+from fxjit import forces
+from fxjit._jit.kinds import fixed_type
+from fxjit._ops import table
+from fxjit._ops.build import compile_loop
+from fxjit._selftest import cases
+from fxjit._selftest.cases import Layout, title
+from fxjit._values.operands import apply
+
+DIGESTS = Path(__file__).with_name("digests.json")
+
+Check = Callable[[], Iterator[tuple[str, list[Any]]]]  # each way's name and outcomes
+
+
+def checks() -> dict[str, Check]:
+    found: dict[str, Check] = {}
+    for layout in cases.FAMILIES:
+        found[title("scalars", layout)] = partial(_scalars, layout)
+        found[title("text", layout)] = partial(_text, layout)
+    for layout in cases.Q16_16, cases.Q32_32:
+        for name in cases.ARRAY_OPERATIONS:
+            found[title(name, layout)] = partial(_arrays, name, layout)
+    return found | {title("integrate", cases.Q16_16): _integrator}
+
+
+def failing_ways(name: str, check: Check) -> list[str]:
+    pinned = json.loads(DIGESTS.read_text())[name]
+    return [way for way, outcomes in check() if cases.digest(outcomes) != pinned]
+
+
+def _format(layout: Layout) -> fx.Format:
+    return fx.Format(layout[0], layout[1], rounding=layout[2], overflow=layout[3])
+
+
+def _scalars(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+    Q, other = _format(layout), _format(cases.FAMILIES[layout])
+
+    def operation(n: int, a: Any, b: Any, c: Any) -> Any:
+        """The nth of SCALAR_OPERATIONS."""
+        # fmt: off
+        return (
+            (a + b).raw if n == 0 else (a - b).raw if n == 1 else (a * b).raw if n == 2
+            else (a / b).raw if n == 3 else (a // b).raw if n == 4 else (a % b).raw if n == 5
+            else (a << b.raw % 70).raw if n == 6 else (a >> b.raw % 70).raw if n == 7
+            else (-a).raw if n == 8 else abs(a).raw if n == 9 else fx.floor(a).raw if n == 10
+            else fx.ceil(a).raw if n == 11 else fx.round(a).raw if n == 12
+            else min(a, b).raw if n == 13 else max(a, b).raw if n == 14
+            else fx.clamp(a, b, c).raw if n == 15 else fx.lerp(a, b, c).raw if n == 16
+            else other.mul(a, b).raw if n == 17 else other.div(a, b).raw if n == 18
+            else other(a).raw
+        )
+        # fmt: on
+
+    def outcome(run: Callable[..., int], n: int, raws: tuple[int, ...]) -> str:
+        try:
+            with fx.watch_overflow() as watch:
+                raw = run(n, *map(Q.from_raw, raws))
+        except ArithmeticError as error:
+            return type(error).__name__
+        return f"{raw}{'!' * watch.overflowed}"
+
+    compiled = compile_loop(operation, [types.int64, *[fixed_type(Q)] * 3], str(other))
+    operands, count = cases.scalar_operands(layout), len(cases.SCALAR_OPERATIONS)
+    for way, run in ("Python", operation), ("compiled", compiled):
+        yield way, [outcome(run, n, raws) for n in range(count) for raws in operands]
+
+
+def _text(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+    Q = _format(layout)
+    texts = [str(Q.from_raw(a)) for a, _, _ in cases.scalar_operands(layout)]
+    yield "Python", [*texts, *Q.array(texts).raw]
+
+
+def _arrays(name: str, layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+    Q = _format(layout)
+    arrays = [Q.from_raw(x) for x in np.array(cases.array_operands(name, layout), Q.dtype).T]
+    if name in ("sum", "dot"):
+        yield "arrays", [(arrays[0].sum() if name == "sum" else Q.dot(*arrays)).raw]
+        return
+    run = partial(apply, table.BY_NAME[name])
+    yield "Python", [x.raw for x in map(run, *arrays)]
+    yield "arrays", run(*arrays).raw.tolist()
+
+
+def _integrator() -> Iterator[tuple[str, list[Any]]]:
+    Q, spring = fx.Q16_16, cases.Spring()
+    dt, *args = map(Q.from_raw, (spring.dt, spring.k, spring.c))
+    many = 1 if numba.config.DISABLE_JIT else 20_000
+    for way, copies, threads in (
+        ("few bodies", 1, 1),
+        ("one thread", many, 1),
+        ("two threads", many, 2),
+    ):
+        p, v = map(Q.from_raw, np.array(spring.starts * copies, Q.dtype).T)
+        ends = fx.integrate(forces.damped_spring, p, v, dt, spring.steps, args, threads=threads)
+        by_start = [x.raw.reshape(copies, -1) for x in ends]
+        yield way, [raw for x in by_start for column in x.T for raw in np.unique(column)]

@@ -1,0 +1,288 @@
+"""The correctly rounded functions: Python = compiled = arrays = oracle."""
+
+import csv
+import itertools
+import platform
+from functools import partial
+from pathlib import Path
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+
+import fxjit as fx
+from fxjit._kernels.functions import (
+    arcsine,
+    arctangent,
+    exponential,
+    logarithm,
+    nearest,
+    power,
+    sine,
+    tangent,
+)
+from fxjit._ops.lowering import Inlined
+from fxjit._words import clip
+from tests.support import expected, filled, formats, observed, random_array, values
+
+Q = fx.Q16_16
+UFUNCS = {
+    **{
+        name: getattr(np, name)
+        for name in ["sqrt", "sin", "cos", "tan", "exp", "exp2", "log", "log2", "hypot"]
+    },
+    **{
+        "asin": np.arcsin,
+        "acos": np.arccos,
+        "atan": np.arctan,
+        "atan2": np.arctan2,
+        "pow": np.power,
+    },
+}
+MODULES = [sine, tangent, arcsine, arctangent, exponential, logarithm, power]
+ACCURATE = {
+    name: getattr(module, f"accurate_{name}")
+    for name, module in itertools.product(UFUNCS, MODULES)
+    if hasattr(module, f"accurate_{name}")
+}
+EXACT = {name: getattr(mpmath, name, None) for name in UFUNCS} | {
+    "exp2": partial(mpmath.power, 2),
+    "log2": lambda x: mpmath.log(x, 2),
+    "pow": mpmath.power,
+}
+each_function = pytest.mark.parametrize("name", UFUNCS)
+
+
+def arguments(name, F):
+    """Any values, and often ones for which the result is in range."""
+    one = 1 << F.frac_bits
+    within = [st.integers(max(-n * one, F.min.raw), min(n * one, F.max.raw)) for n in (1, 24)]
+    value = values(F) | st.one_of(within).map(F.from_raw)
+    whole = value.map(fx.floor)
+    return st.tuples(value, value | whole) if UFUNCS[name].nin == 2 else st.tuples(value)
+
+
+@each_function
+@pytest.mark.parametrize("F", [Q, fx.Format(32, 32, rounding="ceil", overflow="flag")], ids=str)
+@given(st.data())
+def test_every_path(name, F, data):
+    operands = data.draw(arguments(name, F))
+    verdict = expected(name, F, *operands)
+    assert observed(getattr(fx, name), *operands) == verdict
+    assert observed(UFUNCS[name], *map(filled, operands)) == verdict
+
+
+@each_function
+@given(formats(), st.data())
+def test_any_format_in_python(name, F, data):
+    operands = data.draw(arguments(name, F))
+    assert observed(getattr(fx, name), *operands) == expected(name, F, *operands)
+
+
+def rows_of(file):
+    with (Path(__file__).parent / "data" / file).open() as lines:
+        return list(csv.DictReader(lines))
+
+
+HARD = rows_of("function_edges.csv") + rows_of("near_ties.csv")
+
+
+@each_function
+def test_edges_and_near_ties(name):
+    for row in (row for row in HARD if row["op"] == name):
+        F = fx.Format(int(row["int_bits"]), int(row["frac_bits"]))
+        operands = [F.from_raw(int(raw)) for raw in row["args"].split()]
+        for verdict in (
+            observed(getattr(fx, name), *operands),
+            observed(getattr(fx, name), *map(filled, operands)),
+            expected(name, F, *operands),
+        ):
+            assert (verdict.__name__ if isinstance(verdict, type) else str(verdict[0])) == row[
+                "expected"
+            ], row
+
+
+@given(formats(), st.integers(1, 2**20), st.integers(1, 70), st.sampled_from([1, -1]))
+def test_exact_powers_and_ties(F, odd, n, sign):
+    """Bases with few bits, to powers that land on or just below the last place."""
+    for bits in 1, 3, 20:
+        base = fx.Format(32, 32).from_raw(
+            sign * (odd % 2**bits | 1) << (32 - min((F.frac_bits + 1) // n, 32))
+        )
+        try:
+            operands = (
+                F(str(base)) if F.frac_bits >= 32 else F.from_raw(base.raw >> (32 - F.frac_bits)),
+                F(n),
+            )
+        except OverflowError:
+            continue
+        assert observed(fx.pow, *operands) == expected("pow", F, *operands)
+
+
+def test_the_contracts_exact_cases():
+    assert (fx.pow(Q("0.5"), 17).raw, fx.pow(Q("-0.5"), 17).raw, fx.exp2(Q(-17)).raw) == (1, 0, 1)
+    assert (fx.log2(Q(8)), fx.pow(Q(-2), 3), fx.pow(Q(0), 0), fx.atan2(Q(0), 0)) == (3, -8, 1, 0)
+    assert fx.pow(Q("0.25"), Q("8.5")).raw == 1
+    assert f"{fx.hypot(Q(200), 200):.2f}" == "282.84"
+    assert observed(fx.pow, fx.Format(16, 16, overflow="flag")(-2), 15) == (Q.min.raw, False)
+    assert observed(fx.pow, fx.Format(16, 16, overflow="flag")(-2), 17) == (Q.min.raw, True)
+
+
+def _accurate(name, spec, *raws):
+    if name in ("asin", "acos"):
+        raws = [clip(raws[0], -1 << spec.frac_bits, 1 << spec.frac_bits)]
+    if name in ("log", "log2"):
+        raws = [clip(raws[0], 1, spec.max)]
+    return (clip(ACCURATE[name](spec, *raws), spec.min, spec.max),)
+
+
+_call = njit(lambda kernel, raws: kernel(*raws)[0])
+
+
+@pytest.mark.parametrize("name", ACCURATE)
+@pytest.mark.parametrize("F", [Q, fx.Format(7, 57)], ids=str)
+@given(st.data())
+def test_cordic_alone(name, F, data):
+    """The functions themselves take this path too seldom to test it."""
+    operands = data.draw(arguments(name, F))
+    verdict = expected(name, F, *operands)
+    if isinstance(verdict, tuple) and (name != "pow" or operands[0]):
+        kernel, raws = Inlined(_accurate, (name, F._spec), results=1), [x.raw for x in operands]
+        assert kernel(*raws)[0] == _call(kernel, tuple(map(F.dtype.type, raws))) == verdict[0]
+
+
+@pytest.mark.parametrize("name", ACCURATE)
+@given(formats() | st.sampled_from([Q, fx.Q32_32]), st.data())
+def test_the_fast_path_keeps_its_error_bound(name, F, data):
+    """A bound that is too tight would show in only one result in millions."""
+    claims = []
+
+    def spy(approximation, guard, error, *args, **options):
+        claims.append((approximation, guard, error))
+        return nearest.nearest(approximation, guard, error, *args, **options)
+
+    operands = data.draw(arguments(name, F))
+    with pytest.MonkeyPatch.context() as patch:
+        for module in MODULES:
+            patch.setattr(module, "nearest", spy)
+        if isinstance(observed(getattr(fx, name), *operands), type) or (
+            name == "pow" and not operands[0]
+        ):
+            return
+    ((approximation, guard, error),) = claims
+    with mpmath.workprec(300):
+        exact = EXACT[name](*(mpmath.ldexp(x.raw, -F.frac_bits) for x in operands))
+        exact = mpmath.ldexp(exact, F.frac_bits)
+        # The exponentials stop at a quarter of an ulp, and an error of an ulp is never trusted.
+        floor = 0.25 if name in ("exp", "exp2", "pow") else 0
+        if floor <= abs(exact) <= F.max.raw and error < 2**guard:
+            assert abs(mpmath.ldexp(exact, guard) - approximation) <= error
+
+
+@pytest.mark.parametrize("name", [name for name in UFUNCS if UFUNCS[name].nin == 1])
+def test_16_bit_formats_whole(name):
+    """Three formats compiled; float64 settles all but the near-ties, which go to the oracle."""
+    for frac_bits in 0, 8, 15:
+        F = fx.Format(16 - frac_bits, frac_bits)
+        x = F.from_raw(np.arange(-(2**15), 2**15, dtype=np.int16))
+        assert_all_right(name, F, x)
+
+
+@pytest.mark.parametrize("name", ["atan2", "hypot", "pow"])
+def test_every_8_bit_pair(name):
+    for frac_bits in 0, 4:
+        F = fx.Format(8 - frac_bits, frac_bits)
+        x, y = np.mgrid[-128:128, -128:128].reshape(2, -1).astype(np.int8)
+        assert_all_right(name, F, F.from_raw(x), F.from_raw(y))
+
+
+def assert_all_right(name, F, *operands):
+    with np.errstate(all="ignore"):
+        floats = UFUNCS[name](*(x.to_float() for x in operands)) * 2.0**F.frac_bits
+    valid = ~np.isnan(floats) & ~(np.isinf(floats) & (operands[0] == 0))
+    operands, floats = [x[valid] for x in operands], np.clip(floats[valid], F.min.raw, F.max.raw)
+    results = getattr(fx, name)(*operands).raw
+    for n in np.nonzero(~(abs(floats - results) < 0.5 - 1e-6))[0]:
+        case = [x[n] for x in operands]
+        assert results[n] == expected(name, F, *case)[0], case
+
+
+def _all_of_them(x, y):
+    unit = fx.sin(x)
+    inverse = fx.asin(unit), fx.acos(unit), fx.atan(x), fx.atan2(y, x)
+    powers = fx.exp(x), fx.exp2(x), fx.log(y), fx.log2(y), fx.sqrt(y), fx.pow(y, x), fx.pow(x, 3)
+    return unit, fx.cos(x), fx.tan(x), *inverse, *powers, fx.hypot(3, x), np.sin(x)
+
+
+def test_in_compiled_code():
+    compiled = njit(_all_of_them)
+    for x, y in zip(
+        random_array(Q, 200, bits=20), abs(random_array(Q, 200, 1, bits=20)) + 1, strict=True
+    ):
+        assert compiled(x, y) == _all_of_them(x, y)
+    with pytest.raises(ValueError, match="logarithm"):
+        compiled(Q(1), Q(0))
+
+
+def test_in_an_accel_with_a_near_tie_in_one_lane():
+    angles = random_array(Q, 70, bits=20)
+    angles[33] = Q.from_raw(487425461)
+    _, v = fx.integrate(lambda p, v: fx.sin(p), angles, Q.zeros(70), Q(1), 1)
+    assert v.raw.tolist() == [expected("sin", Q, x)[0] for x in angles]
+
+
+@pytest.mark.parametrize(
+    ("function", "bad", "error"),
+    [
+        (fx.sqrt, -1, ValueError),
+        (fx.log, 0, ValueError),
+        (fx.asin, 2, ValueError),
+        (lambda x: fx.pow(x, Q("0.5")), -1, ValueError),
+        (lambda x: fx.pow(x, Q(-1)), 0, ZeroDivisionError),
+    ],
+)
+def test_the_first_bad_index_is_named(function, bad, error):
+    a = Q.zeros((30, 40)) + 1
+    a[17, 5] = a[20, 0] = bad
+    with pytest.raises(error, match=r"at index \(17, 5\)$"):
+        function(a)
+
+
+@pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="sets MXCSR through glibc",
+)
+def test_the_fpus_mode_changes_no_bit(python):
+    program = """
+        import ctypes, hashlib, math
+        import numpy as np
+        import fxjit as fx
+        libm, Q, W = ctypes.CDLL("libm.so.6"), fx.Q16_16, fx.Q32_32
+        rng = np.random.default_rng(0)
+        roots = rng.integers(1, 2**23, 20_000)
+        # Whole quotients and roots, and their neighbours, are where a guess falls either way.
+        raws = np.concatenate([rng.integers(1, 2**31, 20_000), roots**2 >> 16 | 1, roots * 49])
+        floats = np.append((roots + 0.5) / 65536, [5e-324, -5e-324])
+
+        def digest():
+            x, y = Q.from_raw(raws.astype(np.int32)), W.from_raw(raws * raws)
+            results = [x / Q(49), x / x[::-1], y / y[::-1], y / 49, Q.from_float(floats)]
+            results += [f(x) for f in (fx.sqrt, fx.sin, fx.tan, fx.atan, fx.log)]
+            results += [fx.asin(x >> 15), fx.exp(x >> 12), fx.hypot(x, x[::-1]), fx.sqrt(y)]
+            results += [fx.hypot(y, y), Q.array([fx.sqrt(x[0]) / 3, Q.from_float(0.1)])]
+            return hashlib.sha256(b"".join(r.raw.tobytes() for r in results)).hexdigest()
+
+        usual, tiny, ten = digest(), math.ulp(0), 10.0
+        environment = (ctypes.c_uint32 * 8)()
+        libm.fegetenv(environment)
+        for bits in 0, 0x2000, 0x4000, 0x6000, 0x8040:  # nearest, down, up, to zero; FTZ and DAZ
+            environment[7] = environment[7] & ~0xE040 | bits
+            libm.fesetenv(environment)
+            print(digest() == usual, np.array([1 / ten, -1 / ten, tiny * ten]).tobytes().hex())
+    """
+    same, float_results = zip(*map(str.split, python(program).splitlines()), strict=True)
+    assert same == ("True",) * 5
+    assert len(set(float_results)) == 5  # so each mode was really in force

@@ -1,0 +1,70 @@
+"""`python -m tests.test_selftest` pins the digests anew, from the oracle."""
+
+import json
+
+import fxref
+from fxjit import _selftest
+from fxjit._cli import main
+from fxjit._selftest import cases
+
+
+def scalar_outcome(name, layout, raws):
+    Q = fxref.Format(*layout)
+    operands = [Q.value(raw) for raw in raws[: cases.SCALAR_OPERATIONS[name]]]
+    if "shift" in name:
+        operands[1] = raws[1] % 70
+    into = fxref.Format(*cases.FAMILIES[layout]) if "mixed" in name else Q
+    try:
+        raw, overflowed = fxref.evaluate(name.removeprefix("mixed "), into, *operands)
+    except ArithmeticError as error:
+        return type(error).__name__
+    return f"{raw}!" if overflowed and into.overflow == "flag" else raw
+
+
+def spring_ends():
+    Q, spring = fxref.Format(*cases.Q16_16), cases.Spring()
+
+    def apply(name, *raws):
+        return fxref.evaluate(name, Q, *map(Q.value, raws)).raw
+
+    def accel(p, v):
+        return apply("sub", apply("neg", apply("mul", spring.k, p)), apply("mul", spring.c, v))
+
+    ends = [fxref.integrate(accel, Q, p, v, spring.dt, spring.steps) for p, v in spring.starts]
+    return [p for p, _ in ends] + [v for _, v in ends]
+
+
+def oracle_digests():
+    outcomes = {}
+    for layout in cases.FAMILIES:
+        operands = cases.scalar_operands(layout)
+        outcomes["scalars", layout] = [
+            scalar_outcome(name, layout, raws)
+            for name in cases.SCALAR_OPERATIONS
+            for raws in operands
+        ]
+        raws = [a for a, _, _ in operands]
+        outcomes["text", layout] = [*map(fxref.Format(*layout).text, raws), *raws]
+    for layout in cases.Q16_16, cases.Q32_32:
+        Q = fxref.Format(*layout)
+        for name in cases.ARRAY_OPERATIONS:
+            rows = [list(map(Q.value, raws)) for raws in cases.array_operands(name, layout)]
+            calls = [zip(*rows, strict=True)] if name in ("sum", "dot") else rows
+            outcomes[name, layout] = [fxref.evaluate(name, Q, *call).raw for call in calls]
+    outcomes["integrate", cases.Q16_16] = spring_ends()
+    return {cases.title(*key): cases.digest(found) for key, found in outcomes.items()}
+
+
+def test_the_pinned_digests_are_the_oracles():
+    assert json.loads(_selftest.DIGESTS.read_text()) == oracle_digests()
+
+
+def test_this_machine_passes_and_a_wrong_bit_would_not(capsys, monkeypatch):
+    assert main(["selftest"]) == 0
+    monkeypatch.setattr("fxjit._values.text.shortest", lambda raw, frac_bits: "0")
+    assert main(["selftest"]) == 1
+    assert "DIFFERENT BITS: text Q16.16 (Python)" in capsys.readouterr().out
+
+
+if __name__ == "__main__":
+    _selftest.DIGESTS.write_text(json.dumps(oracle_digests(), indent=2) + "\n")
