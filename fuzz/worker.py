@@ -3,6 +3,7 @@
 Usage: python -m fuzz.worker TARGET FIRST_FORMAT FINDING_FILE LIBFUZZER_ARGUMENT...
 """
 
+import inspect
 import os
 import sys
 from importlib import import_module
@@ -11,19 +12,18 @@ from time import monotonic
 
 import atheris
 
-_INSTRUMENTED = ["fxjit._kernels", "fxjit._values.text", "fxjit._values.loading"]
-_TABLE_MAKERS = ["fxjit._kernels.functions.series", "fxjit._kernels.functions.polynomials"]
+from fuzz.findings import fails, shrunk_line
+from fuzz.targets.common import all_layouts
+from fxjit._checking.feedback import per_call_site
+from fxjit._words import primitives
+
+_INSTRUMENTED = "fxjit._kernels.", "fxjit._values.text", "fxjit._values.loading", "fxjit.sim."
+_TABLE_MAKERS = ".series", ".polynomials"
 
 
 def main(name: str, first_format: str, finding: str, *libfuzzer_arguments: str) -> None:
-    import fxjit._words  # noqa: F401  # with Numba, which is not to be instrumented
-
-    with atheris.instrument_imports(include=_INSTRUMENTED, exclude=_TABLE_MAKERS):
-        target = import_module(f"fuzz.targets.{name}")
-    from fuzz.findings import fails, shrunk_line
-    from fuzz.targets.common import all_layouts
-
-    _show_selections()
+    target = import_module(f"fuzz.targets.{name}")
+    _instrument()
     layouts, began = all_layouts(), monotonic()
 
     def test_one(data: bytes) -> None:
@@ -38,20 +38,24 @@ def main(name: str, first_format: str, finding: str, *libfuzzer_arguments: str) 
     atheris.Fuzz()
 
 
-def _show_selections() -> None:
-    """A kernel's branches are its calls of `select` and `clip`, so each gets its own counters."""
-    from fxjit._checking.feedback import per_call_site
-    from fxjit._words import primitives
-
+def _instrument() -> None:
+    modules = [
+        module
+        for name, module in sys.modules.items()
+        if name.startswith(_INSTRUMENTED) and not name.endswith(_TABLE_MAKERS)
+    ]
+    for module in modules:
+        owners = [module, *filter(inspect.isclass, vars(module).values())]
+        for function in {
+            x for owner in owners for x in vars(owner).values() if inspect.isfunction(x)
+        }:
+            if function.__code__.co_filename == module.__file__:
+                atheris.instrument_func(function)
+    # A kernel's branches are its calls of these two, so each call gets its own counters.
     for name in "select", "clip":
-        original = getattr(primitives, name)
-        counted = per_call_site(original, skipped=primitives.__name__)
-        for module in list(sys.modules.values()):
-            is_kernel = (
-                getattr(module, "__name__", "").startswith("fxjit._kernels.")
-                or module is primitives
-            )
-            if is_kernel and getattr(module, name, None) is original:
+        counted = per_call_site(getattr(primitives, name), skipped=primitives.__name__)
+        for module in [*modules, primitives]:
+            if hasattr(module, name):
                 setattr(module, name, counted)
 
 

@@ -3,6 +3,7 @@
 from fxjit import _jit  # noqa: F401
 from fxjit._integrate import integrate
 from fxjit._ops.flag import watch_overflow
+from fxjit._rng import Rng
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Q1_15, Q16_16, Q32_32, Format
@@ -28,6 +29,7 @@ from fxjit._values.functions import (
     tan,
 )
 from fxjit._values.sizing import bits_needed, fit_format
+from fxjit._vectors.compiled import Vec2, Vec3
 
 __all__ = [
     "Q1_15",
@@ -36,6 +38,9 @@ __all__ = [
     "Fixed",
     "FixedArray",
     "Format",
+    "Rng",
+    "Vec2",
+    "Vec3",
     "acos",
     "asin",
     "atan",

@@ -1,27 +1,30 @@
 """Accelerations for `fxjit.integrate`, whose loops for these are cached on disk.
 
-They also work on values and arrays in Python, and inside your own `accel`.
+They also work on values, vectors and arrays in Python, and inside your own `accel`.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from numba.extending import register_jitable
 
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
+from fxjit._vectors.classes import Vec2, Vec3
 
 __all__ = ["damped_spring", "spring"]
 
-_T = TypeVar("_T", Fixed, FixedArray)
+_T = TypeVar("_T", Fixed, FixedArray, Vec2, Vec3)
 
 
 @register_jitable
-def spring(p: _T, v: _T, k: _T | Fixed | int) -> _T:
+def spring(p: _T, v: _T, k: Any) -> _T:
     """-(k * p)"""
-    return -(p * k)
+    force: _T = -(p * k)
+    return force
 
 
 @register_jitable
-def damped_spring(p: _T, v: _T, k: _T | Fixed | int, c: _T | Fixed | int) -> _T:
+def damped_spring(p: _T, v: _T, k: Any, c: Any) -> _T:
     """-(k * p) - c * v"""
-    return -(p * k) - v * c
+    force: _T = -(p * k) - v * c
+    return force

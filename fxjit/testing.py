@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 from hypothesis.extra import numpy as numpy_strategies
 
+from fxjit import _api  # noqa: F401
 from fxjit._checking.checker import Checker
 from fxjit._checking.edges import edges, raw_range
 from fxjit._values.array import FixedArray

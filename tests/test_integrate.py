@@ -235,7 +235,7 @@ P = Q.zeros(9)
         ({"accel": math.sin}, TypeError, "def or lambda"),
         ({"accel": lambda p, v, k: 0.5}, TypeError, "must return a value of Q16.16.*float64"),
         ({"accel": lambda p, v, k: 0}, TypeError, r"Q\(0\)"),
-        ({"accel": lambda p, v, k: fx.Q32_32(p)}, TypeError, "not Q32.32"),
+        ({"accel": lambda p, v, k: fx.Q32_32(p)}, TypeError, "not a value of Q32.32"),
         ({"accel": lambda p, v, k: p * 0.5}, TypeError, "from_float"),
         ({"accel": lambda p, v, k: undecorated(p)}, TypeError, "(?s)@numba.njit.*undecorated"),
     ],

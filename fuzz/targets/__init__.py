@@ -7,4 +7,4 @@ A case is `(what, numbers)`: plain literals, of which the numbers can be shrunk.
 `SECONDS_A_FORMAT` is how long to stay with a format, so that compiling is a small part of the time.
 """
 
-NAMES = ("arithmetic", "mixed", "text", "functions", "integrator")
+NAMES = ("arithmetic", "mixed", "text", "functions", "integrator", "reader")

@@ -21,7 +21,7 @@ from fuzz.targets.common import (
 from fxjit._ops import table
 from fxjit._ops.call import Call
 
-SECONDS_A_FORMAT = 2.5
+SECONDS_A_FORMAT = 4.0
 
 _INT: Layout = 64, 0, "floor", "wrap"
 _BINARY: dict[str, Callable[..., Any]] = {
@@ -59,15 +59,13 @@ def draw(data: bytes, layout: Layout) -> Case:
 def check(what: tuple[str, str, Layout], raws: list[int]) -> None:
     name, kinds, layout = what
     Q, oracle = both(layout)
-    pairs = list(zip(kinds, raws, strict=True))
-    compare(
-        oracles_verdict(name, oracle, [oracle.value(raw) if x == "v" else raw for x, raw in pairs]),
-        pythons_verdict(
-            _FORMS[name, kinds], [Q.from_raw(raw) if x == "v" else raw for x, raw in pairs]
-        ),
-        _compiled(layout)[name, kinds],
-        raws,
-    )
+    numbers: list[Any] = list(raws)
+    operands: list[Any] = list(raws)
+    for n, kind in enumerate(kinds):
+        if kind == "v":
+            numbers[n], operands[n] = oracle.value(raws[n]), Q._value(raws[n])
+    python = pythons_verdict(_FORMS[name, kinds], operands)
+    compare(oracles_verdict(name, oracle, numbers), python, _compiled(layout)[name, kinds], raws)
 
 
 @lru_cache(16)

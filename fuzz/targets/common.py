@@ -14,6 +14,7 @@ from fuzz.machine import Compiled
 from fxjit._checking.edges import edges
 from fxjit._kernels import faults
 from fxjit._kernels.spec import Overflow, Rounding
+from fxjit._ops import flag
 
 Layout = tuple[int, int, str, str]
 Case = tuple[Any, list[int]]
@@ -46,19 +47,23 @@ def both(layout: Layout) -> tuple[fx.Format, fxref.Format]:
     return fx.Format(*layout[:2], rounding=layout[2], overflow=layout[3]), fxref.Format(*layout)
 
 
+@cache
+def _facts(layout: Layout) -> tuple[int, int, int, int, list[int]]:
+    Q = both(layout)[0]
+    return Q.min.raw, Q.max.raw, Q._spec.bits, Q.frac_bits, edges(Q, Q.min.raw, Q.max.raw)
+
+
 def draw_raws(data: bytes, layouts: Sequence[Layout]) -> list[int]:
     """One for each layout, nine bytes each. Some are chosen to suit the one before."""
     data, raws = data.ljust(_OPERAND.size * len(layouts), b"\0"), [0]
     for n, layout in enumerate(layouts):
         how, word = _OPERAND.unpack_from(data, n * _OPERAND.size)
-        Q = both(layout)[0]
-        low, high, bits, frac_bits = Q._spec.min, Q._spec.max, Q._spec.bits, Q.frac_bits
+        low, high, bits, frac_bits, special = _facts(layout)
         end, nudge, other = low if word & 1 else high, (word >> 1) % 3 - 1, raws[-1] or 1
         match how & 7:
             case 0:
                 raw = word
             case 1 | 2:
-                special = edges(Q, low, high)
                 raw = special[word % len(special)]
             case 3:
                 raw = word >> (63 - (how >> 3) * bits // 32)
@@ -85,18 +90,18 @@ def oracles_verdict(name: str, format: fxref.Format, numbers: Sequence[Fraction 
 
 
 def pythons_verdict(function: Callable[..., Any], operands: Sequence[Any]) -> Verdict:
+    flag.byte.value = 0  # quicker than a watch, and there is only this thread
     try:
-        with fx.watch_overflow() as watch:
-            raw = function(*operands).raw
+        return function(*operands).raw, bool(flag.byte.value)
     except (ArithmeticError, ValueError) as error:
         return type(error)
-    return raw, watch.overflowed
 
 
 def compare(oracle: Verdict, python: Verdict, compiled: Compiled, raws: Sequence[int]) -> None:
-    results = compiled(*raws)
-    scalar, lanes = (
-        faults.ERRORS[fault][0] if fault > faults.FLAGGED else (raw, fault == faults.FLAGGED)
-        for raw, fault in (results[:2], results[2:])
-    )
+    raw, fault, lane_raw, lane_fault = compiled(*raws)
+    scalar, lanes = _verdict(raw, fault), _verdict(lane_raw, lane_fault)
     assert oracle == python == scalar == lanes, f"{oracle=} {python=} {scalar=} {lanes=}"
+
+
+def _verdict(raw: int, fault: int) -> Verdict:
+    return faults.ERRORS[fault][0] if fault > faults.FLAGGED else (raw, fault == faults.FLAGGED)

@@ -7,15 +7,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fxjit._integrate import schedule
+from fxjit._integrate.bodies import body_of
 from fxjit._integrate.plans import plan_for
 from fxjit._ops.build import mode
+from fxjit._ops.chunks import Array
 from fxjit._values.array import FixedArray
-from fxjit._values.base import Scaled
+from fxjit._values.base import Components, Scaled
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.operands import mixed_formats, split
 
-T = TypeVar("T", Fixed, FixedArray)
+T = TypeVar("T", bound=Fixed | FixedArray | Components)
 
 
 def integrate(
@@ -33,57 +35,64 @@ def integrate(
         v = v + accel(p, v, *args) * dt
         p = p + v * dt
 
-    `p` and `v` are values, or arrays of shape (n,). Each of `args` is a value or an int, or an
+    `p` and `v` are values, or arrays of shape (n,). If they are vectors, or have shape (n, 2) or
+    (n, 3), `accel` takes and returns vectors. Each of `args` is a value, a vector or an int, or an
     array of n of them. `accel` is any function that Numba can compile, with or without `@njit`.
     `threads=None` uses every core that helps; neither the bits nor an error depend on it.
     """
-    format = _common_format(p, v, dt)
+    if type(dt) is not Fixed:
+        raise TypeError(
+            f'dt must be a fixed-point value such as Q("1/64"), not {type(dt).__name__}'
+        )
+    format, p_start, v_start = dt._format, _raws("p", p, dt._format), _raws("v", v, dt._format)
+    if type(p) is not type(v) or p_start.shape != v_start.shape or not _has_bodies(p_start):
+        raise ValueError(
+            "p and v must be two values, or two arrays of one shape: (n,), (n, 2) or (n, 3); "
+            f"their shapes are {getattr(p, 'shape', ())} and {getattr(v, 'shape', ())}"
+        )
     steps = _count("steps", steps, 0)
-    threads = None if threads is None else _count("threads", threads, 1)
-    single = isinstance(p, Fixed)
-    p_start: Any = np.array([p._raw], format.dtype) if single else p._raw
-    v_start: Any = np.array([v._raw], format.dtype) if single else v._raw
+    threads = 1 if mode.interpreting else None if threads is None else _count("threads", threads, 1)
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"args is a tuple: write args=(x,), not a bare {type(args).__name__}")
-    args = tuple([_argument(x, n, None if single else len(p_start)) for n, x in enumerate(args)])
-    p_now, v_now = format._array(p_start.copy()), format._array(v_start.copy())
-    loop, granule = plan_for(accel, p_now, dt, args)
+    bodies, single = len(p_start), type(p) is not FixedArray
+    args = tuple([_argument(x, n, None if single else bodies) for n, x in enumerate(args)])
+    p_end, v_end = format._array(p_start.copy()), format._array(v_start.copy())
+    p_now, v_now = _column(p_end), _column(v_end)
+    loop, granule = plan_for(accel, bodies, p_now, dt, args)
 
     def advance(start: int, stop: int, count: int) -> None:
         loop(p_now, v_now, dt, args, start, stop, count)
 
     def rewind(start: int, stop: int) -> None:
-        p_now._raw[start:stop], v_now._raw[start:stop] = p_start[start:stop], v_start[start:stop]
+        p_end._raw[start:stop], v_end._raw[start:stop] = p_start[start:stop], v_start[start:stop]
 
-    schedule.run(advance, rewind, len(p_start), steps, granule, 1 if mode.interpreting else threads)
-    return (p_now[0], v_now[0]) if single else (p_now, v_now)  # type: ignore[return-value]
+    schedule.run(advance, rewind, bodies, steps, granule, threads)
+    return body_of((p_now, v_now), 0) if single else (p_end, v_end)  # type: ignore[return-value]
 
 
 integrate.__module__ = "fxjit"
 
 
-def _common_format(p: Any, v: Any, dt: Any) -> Format:
-    if type(dt) is not Fixed:
+def _raws(name: str, x: Any, format: Format) -> Array:
+    """A row for each body."""
+    if isinstance(x, Components):
+        return np.stack([_raws(name, part, format) for part in x._parts], axis=1)
+    if not isinstance(x, Scaled):
         raise TypeError(
-            f'dt must be a fixed-point value such as Q("1/64"), not {type(dt).__name__}'
+            f"{name} must be a fixed-point value or array, not {type(x).__name__}: "
+            "load it with Q(...), Q.array(...) or Q.from_float(...)"
         )
-    format = dt._format
-    for name, x in ("p", p), ("v", v):
-        if not isinstance(x, Scaled):
-            raise TypeError(
-                f"{name} must be a fixed-point value or array, not {type(x).__name__}: "
-                "load it with Q(...), Q.array(...) or Q.from_float(...)"
-            )
-        if x._format is not format:
-            raise TypeError(f"{name} and dt share one format; {mixed_formats(x._format, format)}")
-    if type(p) is not type(v) or (
-        type(p) is FixedArray and (p._raw.ndim != 1 or p._raw.shape != v._raw.shape)
-    ):
-        raise ValueError(
-            "p and v must be two values, or two arrays of the same shape (n,); "
-            f"their shapes are {np.shape(p)} and {np.shape(v)}"
-        )
-    return format
+    if x._format is not format:
+        raise TypeError(f"{name} and dt share one format; {mixed_formats(x._format, format)}")
+    return x._raw if type(x) is FixedArray else np.array([x._raw], format.dtype)
+
+
+def _has_bodies(raw: Array) -> bool:
+    return raw.ndim == 1 or raw.shape[1:] in ((2,), (3,))
+
+
+def _column(array: FixedArray) -> Any:
+    return array if array._raw.ndim == 1 else tuple(array.T)
 
 
 def _count(name: str, given: Any, least: int) -> int:
@@ -97,7 +106,7 @@ def _count(name: str, given: Any, least: int) -> int:
 
 
 def _argument(given: Any, position: int, bodies: int | None) -> Any:
-    if isinstance(given, Fixed):
+    if isinstance(given, (Fixed, Components)):
         return given
     try:
         raw, format = split(given)
@@ -107,10 +116,10 @@ def _argument(given: Any, position: int, bodies: int | None) -> Any:
         if not -(2**63) <= raw < 2**63:
             raise OverflowError(f"args[{position}]: an int must fit in int64")
         return raw
-    if raw.shape != (bodies,):
-        wanted = "p is one value" if bodies is None else f"p has shape ({bodies},)"
+    if raw.shape[:1] != (bodies,) or not (_has_bodies(raw) if format else raw.ndim == 1):
+        wanted = "p is one value" if bodies is None else f"p has {bodies} bodies"
         raise ValueError(
             f"args[{position}] has shape {raw.shape}, but {wanted}: "
             "give one value, or one for each body"
         )
-    return given if format else np.require(raw, raw.dtype.newbyteorder("="), "A")
+    return _column(given) if format else np.require(raw, raw.dtype.newbyteorder("="), "A")

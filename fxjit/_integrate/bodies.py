@@ -1,179 +1,148 @@
-"""Moving bodies between arrays and the places where the loops keep them."""
+"""One body's share of a column of bodies, and tiles of columns on the stack.
+
+A column is a 1-D array, or for vector bodies a tuple of them, one for each component. Anything
+else is the same for every body.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.errors import TypingError
 from numba.np.arrayobj import populate_array
 
-from fxjit._jit.kinds import FixedArrayType, LanesType, fixed_type
+from fxjit._jit.kinds import FixedArrayType, VectorType, fixed_type
 from fxjit._ops.define import Context, Typed, define
 from fxjit._ops.lowering import element_pointer
-from fxjit._words.emit import splat
+from fxjit._values.array import FixedArray
+from fxjit._vectors.compiled import CLASSES
 
-_INDEX = ir.IntType(64)
 
-
-def element_type(kind: types.Type) -> types.Type:
-    """What one body gets of an argument."""
-    if isinstance(kind, FixedArrayType):
-        return fixed_type(kind.format)
-    # Widened, because arithmetic on a narrow int differs between NumPy and Numba.
-    return (
-        types.int64
-        if isinstance(kind, types.Array) and kind.dtype != types.uint64
-        else getattr(kind, "dtype", kind)
+def raw_array(column: types.Type) -> types.Array | None:
+    """The type of a column's ndarray, or of each of them."""
+    raw = (
+        raw_array(column.dtype)
+        if isinstance(column, types.UniTuple)
+        else getattr(column, "raw", column)
     )
-
-
-def _raw_array(kind: types.Type) -> types.Array | None:
-    raw = getattr(kind, "raw", kind)
     return raw if isinstance(raw, types.Array) else None
 
 
-def arguments_of(args: tuple[Any, ...], body: int) -> tuple[Any, ...]:
-    """One body's element of each array in `args`; the others stand for themselves."""
-    items = (x[body] if hasattr(x, "shape") else x for x in args)
-    return tuple(x if hasattr(x, "raw") else int(x) for x in items)
+def body_type(column: types.Type) -> types.Type:
+    if isinstance(column, types.UniTuple):
+        return VectorType(body_type(column.dtype), column.count)
+    if isinstance(column, FixedArrayType):
+        return fixed_type(column.format)
+    if isinstance(column, types.Array):  # widened, as a Python int would be
+        return types.uint64 if column.dtype == types.uint64 else types.int64
+    return column
 
 
-@define(arguments_of)
-def _type_arguments_of(kinds: types.BaseTuple, body: types.Integer) -> Typed:
-    result = types.Tuple([element_type(kind) for kind in kinds])
+def by_component(
+    builder: ir.IRBuilder, column: types.Type, make: Callable[..., Any], *values: ir.Value
+) -> ir.Value:
+    """`make(*values)`, or for vector bodies that for each component, packed."""
+    if not isinstance(column, types.UniTuple):
+        return make(*values)
+    parts = [make(*(builder.extract_value(x, n) for x in values)) for n in range(column.count)]
+    return cgutils.pack_array(builder, parts)
+
+
+def body_of(columns: tuple[Any, ...], i: int) -> tuple[Any, ...]:
+    """Body i's share of each column."""
+
+    def share(column: Any) -> Any:
+        if isinstance(column, tuple):
+            return CLASSES[len(column)](*map(share, column))
+        if isinstance(column, np.ndarray):
+            return int(column[i])
+        return column[i] if isinstance(column, FixedArray) else column
+
+    return tuple(map(share, columns))
+
+
+@define(body_of)
+def _type_body_of(columns: types.BaseTuple, i: types.Integer) -> Typed:
+    result = types.Tuple([body_type(column) for column in columns])
 
     def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        items = cgutils.unpack_tuple(builder, args[0], len(kinds))
-        for n, kind in enumerate(kinds):
-            if raw := _raw_array(kind):
-                pointer = element_pointer(context, builder, raw, items[n], args[1])
+        def share(column: types.Type, value: ir.Value) -> ir.Value:
+            if not (raw := raw_array(column)):
+                return value
+
+            def load(array: ir.Value) -> ir.Value:
+                pointer = element_pointer(context, builder, raw, array, args[1])
                 item = context.unpack_value(builder, raw.dtype, pointer)
-                items[n] = context.cast(
-                    builder, item, raw.dtype, getattr(result[n], "raw", result[n])
+                return (
+                    context.cast(builder, item, raw.dtype, body_type(raw))
+                    if raw == column
+                    else item
                 )
-        return context.make_tuple(builder, result, items)
+
+            return by_component(builder, column, load, value)
+
+        return context.make_tuple(
+            builder, result, list(map(share, columns, cgutils.unpack_tuple(builder, args[0])))
+        )
 
     return result, codegen
 
 
-def local_tile(like: Any, length: int) -> Any:
-    """Uninitialised room on the stack, where no other thread shares a cache line with it."""
-    return like.format.zeros(length)
+def set_body(columns: tuple[Any, ...], i: int, values: tuple[Any, ...]) -> None:
+    """The reverse of `body_of`."""
+    for column, value in zip(columns, values, strict=True):
+        if isinstance(column, tuple):
+            set_body(column, i, tuple(value))
+        else:
+            column[i] = value
 
 
-@define(local_tile)
-def _type_local_tile(like: FixedArrayType, length: types.IntegerLiteral) -> Typed:
+@define(set_body)
+def _type_set_body(columns: types.UniTuple, i: types.Integer, values: types.UniTuple) -> Typed:
     def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        item = context.get_data_type(like.raw.dtype)
-        room = cgutils.alloca_once(builder, item, length.literal_value)
-        room.align = 64
-        tile, size = context.make_array(like.raw)(context, builder), _INDEX(item.width // 8)
-        populate_array(tile, room, [args[1]], [size], size, meminfo=None)
-        return tile._getvalue()
-
-    return like, codegen
-
-
-def load_lanes(sources: tuple[Any, ...], first: int, stop: int, lanes: int) -> Any:
-    """Compiled only: the next `lanes` elements of each array; the others stand for themselves.
-
-    Lanes past `stop` repeat the first body, so that they fail only if it does.
-    """
-
-
-@define(load_lanes)
-def _type_load_lanes(kinds: types.BaseTuple, first: Any, stop: Any, lanes: Any) -> Typed:
-    if any(raw and raw.dtype == types.uint64 for raw in map(_raw_array, kinds)):
-        raise TypingError("lanes are signed")
-    count = lanes.literal_value
-    result = types.Tuple(
-        [LanesType(_lane_type(kind), count) if _raw_array(kind) else kind for kind in kinds]
-    )
-
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        items = cgutils.unpack_tuple(builder, args[0], len(kinds))
-        for n, kind in enumerate(kinds):
-            if raw := _raw_array(kind):
-                group = _Group(context, builder, raw, items[n], args[1], args[2], count)
-                extend = builder.sext if getattr(raw.dtype, "signed", False) else builder.zext
-                items[n] = extend(group.load(), context.get_value_type(result[n]))
-        return context.make_tuple(builder, result, items)
-
-    return result, codegen
-
-
-def _lane_type(array: types.Type) -> types.Type:
-    """Ints keep a narrow type here: they can only be operands, and narrow ones multiply faster."""
-    if isinstance(array, types.Array) and getattr(array.dtype, "signed", False):
-        return array.dtype
-    return element_type(array)
-
-
-def store_lanes(targets: tuple[Any, ...], values: tuple[Any, ...], first: int, stop: int) -> None:
-    """Compiled only: the reverse of `load_lanes`."""
-
-
-@define(store_lanes)
-def _type_store_lanes(arrays: types.UniTuple, values: types.UniTuple, *span: Any) -> Typed:
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        for n in range(len(arrays)):
-            array, vector = (builder.extract_value(pair, n) for pair in args[:2])
-            group = _Group(
-                context, builder, arrays[n].raw, array, args[2], args[3], values[n].count
+        def store(array: ir.Value, value: ir.Value) -> ir.Value:
+            builder.store(
+                value, element_pointer(context, builder, raw_array(columns), array, args[1])
             )
-            group.store(builder.trunc(vector, group.vector))
+            return value
+
+        for n in range(len(columns)):
+            by_component(
+                builder, columns.dtype, store, *(builder.extract_value(x, n) for x in args[::2])
+            )
         return context.get_dummy_value()
 
     return types.none, codegen
 
 
-class _Group:
-    """`count` elements from `first`: one vector access if possible, else by way of the stack."""
+def local_tile(like: Any, length: int) -> Any:
+    """An uninitialised column on the stack, where no other thread shares a cache line with it."""
+    if isinstance(like, tuple):
+        return tuple(local_tile(part, length) for part in like)
+    return like.format.zeros(length)
 
-    def __init__(
-        self,
-        context: Context,
-        builder: ir.IRBuilder,
-        kind: types.Array,
-        array: ir.Value,
-        first: ir.Value,
-        stop: ir.Value,
-        count: int,
-    ) -> None:
-        item, left = context.get_data_type(kind.dtype), builder.sub(stop, first)
-        is_full = builder.icmp_signed(">=", left, _INDEX(count))
-        self.builder, self.vector = builder, ir.VectorType(item, count)
-        self.present = builder.select(is_full, _INDEX(count), left)
-        self.is_direct = builder.and_(is_full, ir.IntType(1)(kind.is_contig))
-        self.buffer = cgutils.alloca_once(builder, self.vector)
-        self.pointer: Callable[[ir.Value], ir.Value] = lambda n: element_pointer(
-            context, builder, kind, array, builder.add(first, n)
-        )
 
-    def load(self) -> ir.Value:
-        build = self.builder
-        with build.if_then(build.not_(self.is_direct)):
-            padding = build.load(self.pointer(_INDEX(0)), align=1)
-            build.store(splat(build, padding, self.vector.count), self.buffer)
-            with cgutils.for_range(build, self.present) as loop:
-                build.store(build.load(self.pointer(loop.index), align=1), self._slot(loop.index))
-        return build.load(self._place(), align=1)
+@define(local_tile)
+def _type_local_tile(like: types.Type, length: types.IntegerLiteral) -> Typed:
+    format = getattr(like, "dtype", like).format
+    raw = types.Array(fixed_type(format).raw, 1, "C")
 
-    def store(self, vector: ir.Value) -> None:
-        build = self.builder
-        build.store(vector, self._place(), align=1)
-        with (
-            build.if_then(build.not_(self.is_direct)),
-            cgutils.for_range(build, self.present) as loop,
-        ):
-            build.store(build.load(self._slot(loop.index)), self.pointer(loop.index))
+    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
+        def allocate() -> ir.Value:
+            room = cgutils.alloca_once(
+                builder, context.get_data_type(raw.dtype), length.literal_value
+            )
+            room.align = 64
+            tile, size = (
+                context.make_array(raw)(context, builder),
+                ir.IntType(64)(format.dtype.itemsize),
+            )
+            populate_array(tile, room, [args[1]], [size], size, meminfo=None)
+            return tile._getvalue()
 
-    def _slot(self, index: ir.Value) -> ir.Value:
-        slots = self.builder.bitcast(self.buffer, self.vector.element.as_pointer())
-        return self.builder.gep(slots, [index])
+        return by_component(builder, like, allocate)
 
-    def _place(self) -> ir.Value:
-        direct = self.builder.bitcast(self.pointer(_INDEX(0)), self.buffer.type)
-        return self.builder.select(self.is_direct, direct, self.buffer)
+    part = FixedArrayType(format, raw)
+    return types.UniTuple(part, len(like)) if isinstance(like, types.UniTuple) else part, codegen

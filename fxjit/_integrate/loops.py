@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from fxjit._integrate.bodies import arguments_of, load_lanes, local_tile, store_lanes
+from fxjit._integrate.bodies import body_of, local_tile, set_body
+from fxjit._integrate.groups import load_lanes, store_lanes
 
 Loop = Callable[..., None]
 
@@ -29,16 +30,17 @@ def in_tiles(accel: Callable[..., Any]) -> Loop:
     """Takes a tile of bodies through all the steps in L1 cache, and lets LLVM vectorise that."""
 
     def tiles_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
-        x, u = local_tile(p, TILE), local_tile(v, TILE)
+        tile = local_tile(p, TILE), local_tile(v, TILE)
         for first in range(start, stop, TILE):
             count = min(TILE, stop - first)
             for i in range(count):
-                x[i], u[i] = p[first + i], v[first + i]
+                set_body(tile, i, body_of((p, v), first + i))
             for _ in range(steps):
                 for i in range(count):
-                    speed = u[i] + accel(x[i], u[i], *arguments_of(args, first + i)) * dt
-                    x[i], u[i] = x[i] + speed * dt, speed
+                    x, u = body_of(tile, i)
+                    u = u + accel(x, u, *body_of(args, first + i)) * dt
+                    set_body(tile, i, (x + u * dt, u))
             for i in range(count):
-                p[first + i], v[first + i] = x[i], u[i]
+                set_body((p, v), first + i, body_of(tile, i))
 
     return tiles_loop

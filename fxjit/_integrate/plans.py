@@ -14,12 +14,12 @@ from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.registry import cpu_target
 
 from fxjit import _jit, forces  # noqa: F401
-from fxjit._integrate.bodies import element_type
+from fxjit._integrate.bodies import body_type
 from fxjit._integrate.loops import Loop, in_lanes, in_tiles
-from fxjit._jit.kinds import fixed_type
+from fxjit._jit.kinds import FixedType, VectorType
 from fxjit._ops.build import compile_loop, mode
 from fxjit._ops.lanes import lanes_in_a_register
-from fxjit._values.array import FixedArray
+from fxjit._values.base import Components
 from fxjit._values.fixed import Fixed
 
 _FEWEST_FOR_LANES = 8  # below this, the padding lanes cost more than vectors save
@@ -38,7 +38,10 @@ class AccelError(TypingError, TypeError):
 _plans: dict[Hashable, tuple[Plan, object]] = {}
 
 
-def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[Any, ...]) -> Plan:
+def plan_for(
+    accel: Callable[..., Any], bodies: int, p: Any, dt: Fixed, args: tuple[Any, ...]
+) -> Plan:
+    """`p` and `args` are columns, as in `bodies`."""
     # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
     function = getattr(accel, "py_func", accel)
     if not isinstance(function, FunctionType):
@@ -47,9 +50,9 @@ def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[An
             "write it with def or lambda, and pass its parameters in args"
         )
     if mode.interpreting:
-        return Plan(in_tiles(_checking(function, fixed_type(dt._format))), 1)
-    try_lanes = len(p._raw) >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
-    key: list[object] = [function.__code__, dt._format, try_lanes]
+        return Plan(in_tiles(_checking(function, body_type(_type_of(p)))), 1)
+    try_lanes = bodies >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
+    key: list[object] = [function.__code__, _type_of(p).name, try_lanes]
     for x in args:
         key.append(_type_of(x).name)
     frozen = _frozen_values(function)
@@ -62,6 +65,8 @@ def plan_for(accel: Callable[..., Any], p: FixedArray, dt: Fixed, args: tuple[An
 
 
 def _type_of(x: Any) -> types.Type:
+    if type(x) is tuple:
+        return types.UniTuple(_type_of(x[0]), len(x))
     return types.int64 if type(x) is int else getattr(x, "_numba_type_", None) or numba.typeof(x)
 
 
@@ -85,13 +90,16 @@ def _names(code: CodeType) -> tuple[str, ...]:
 def _identity(x: object) -> object:
     if isinstance(x, Fixed):
         return x._format, x._raw
+    if isinstance(x, Components):
+        return tuple(map(_identity, x._parts))
     return (type(x), x) if isinstance(x, int | str) else id(x)
 
 
 def _compile(
     accel: Callable[..., Any], function: FunctionType, kinds: tuple[Any, ...], try_lanes: bool
 ) -> Plan:
-    array, value, *args = kinds
+    column, value, *args = kinds
+    body = body_type(column)
     try:
         inspect.signature(function).bind(*kinds)
     except TypeError as error:
@@ -100,17 +108,18 @@ def _compile(
             f"{function.__name__}{inspect.signature(function)} cannot take: {error}"
         ) from None
     if numba.config.DISABLE_JIT:
-        return Plan(in_tiles(_checking(function, value)), 1)
-    signature = [array, array, value, types.Tuple(args), types.int64, types.int64, types.int64]
+        return Plan(in_tiles(_checking(function, body)), 1)
+    signature = [column, column, value, types.Tuple(args), types.int64, types.int64, types.int64]
     if function.__module__ == forces.__name__:
         callee, cache_as = function, function.__name__
     else:
         options = {**getattr(accel, "targetoptions", {}), "nopython": True, "forceinline": True}
         callee, cache_as = numba.jit(function, locals=getattr(accel, "locals", {}), **options), None
-        _check_types(callee, value, (value, value, *map(element_type, args)))
+        _check_types(callee, body, (body, body, *map(body_type, args)))
     try:
         if try_lanes:
-            lanes = 8 * lanes_in_a_register()  # enough chains to hide the multiplier's latency
+            # Enough chains of work to hide the multiplier's latency, and few enough for registers.
+            lanes = {1: 8, 2: 4, 3: 2}[getattr(body, "size", 1)] * lanes_in_a_register()
             # Whatever has no meaning on lanes, a branch above all, fails to compile.
             with suppress(NumbaError):
                 name = cache_as and f"{cache_as} in {lanes}"
@@ -120,31 +129,34 @@ def _compile(
         raise _does_not_compile(error) from None
 
 
-def _check_types(callee: Any, value: types.Type, kinds: tuple[types.Type, ...]) -> None:
+def _check_types(callee: Any, body: types.Type, kinds: tuple[types.Type, ...]) -> None:
     try:
         context = cpu_target.typing_context
         result = numba.typeof(callee).get_call_type(context, kinds, {}).return_type
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise _does_not_compile(error) from None
-    if result != value:
-        raise _wrong_result(value, getattr(result, "format", None) or types.unliteral(result))
+    if result != body:
+        raise _wrong_result(body, types.unliteral(result))
 
 
-def _checking(function: FunctionType, value: types.Type) -> Callable[..., Fixed]:
-    def checked(*args: Any) -> Fixed:
+def _checking(function: FunctionType, body: types.Type) -> Callable[..., Any]:
+    def checked(*args: Any) -> Any:
         result = function(*args)
-        if not isinstance(result, Fixed) or result.format is not value.format:
-            raise _wrong_result(
-                value, result.format if isinstance(result, Fixed) else type(result).__name__
-            )
+        if (kind := getattr(result, "_numba_type_", type(result).__name__)) != body:
+            raise _wrong_result(body, kind)
         return result
 
     return checked
 
 
-def _wrong_result(value: types.Type, found: object) -> AccelError:
+def _wrong_result(body: types.Type, found: object) -> AccelError:
+    def described(kind: object) -> str:
+        if isinstance(kind, VectorType):
+            return f"a Vec{kind.size} of {kind.element.format}"
+        return f"a value of {kind.format}" if isinstance(kind, FixedType) else str(kind)
+
     return AccelError(
-        f"accel must return a value of {value.format} on every path, not {found}: "
+        f"accel must return {described(body)} on every path, not {described(found)}: "
         'write constants as Q(0) or Q("0.5"), convert other formats with Q(x), and use no floats'
     )
 

@@ -14,7 +14,7 @@ from numba.extending import lower_builtin, lower_cast, overload_method
 
 from fxjit._jit.calls import INTEGERS, format_of, type_call
 from fxjit._jit.formats import format_type
-from fxjit._jit.kinds import FixedArrayIterator, FixedArrayType, FixedType, of_raw
+from fxjit._jit.kinds import FixedArrayIterator, FixedArrayType, FixedType, VectorType, of_raw
 from fxjit._jit.refusals import refuse_text
 from fxjit._ops import table
 from fxjit._ops.define import Context, Typed, constant, define, define_attributes, delegate
@@ -42,6 +42,10 @@ def _type_getitem(array: types.Type, index: types.Type) -> Typed:
 def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> Typed:
     if not isinstance(array, FixedArrayType):
         return None
+    if isinstance(source, VectorType):
+        if array.raw.ndim == 2 and isinstance(index, types.Integer):
+            return None  # a row, which `_vectors` writes more quickly
+        source = source.parts
     load = (
         type_call(table.LOAD_INT, [source], array.format) if isinstance(source, INTEGERS) else None
     )

@@ -52,7 +52,7 @@ def _constant(context: Context, builder: ir.IRBuilder, kind: Any, value: Any) ->
 
 @unbox(FixedType)
 @unbox(FixedArrayType)
-def _unbox(kind: Any, value: ir.Value, c: Any) -> NativeValue:
+def unbox_raw(kind: Any, value: ir.Value, c: Any) -> NativeValue:
     raw = c.pyapi.object_getattr_string(value, "_raw")
     native = c.unbox(kind.raw, raw)
     c.pyapi.decref(raw)
@@ -62,12 +62,16 @@ def _unbox(kind: Any, value: ir.Value, c: Any) -> NativeValue:
 @box(FixedType)
 @box(FixedArrayType)
 def _box(kind: Any, value: ir.Value, c: Any) -> ir.Value:
+    method = "_value" if isinstance(kind, FixedType) else "_array"
+    return box_around(c, c.box(kind.raw, value), kind.format, method)
+
+
+def box_around(c: Any, inner: ir.Value, maker: object, method: str) -> ir.Value:
+    """`maker.method(inner)`, which takes over the reference to `inner`; null if that is null."""
     result = cgutils.alloca_once_value(c.builder, c.pyapi.get_null_object())
-    raw = c.box(kind.raw, value)
-    with cgutils.if_likely(c.builder, cgutils.is_not_null(c.builder, raw)):
-        format = c.pyapi.unserialize(c.pyapi.serialize_object(kind.format))
-        wrap = "_value" if isinstance(kind, FixedType) else "_array"
-        c.builder.store(c.pyapi.call_method(format, wrap, [raw]), result)
-        c.pyapi.decref(format)
-        c.pyapi.decref(raw)
+    with cgutils.if_likely(c.builder, cgutils.is_not_null(c.builder, inner)):
+        owner = c.pyapi.unserialize(c.pyapi.serialize_object(maker))
+        c.builder.store(c.pyapi.call_method(owner, method, [inner]), result)
+        c.pyapi.decref(owner)
+        c.pyapi.decref(inner)
     return c.builder.load(result)

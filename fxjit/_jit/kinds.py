@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core.datamodel.models import ArrayIterator, ArrayModel
+from numba.core.datamodel.models import ArrayIterator, ArrayModel, UniTupleModel
 from numba.core.typeconv import Conversion
 from numba.extending import models, register_model
 
@@ -79,6 +79,29 @@ class FixedArrayIterator(types.SimpleIteratorType):
         super().__init__(f"iter({array})", of_raw(array.format, self.raw.yield_type))
 
 
+class VectorType(types.IterableType):
+    """A Vec2 or Vec3 of values or of lanes, held as the tuple `parts`."""
+
+    def __init__(self, element: types.Type, size: int) -> None:
+        self.element = element
+        self.size = size
+        self.parts = types.UniTuple(element, size)
+        super().__init__(f"Vec{size} of {element}")
+
+    @property
+    def iterator_type(self) -> types.Type:
+        return self.parts.iterator_type
+
+    def unify(self, context: Any, other: types.Type) -> "VectorType | None":
+        if not isinstance(other, VectorType) or other.size != self.size:
+            return None
+        element = context.unify_pairs(self.element, other.element)
+        return element and VectorType(element, self.size)
+
+    def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
+        return Conversion.safe if self.unify(context, other) == other else None
+
+
 fixed_type = cache(FixedType)
 
 
@@ -102,3 +125,4 @@ class _LanesModel(models.PrimitiveModel):
 # Held exactly as their raw counterparts, so Numba's own code for those serves unchanged.
 register_model(FixedArrayType)(lambda manager, kind: ArrayModel(manager, kind.raw))
 register_model(FixedArrayIterator)(lambda manager, kind: ArrayIterator(manager, kind.raw))
+register_model(VectorType)(lambda manager, kind: UniTupleModel(manager, kind.parts))

@@ -18,8 +18,8 @@ from fxjit._kernels.spec import Spec
 # Compiled code finds the byte by name, since an address would not survive the disk cache.
 SYMBOL = "fxjit_overflow_flag"
 
-_flag = ctypes.c_uint8()
-binding.add_symbol(SYMBOL, ctypes.addressof(_flag))
+byte = ctypes.c_uint8()
+binding.add_symbol(SYMBOL, ctypes.addressof(byte))
 
 _open_watches: set["watch_overflow"] = set()
 _lock = threading.RLock()
@@ -35,7 +35,7 @@ def act_on(fault: int, spec: Spec, where: str = "") -> None:
     """Sets the flag or raises, for a fault other than NONE."""
     if fault != faults.FLAGGED:
         raise faults.error(fault, spec, where)
-    _flag.value = 1
+    byte.value = 1
 
 
 class watch_overflow:
@@ -74,7 +74,7 @@ class watch_overflow:
 
 
 def _collect() -> None:
-    if _flag.value:
-        _flag.value = 0
+    if byte.value:
+        byte.value = 0
         for watch in _open_watches:
             watch._overflowed = True

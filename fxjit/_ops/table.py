@@ -1,7 +1,7 @@
 """Every elementwise operation, once.
 
 These rows drive the operators on values and arrays, NumPy's ufuncs, Numba's overloads and the
-tests. A row's name is also its name in the oracle.
+fuzzers.
 """
 
 import math
@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fxjit._kernels import additive, divide, load, multiply, whole
+from fxjit._kernels import additive, divide, load, multiply, vectors, whole
 from fxjit._kernels.faults import NONE, Result
 from fxjit._kernels.functions import (
     arcsine,
@@ -140,6 +140,14 @@ LOG2 = _row("log2", logarithm.log2, [LOADED], np.log2)
 ATAN2 = _row("atan2", arctangent.atan2, [LOADED] * 2, np.arctan2)
 HYPOT = _row("hypot", root.hypot, [LOADED] * 2, np.hypot)
 POW = _row("pow", power.power, [LOADED] * 2, np.power)
+
+DOT2 = _row("dot2", vectors.dot, [LOADED] * 4)
+DOT3 = _row("dot3", vectors.dot, [LOADED] * 6)
+DETERMINANT = _row("determinant", vectors.determinant, [LOADED] * 4)
+LENGTH3 = _row("length3", root.hypot, [LOADED] * 3)
+DIRECTION2 = _row("direction2", vectors.direction, [LOADED] * 2)
+DIRECTION3 = _row("direction3", vectors.direction, [LOADED] * 3)
+BESIDE = _row("beside", vectors.beside, [LOADED] * 2)
 
 LOAD_RAW = _row("load_raw", load.load_raw, [PLAIN])
 LOAD_INT = _row("load_int", load.load_int, [PLAIN])

@@ -12,7 +12,7 @@ from fxjit._ops import table
 from fxjit._ops.chunks import Array
 from fxjit._ops.table import Operation
 from fxjit._values import reductions, text
-from fxjit._values.base import Scaled
+from fxjit._values.base import Components, Scaled
 from fxjit._values.fixed import Fixed, Integer, reflected
 from fxjit._values.loading import load_assigned
 from fxjit._values.numpy_calls import NumPyAware, store
@@ -55,7 +55,7 @@ class FixedArray(NumPyAware):
     """
 
     __module__ = "fxjit"
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
     __hash__ = None  # type: ignore[assignment]
 
     _raw: Array
@@ -146,7 +146,9 @@ class FixedArray(NumPyAware):
             self._format._array(raw) if type(raw) is np.ndarray else self._format._value(int(raw))
         )
 
-    def __setitem__(self, index: Any, source: Operand | list[Any] | tuple[Any, ...]) -> None:
+    def __setitem__(
+        self, index: Any, source: Operand | Components | list[Any] | tuple[Any, ...]
+    ) -> None:
         self._raw[_checked_index(index)] = load_assigned(self._format, source)
 
     @property

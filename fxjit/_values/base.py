@@ -36,3 +36,11 @@ class Scaled:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._format.from_raw, (self._raw,)
+
+
+class Components:
+    """A vector, as far as arrays need to know it."""
+
+    __slots__ = ("_parts",)
+
+    _parts: tuple[Any, ...]

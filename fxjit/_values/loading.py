@@ -16,7 +16,7 @@ from fxjit._ops.chunks import Array
 from fxjit._ops.elementwise import mapper
 from fxjit._ops.table import CONVERT, LOAD_FLOAT, LOAD_FLOAT_CLAMPING, LOAD_INT, Operation
 from fxjit._values import text
-from fxjit._values.base import Scaled
+from fxjit._values.base import Components, Scaled
 from fxjit._values.nested import holds_items, load_nested
 from fxjit._values.operands import INTEGERS, apply, common_format, split
 
@@ -98,7 +98,7 @@ def load_assigned(format: Format, source: object) -> Array | int:
             return raw
         return load_number(format, raw) if isinstance(raw, int) else _map(LOAD_INT, format, raw)
 
-    if isinstance(source, list | tuple | range):
+    if isinstance(source, list | tuple | range | Components):
         return load_nested(format.dtype, source, whole, whole)
     raws: Array | int = whole(source)
     return raws

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -46,12 +47,12 @@ class Format:
     rounding: str = "floor"
     overflow: str = "wrap"
 
-    @property
+    @cached_property
     def min(self) -> int:
         """The lowest raw value."""
         return -(1 << (self.int_bits + self.frac_bits - 1))
 
-    @property
+    @cached_property
     def max(self) -> int:
         """The highest raw value."""
         return -self.min - 1

@@ -19,8 +19,7 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
     if name == "exp2":
         name, operands = "pow", (Fraction(2), *operands)
     _check_domain(name, *operands)
-    overflow = "saturate" if format.overflow == "wrap" else format.overflow
-    format = Format(format.int_bits, format.frac_bits, "half_up", overflow)
+    format = for_functions(format)
     # Only a rational result can be a tie, which no precision would settle.
     rational = _rational_power(*operands) if name == "pow" else None
     if rational is not None:
@@ -32,6 +31,12 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
         if len({_cell(format, estimate + error) for error in (-margin, margin)}) == 1:
             return format.quantize(estimate)
         precision *= 2
+
+
+def for_functions(format: Format) -> Format:
+    """The policies that a function's result follows."""
+    overflow = "saturate" if format.overflow == "wrap" else format.overflow
+    return Format(format.int_bits, format.frac_bits, "half_up", overflow)
 
 
 def _cell(format: Format, number: Fraction) -> int:

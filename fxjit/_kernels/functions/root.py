@@ -11,9 +11,12 @@ def sqrt(spec: Spec, x: Int) -> Result:
     return raw, select(x < 0, NEGATIVE_ROOT, fault)
 
 
-def hypot(spec: Spec, x: Int, y: Int) -> Result:
-    # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.
-    return fit_result(spec, nearest_root(minimum(square(x), spec.min**2 - 1) + square(y), 0))
+def hypot(spec: Spec, x: Int, *others: Int) -> Result:
+    total = square(x)
+    for y in others:
+        # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.
+        total = minimum(total, spec.min**2 - 1) + square(y)
+    return fit_result(spec, nearest_root(total, 0))
 
 
 def nearest_root(x: Int, bits: int) -> Int:

@@ -1,0 +1,37 @@
+"""PCG32 (XSH RR), on a 64-bit state and increment that are held as int64s."""
+
+from fxjit._words import Int, divide_magnitudes, wrap
+
+_MULTIPLIER = 6364136223846793005
+_MASK_32, _MASK_64 = 2**32 - 1, 2**64 - 1
+
+
+def seeded(seed: Int, stream: Int) -> tuple[Int, Int]:
+    """The first state, and the increment."""
+    increment = wrap(stream << 1 | 1, 64)
+    return advance(wrap(increment + seed, 64), increment)[0], increment
+
+
+def advance(state: Int, increment: Int) -> tuple[Int, Int]:
+    """The next state, and this one's output."""
+    old = state & _MASK_64
+    mixed = ((old >> 18) ^ old) >> 27 & _MASK_32
+    rotated = (mixed << 32 | mixed) >> (old >> 59) & _MASK_32
+    return wrap(state * _MULTIPLIER + increment, 64), rotated
+
+
+def two_draws_below(high: Int, low: Int, last: Int) -> tuple[Int, Int]:
+    """Whether two outputs are fair for a number from 0 to `last` (unsigned), and that number."""
+    draw, count = (high & _MASK_32) << 32 | (low & _MASK_32), (last & _MASK_64) + 1
+    is_fair = draw >= divide_magnitudes(2**64, count)[1]
+    return is_fair, wrap(divide_magnitudes(draw, count)[1], 64)
+
+
+def last_below(start: Int, stop: Int) -> tuple[Int]:
+    """How far it is from `start` to the last number before `stop`: unsigned, held as an int64."""
+    return (wrap(stop - 1 - start, 64),)
+
+
+def offset(start: Int, distance: Int) -> tuple[Int]:
+    """A sum that wraps, which in Numba's own int64s would be undefined."""
+    return (wrap(start + distance, 64),)

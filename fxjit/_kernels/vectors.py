@@ -1,0 +1,32 @@
+"""Products and lengths of short vectors, each rounded once. Components come one by one."""
+
+from fxjit._kernels.faults import NONE, Result
+from fxjit._kernels.functions.nearest import fit_result
+from fxjit._kernels.multiply import convert
+from fxjit._kernels.spec import Spec
+from fxjit._words import Int, maximum, negate_if, scaled_quotient, scaled_root, square
+
+
+def dot(spec: Spec, *parts: Int) -> Result:
+    """Of the first half of `parts` with the second."""
+    pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
+    return convert(spec, sum(a * b for a, b in pairs), 2 * spec.frac_bits)
+
+
+def determinant(spec: Spec, a: Int, b: Int, c: Int, d: Int) -> Result:
+    return convert(spec, a * d - b * c, 2 * spec.frac_bits)
+
+
+def direction(spec: Spec, x: Int, *others: Int) -> Result:
+    """x over the length of (x, *others), to nearest.
+
+    There are no ties: a rational unit vector in 2 or 3 dimensions has odd denominators.
+    """
+    length_squared = maximum(sum(map(square, others), square(x)), 1)
+    doubled = scaled_root(scaled_quotient(square(x), length_squared, 2 * spec.frac_bits + 2), 0)
+    return fit_result(spec, negate_if(x < 0, (doubled + 1) >> 1))
+
+
+def beside(spec: Spec, value: Int, x: Int) -> Result:
+    """x, which the call has checked against the value's format, or loaded into it."""
+    return x, NONE

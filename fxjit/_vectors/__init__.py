@@ -1,0 +1,1 @@
+"""Vec2 and Vec3, for Python and for Numba."""
