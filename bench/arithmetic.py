@@ -54,10 +54,12 @@ def _multiply(a: fx.FixedArray, b: fx.FixedArray) -> Iterator[Row]:
         "saturate": lambda: x * y,
         "NumPy int32 +": lambda: a.raw + b.raw,
         "APyTypes": _apytypes(a, b),
+        "fxpmath": _fxpmath(a, b),
     }
     race = Race(contenders, COUNT, same_bits=False)
     yield race.row("Q16.16 array *", "wrap", "NumPy int32 +", ("at most", 2))
     yield race.row("Q16.16 array *", "wrap", "APyTypes", ("at least", 10))
+    yield race.row("Q16.16 array *", "wrap", "fxpmath")
     yield race.row("Q16.16 array *, saturating", "saturate", "NumPy int32 +", ("at most", 3))
 
 
@@ -72,6 +74,26 @@ def _apytypes(a: fx.FixedArray, b: fx.FixedArray) -> Contender | None:
 
     bits = np.array(run().to_bits(), np.uint32).view(np.int32)
     require_same_bits({"fxjit": a * b, "APyTypes": bits})
+    return run
+
+
+def _fxpmath(a: fx.FixedArray, b: fx.FixedArray) -> Contender | None:
+    if find_spec("fxpmath") is None:
+        return None
+    make = partial(
+        import_module("fxpmath").Fxp,
+        signed=True,
+        n_word=32,
+        n_frac=16,
+        rounding="floor",
+        overflow="wrap",
+    )
+    x, y = make(a.to_float()), make(b.to_float())
+
+    def run() -> Any:
+        return make(x * y).val
+
+    require_same_bits({"fxjit": a * b, "fxpmath": run()})
     return run
 
 

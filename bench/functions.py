@@ -1,5 +1,9 @@
 """The functions on 65,536 elements, uniform over a useful domain. Times are an element."""
 
+import os
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
@@ -44,6 +48,7 @@ def rows() -> Iterator[Row]:
         yield _in_a_users_loop(name)
     for name in "sin", "cos", "sqrt", "atan2", "exp", "log":
         yield _q32_32(name)
+    yield from _first_calls()
 
 
 def _inputs(name: str, format: fx.Format) -> tuple[list[fx.FixedArray], list[Any]]:
@@ -135,3 +140,35 @@ def _q32_32(name: str) -> Row:
     contenders = {"fxjit": lambda: getattr(fx, name)(*arrays), BASELINE: _baseline(name, floats)}
     target: Target | None = ("at most", 1.5) if name in ("sin", "cos") else None
     return Race(contenders, COUNT, same_bits=False).row(f"Q32.32 {name}", "fxjit", BASELINE, target)
+
+
+_FIRST_CALLS = """
+import time, fxjit as fx
+from numba.core import event
+from bench.functions import CASES
+with event.install_recorder("numba:compile") as compiles:
+    for name, (_, ranges, _) in CASES.items():
+        x, began = fx.Q16_16.from_raw(fx.Q16_16.zeros(1).raw + 1), time.perf_counter()
+        getattr(fx, name)(*[x] * len(ranges))
+        print(time.perf_counter() - began)
+print(len(compiles.buffer) // 2)
+"""
+
+
+def _first_calls() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+        command, environment = (
+            [sys.executable, "-c", _FIRST_CALLS],
+            os.environ | {"NUMBA_CACHE_DIR": cache},
+        )
+        cold, warm = (subprocess.check_output(command, env=environment).split() for _ in range(2))
+    yield Row(
+        "the slowest first call of a function", "1 s", ("at most", 5), max(map(float, cold[:-1]))
+    )
+    yield Row(
+        "all 14, in the next process",
+        "one function",
+        ("at most", 0),
+        int(warm[-1]),
+        measure="compiles",
+    )

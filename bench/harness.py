@@ -14,7 +14,7 @@ Target = tuple[Literal["at most", "at least"], float]
 
 ROUNDS = 21
 _SHORTEST_SAMPLE = 0.004  # seconds
-_LONGEST_RACE = 6.0
+_LONGEST_RACE = 8.0
 
 
 @dataclass

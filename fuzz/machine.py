@@ -25,8 +25,12 @@ _WORD = ir.IntType(64)
 _serials = count()
 
 
-@global_compiler_lock
 def compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:
+    with global_compiler_lock:
+        return _compile_all(kernels)
+
+
+def _compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:
     library = cpu_target.target_context.codegen().create_library("fuzz")
     module = library.create_ir_module("fuzz")
     names = {kernel: _define(module, *kernel) for kernel in kernels}

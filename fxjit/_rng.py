@@ -70,7 +70,7 @@ class Rng:
         if start >= stop:
             raise ValueError("uniform(low, high) needs low < high")
         distance = _up_to(self, _last_below(start.raw, stop.raw)[0])
-        return start.format.from_raw(_offset(start.raw, distance)[0])
+        return start.format.from_raw(int(_offset(start.raw, distance)[0]))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rng) and self._raw.tolist() == other._raw.tolist()

@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 import textwrap
+import warnings
+from pathlib import Path
 
+import distributed
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -34,3 +37,23 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """The address of a Dask scheduler on this machine."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    # Without a dashboard, the scheduler's health page would still listen on every interface.
+    local = {"dashboard_address": "127.0.0.1:0", "dashboard": False, "allowed_failures": 0}
+    with (
+        warnings.catch_warnings(action="ignore"),
+        distributed.LocalCluster(
+            n_workers=1,
+            threads_per_worker=1,
+            scheduler_kwargs=local,
+            worker_dashboard_address=None,
+            **options,
+        ) as dask,
+    ):
+        yield dask.scheduler_address

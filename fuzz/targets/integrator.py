@@ -32,9 +32,8 @@ def check(what: tuple[Layout, int, int, int], raws: list[int]) -> None:
     def compiled() -> tuple[int, int]:
         start = Q.zeros((2, bodies))
         start[:, odd_one] = [p, v]
-        ends = np.stack(
-            fx.integrate(fx.forces.damped_spring, start[0], start[1], dt, steps, (k, c))
-        ).raw
+        moved = fx.integrate(fx.forces.damped_spring, start[0], start[1], dt, steps, (k, c))
+        ends = np.stack([x.raw for x in moved])
         assert not np.delete(ends, odd_one, axis=1).any(), "a still body moved"
         return int(ends[0, odd_one]), int(ends[1, odd_one])
 

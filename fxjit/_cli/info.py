@@ -37,9 +37,8 @@ def run(options: argparse.Namespace) -> int:
     else:
         kind = f"a replay of {recording.tick:,} ticks" if recording.tick else "a snapshot"
         shown = checkpoints if len(checkpoints) <= 6 else [*checkpoints[:3], "...", checkpoints[-1]]
-        print(
-            f"{options.file}: {kind}, {'finished' if recording.finished else 'UNFINISHED'}, format version {VERSION}"
-        )
+        ending = "finished" if recording.finished else "UNFINISHED"
+        print(f"{options.file}: {kind}, {ending}, format version {VERSION}")
         print(
             f"checkpoints at ticks {', '.join(map(str, shown))}\nlast checksum {facts['checksum']}"
         )

@@ -67,7 +67,7 @@ def integrate(
         p_end._raw[start:stop], v_end._raw[start:stop] = p_start[start:stop], v_start[start:stop]
 
     schedule.run(advance, rewind, bodies, steps, granule, threads)
-    return body_of((p_now, v_now), 0) if single else (p_end, v_end)  # type: ignore[return-value]
+    return body_of((p_now, v_now), 0) if single else (p_end, v_end)
 
 
 integrate.__module__ = "fxjit"

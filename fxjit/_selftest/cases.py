@@ -38,7 +38,11 @@ ARRAY_OPERATIONS = {
 }
 
 # Q16.16 inputs that only the accurate path can settle.
-_NEAR_TIES = {"sin": [(487425461,)], "log": [(1122770941,)], "pow": [(32768, 1114112)]}
+_NEAR_TIES: dict[str, list[tuple[int, ...]]] = {
+    "sin": [(487425461,)],
+    "log": [(1122770941,)],
+    "pow": [(32768, 1114112)],
+}
 
 
 class Spring(NamedTuple):
@@ -64,7 +68,7 @@ def array_operands(name: str, layout: Layout) -> list[tuple[int, ...]]:
         _numbers(f"{name}{n}", low << layout[1], high << layout[1])
         for n, (low, high) in enumerate(ARRAY_OPERATIONS[name])
     ]
-    near_ties = _NEAR_TIES.get(name, []) if layout == Q16_16 else []
+    near_ties: list[tuple[int, ...]] = _NEAR_TIES.get(name, []) if layout == Q16_16 else []
     return [*near_ties, *(tuple(next(column) or 1 for column in columns) for _ in range(150))]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, SupportsIndex, TypeAlias, overload
+from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,44 +71,44 @@ class FixedArray(NumPyAware):
         floats *= 2.0**-self._format.frac_bits
         return floats
 
-    __add__: _Arithmetic = _forward(table.ADD)
-    __sub__: _Arithmetic = _forward(table.SUB)
-    __mul__: _Arithmetic = _forward(table.MUL)
-    __truediv__: _Arithmetic = _forward(table.DIV)
-    __floordiv__: _Arithmetic = _forward(table.FLOORDIV)
-    __mod__: _Arithmetic = _forward(table.MOD)
-    __lshift__: _Arithmetic = _forward(table.LSHIFT)
-    __rshift__: _Arithmetic = _forward(table.RSHIFT)
-    __pow__: _Arithmetic = _forward(table.SQUARE)
+    __add__: ClassVar[_Arithmetic] = _forward(table.ADD)
+    __sub__: ClassVar[_Arithmetic] = _forward(table.SUB)
+    __mul__: ClassVar[_Arithmetic] = _forward(table.MUL)
+    __truediv__: ClassVar[_Arithmetic] = _forward(table.DIV)
+    __floordiv__: ClassVar[_Arithmetic] = _forward(table.FLOORDIV)
+    __mod__: ClassVar[_Arithmetic] = _forward(table.MOD)
+    __lshift__: ClassVar[_Arithmetic] = _forward(table.LSHIFT)
+    __rshift__: ClassVar[_Arithmetic] = _forward(table.RSHIFT)
+    __pow__: ClassVar[_Arithmetic] = _forward(table.SQUARE)
 
-    __radd__: _Arithmetic = reflected(table.ADD)
-    __rsub__: _Arithmetic = reflected(table.SUB)
-    __rmul__: _Arithmetic = reflected(table.MUL)
-    __rtruediv__: _Arithmetic = reflected(table.DIV)
-    __rfloordiv__: _Arithmetic = reflected(table.FLOORDIV)
-    __rmod__: _Arithmetic = reflected(table.MOD)
+    __radd__: ClassVar[_Arithmetic] = reflected(table.ADD)
+    __rsub__: ClassVar[_Arithmetic] = reflected(table.SUB)
+    __rmul__: ClassVar[_Arithmetic] = reflected(table.MUL)
+    __rtruediv__: ClassVar[_Arithmetic] = reflected(table.DIV)
+    __rfloordiv__: ClassVar[_Arithmetic] = reflected(table.FLOORDIV)
+    __rmod__: ClassVar[_Arithmetic] = reflected(table.MOD)
     __rpow__ = reflected(table.SQUARE)
 
-    __iadd__: _Arithmetic = _in_place(table.ADD)
-    __isub__: _Arithmetic = _in_place(table.SUB)
-    __imul__: _Arithmetic = _in_place(table.MUL)
-    __itruediv__: _Arithmetic = _in_place(table.DIV)
-    __ifloordiv__: _Arithmetic = _in_place(table.FLOORDIV)
-    __imod__: _Arithmetic = _in_place(table.MOD)
-    __ilshift__: _Arithmetic = _in_place(table.LSHIFT)
-    __irshift__: _Arithmetic = _in_place(table.RSHIFT)
-    __ipow__: _Arithmetic = _in_place(table.SQUARE)
+    __iadd__: ClassVar[_Arithmetic] = _in_place(table.ADD)
+    __isub__: ClassVar[_Arithmetic] = _in_place(table.SUB)
+    __imul__: ClassVar[_Arithmetic] = _in_place(table.MUL)
+    __itruediv__: ClassVar[_Arithmetic] = _in_place(table.DIV)
+    __ifloordiv__: ClassVar[_Arithmetic] = _in_place(table.FLOORDIV)
+    __imod__: ClassVar[_Arithmetic] = _in_place(table.MOD)
+    __ilshift__: ClassVar[_Arithmetic] = _in_place(table.LSHIFT)
+    __irshift__: ClassVar[_Arithmetic] = _in_place(table.RSHIFT)
+    __ipow__: ClassVar[_Arithmetic] = _in_place(table.SQUARE)
 
-    __eq__: _Comparison = _forward(table.EQ)  # type: ignore[assignment]
-    __ne__: _Comparison = _forward(table.NE)  # type: ignore[assignment]
-    __lt__: _Comparison = _forward(table.LT)
-    __le__: _Comparison = _forward(table.LE)
-    __gt__: _Comparison = _forward(table.GT)
-    __ge__: _Comparison = _forward(table.GE)
+    __eq__: ClassVar[_Comparison] = _forward(table.EQ)  # type: ignore[assignment]
+    __ne__: ClassVar[_Comparison] = _forward(table.NE)  # type: ignore[assignment]
+    __lt__: ClassVar[_Comparison] = _forward(table.LT)
+    __le__: ClassVar[_Comparison] = _forward(table.LE)
+    __gt__: ClassVar[_Comparison] = _forward(table.GT)
+    __ge__: ClassVar[_Comparison] = _forward(table.GE)
 
-    __neg__: _Unary = _forward(table.NEG)
-    __pos__: _Unary = _forward(table.POS)
-    __abs__: _Unary = _forward(table.ABS)
+    __neg__: ClassVar[_Unary] = _forward(table.NEG)
+    __pos__: ClassVar[_Unary] = _forward(table.POS)
+    __abs__: ClassVar[_Unary] = _forward(table.ABS)
 
     def __divmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
         return self // other, self % other

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fxjit._ops import table
 from fxjit._ops.flag import act_on
@@ -15,7 +16,11 @@ from fxjit._values import text
 from fxjit._values.numpy_calls import NumPyAware
 from fxjit._values.operands import NotAnOperand, apply
 
+if TYPE_CHECKING:
+    from fxjit._values.array import FixedArray
+
 Integer: TypeAlias = int | np.integer[Any]
+Scalar: TypeAlias = "Fixed | Integer"
 
 _new = object.__new__
 
@@ -33,7 +38,7 @@ def _unary(operation: Operation) -> Callable[[Fixed], Any]:
     return method
 
 
-def _binary(operation: Operation) -> Callable[[Fixed, Any], Any]:
+def _binary(operation: Operation) -> Any:
     kernel: Callable[..., Any] = operation.kernel
     is_value = operation.result == "value"
     scaled = table.SCALED in operation.operands
@@ -77,7 +82,17 @@ def reflected(operation: Operation) -> Callable[[Any, Any], Any]:
     return method
 
 
-_Arithmetic: TypeAlias = "Callable[[Fixed, Fixed | Integer], Fixed]"
+class _BoundArithmetic(Protocol):
+    @overload
+    def __call__(self, other: Fixed | Integer, /) -> Fixed: ...
+    @overload
+    def __call__(self, other: NDArray[np.integer[Any] | np.bool_], /) -> FixedArray: ...
+
+
+class _Arithmetic(Protocol):
+    def __get__(self, instance: Fixed, owner: type, /) -> _BoundArithmetic: ...
+
+
 _ByCount: TypeAlias = "Callable[[Fixed, Integer], Fixed]"
 _Order: TypeAlias = "Callable[[Fixed, Fixed | Integer], bool]"
 
@@ -99,39 +114,39 @@ class Fixed(NumPyAware):
         """For display. Exact up to 53 significant bits."""
         return self._raw / (1 << self._format.frac_bits)
 
-    __add__: _Arithmetic = _binary(table.ADD)
-    __sub__: _Arithmetic = _binary(table.SUB)
-    __mul__: _Arithmetic = _binary(table.MUL)
-    __truediv__: _Arithmetic = _binary(table.DIV)
-    __floordiv__: _Arithmetic = _binary(table.FLOORDIV)
-    __mod__: _Arithmetic = _binary(table.MOD)
-    __lshift__: _ByCount = _binary(table.LSHIFT)
-    __rshift__: _ByCount = _binary(table.RSHIFT)
-    __pow__: _ByCount = _binary(table.SQUARE)
+    __add__: ClassVar[_Arithmetic] = _binary(table.ADD)
+    __sub__: ClassVar[_Arithmetic] = _binary(table.SUB)
+    __mul__: ClassVar[_Arithmetic] = _binary(table.MUL)
+    __truediv__: ClassVar[_Arithmetic] = _binary(table.DIV)
+    __floordiv__: ClassVar[_Arithmetic] = _binary(table.FLOORDIV)
+    __mod__: ClassVar[_Arithmetic] = _binary(table.MOD)
+    __lshift__: ClassVar[_ByCount] = _binary(table.LSHIFT)
+    __rshift__: ClassVar[_ByCount] = _binary(table.RSHIFT)
+    __pow__: ClassVar[_ByCount] = _binary(table.SQUARE)
 
-    __radd__: _ByCount = __add__
-    __rsub__: _ByCount = reflected(table.SUB)
-    __rmul__: _ByCount = __mul__
-    __rtruediv__: _ByCount = reflected(table.DIV)
-    __rfloordiv__: _ByCount = reflected(table.FLOORDIV)
-    __rmod__: _ByCount = reflected(table.MOD)
+    __radd__: ClassVar[_ByCount] = _binary(table.ADD)
+    __rsub__: ClassVar[_ByCount] = reflected(table.SUB)
+    __rmul__: ClassVar[_ByCount] = _binary(table.MUL)
+    __rtruediv__: ClassVar[_ByCount] = reflected(table.DIV)
+    __rfloordiv__: ClassVar[_ByCount] = reflected(table.FLOORDIV)
+    __rmod__: ClassVar[_ByCount] = reflected(table.MOD)
     __rpow__ = reflected(table.SQUARE)
 
-    __eq__: Callable[[Fixed, object], bool] = _binary(table.EQ)
-    __ne__: Callable[[Fixed, object], bool] = _binary(table.NE)
-    __lt__: _Order = _binary(table.LT)
-    __le__: _Order = _binary(table.LE)
-    __gt__: _Order = _binary(table.GT)
-    __ge__: _Order = _binary(table.GE)
+    __eq__: ClassVar[Callable[[Fixed, object], bool]] = _binary(table.EQ)
+    __ne__: ClassVar[Callable[[Fixed, object], bool]] = _binary(table.NE)
+    __lt__: ClassVar[_Order] = _binary(table.LT)
+    __le__: ClassVar[_Order] = _binary(table.LE)
+    __gt__: ClassVar[_Order] = _binary(table.GT)
+    __ge__: ClassVar[_Order] = _binary(table.GE)
 
-    __neg__: Callable[[Fixed], Fixed] = _unary(table.NEG)
-    __pos__: Callable[[Fixed], Fixed] = _unary(table.POS)
-    __abs__: Callable[[Fixed], Fixed] = _unary(table.ABS)
-    __bool__: Callable[[Fixed], bool] = _unary(table.BOOL)
-    __int__: Callable[[Fixed], int] = _unary(table.INT)
-    __trunc__: Callable[[Fixed], int] = _unary(table.INT)
-    __floor__: Callable[[Fixed], int] = _unary(table.FLOOR_INT)
-    __ceil__: Callable[[Fixed], int] = _unary(table.CEIL_INT)
+    __neg__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.NEG)
+    __pos__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.POS)
+    __abs__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.ABS)
+    __bool__: ClassVar[Callable[[Fixed], bool]] = _unary(table.BOOL)
+    __int__: ClassVar[Callable[[Fixed], int]] = _unary(table.INT)
+    __trunc__: ClassVar[Callable[[Fixed], int]] = _unary(table.INT)
+    __floor__: ClassVar[Callable[[Fixed], int]] = _unary(table.FLOOR_INT)
+    __ceil__: ClassVar[Callable[[Fixed], int]] = _unary(table.CEIL_INT)
 
     def __round__(self, ndigits: None = None) -> int:
         if ndigits is not None:

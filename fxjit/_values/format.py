@@ -16,7 +16,7 @@ from fxjit._ops.build import CHECKED
 from fxjit._ops.chunks import Array
 from fxjit._values import loading, reductions
 from fxjit._values.array import FixedArray, Operand
-from fxjit._values.fixed import Fixed, Integer
+from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._values.operands import apply
 
 Loadable: TypeAlias = str | Integer | Fraction | Decimal | Fixed
@@ -154,17 +154,17 @@ class Format:
         return self._value(int(n))
 
     @overload
-    def mul(self, a: Fixed | Integer, b: Fixed | Integer) -> Fixed: ...
+    def mul(self, a: Scalar, b: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
     @overload
-    def mul(self, a: Operand, b: Operand) -> Any: ...
+    def mul(self, a: Operand, b: Operand) -> FixedArray: ...
     def mul(self, a: Operand, b: Operand) -> Any:
         """a × b in this format, from any two formats, rounded once."""
         return apply(table.MUL, a, b, into=self)
 
     @overload
-    def div(self, a: Fixed | Integer, b: Fixed | Integer) -> Fixed: ...
+    def div(self, a: Scalar, b: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
     @overload
-    def div(self, a: Operand, b: Operand) -> Any: ...
+    def div(self, a: Operand, b: Operand) -> FixedArray: ...
     def div(self, a: Operand, b: Operand) -> Any:
         """a / b in this format, from any two formats, rounded once."""
         return apply(table.DIV, a, b, into=self)

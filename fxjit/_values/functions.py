@@ -5,11 +5,11 @@ result that does not fit follows the overflow policy, except that `wrap` clamps.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from fxjit._ops import table
 from fxjit._values.array import FixedArray, Operand
-from fxjit._values.fixed import Fixed
+from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import apply
 
 T = TypeVar("T", Fixed, FixedArray)
@@ -48,12 +48,20 @@ def round(x: T) -> T:
     return _unary(table.ROUND, x)
 
 
+@overload
+def lerp(a: Scalar, b: Scalar, t: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
+@overload
+def lerp(a: Operand, b: Operand, t: Operand) -> FixedArray: ...
 @_public
 def lerp(a: Operand, b: Operand, t: Operand) -> Any:
     """a + (b − a)·t, rounded once. `t` is not clamped."""
     return apply(table.LERP, a, b, t)
 
 
+@overload
+def clamp(x: Scalar, low: Scalar, high: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
+@overload
+def clamp(x: Operand, low: Operand, high: Operand) -> FixedArray: ...
 @_public
 def clamp(x: Operand, low: Operand, high: Operand) -> Any:
     """`min(max(x, low), high)`."""
@@ -126,18 +134,30 @@ def log2(x: T) -> T:
     return _unary(table.LOG2, x)
 
 
+@overload
+def atan2(y: Scalar, x: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
+@overload
+def atan2(y: Operand, x: Operand) -> FixedArray: ...
 @_public
 def atan2(y: Operand, x: Operand) -> Any:
     """The angle of the point (x, y), from −π to π. It is 0 at the origin."""
     return apply(table.ATAN2, y, x)
 
 
+@overload
+def hypot(x: Scalar, y: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
+@overload
+def hypot(x: Operand, y: Operand) -> FixedArray: ...
 @_public
 def hypot(x: Operand, y: Operand) -> Any:
     """The length of (x, y). The squares cannot overflow."""
     return apply(table.HYPOT, x, y)
 
 
+@overload
+def pow(x: Scalar, y: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
+@overload
+def pow(x: Operand, y: Operand) -> FixedArray: ...
 @_public
 def pow(x: Operand, y: Operand) -> Any:
     """x to the power y. A negative `x` needs a whole `y`; `pow(0, 0)` is 1."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from fxjit._values import functions as fx
 from fxjit._values.array import FixedArray
 from fxjit._values.base import Components
-from fxjit._values.fixed import Fixed, Integer
+from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._vectors.products import (
     beside,
     determinant,
@@ -22,7 +22,6 @@ from fxjit._vectors.products import (
     length3,
 )
 
-Scalar = Fixed | Integer
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -30,9 +29,8 @@ def _of_two_vectors(method: Method) -> Method:
     @wraps(method)
     def checked(self: Any, other: Any) -> Any:
         if type(other) is not type(self):
-            raise TypeError(
-                f"{method.__name__.strip('_')} takes two {type(self).__name__}s, not a {type(other).__name__}"
-            )
+            name, kind = method.__name__.strip("_"), type(self).__name__
+            raise TypeError(f"{name} takes two {kind}s, not a {type(other).__name__}")
         return method(self, other)
 
     return checked  # type: ignore[return-value]

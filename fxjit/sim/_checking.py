@@ -54,7 +54,7 @@ def verify(path: Path, step: Step[Any], *, state_type: type | None = None) -> Re
                     )
             elif isinstance(event, Checkpoint) and recording.checksums(event) != flat.checksums():
                 raise ReplayError(
-                    f"{recording.name}: its checkpoint at tick {event.tick} is not that tick's state"
+                    f"{recording.name}: its checkpoint belies tick {event.tick}'s checksums"
                 )
         return Report(recording.tick, recording.finished)
 

@@ -44,9 +44,8 @@ def load(
             if isinstance(event, Tick) and checkpoint.tick < event.tick <= tick:
                 step(state, event.inputs)
                 if wrong := differing(flat.fields, flat.checksums(), event.checksums):
-                    raise ValueError(
-                        f"step parts from {recording.name} at tick {event.tick}, in {', '.join(wrong)}"
-                    )
+                    where = f"at tick {event.tick}, in {', '.join(wrong)}"
+                    raise ValueError(f"step parts from {recording.name} {where}")
                 if event.tick == tick:
                     return state
     raise ReplayError(f"{recording.name}: it changed while it was being read")
@@ -59,7 +58,7 @@ def type_of_state(step: Step[Any] | None, given: type | None) -> type | None:
         return given
     function = inspect.unwrap(getattr(step, "py_func", step))
     first = next(iter(inspect.signature(function).parameters.values()), None)
-    annotation = first and first.annotation
+    annotation: Any = first and first.annotation
     if isinstance(annotation, str):
         # Just this one: the others may name types that only a type checker imports.
         with suppress(NameError, AttributeError):

@@ -58,7 +58,7 @@ class Recording:
 
     def state(self, checkpoint: Checkpoint, state_type: Any = None) -> Any:
         names = [field.name for field in self.fields]
-        state_type = state_type or namedtuple("State", names)  # type: ignore[misc]
+        state_type = state_type or namedtuple("State", names)
         if list(state_type._fields) != names:
             raise ReplayError(
                 f"{self.name}: its fields are {', '.join(names)}, "
@@ -87,7 +87,8 @@ class Recording:
             raise ReplayError(f"{self.name}: invalid at tick {self.tick}: {error}") from None
 
     def _events(self, file: BinaryIO) -> Iterator[Tick | Checkpoint]:
-        records, last_checkpoint, sizes = read_records(file), -1, []
+        records, last_checkpoint = read_records(file), -1
+        sizes: list[int] = []
         for number, record in enumerate(records):
             match record:
                 case None:

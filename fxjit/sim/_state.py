@@ -86,9 +86,8 @@ def combined(checksums: bytes) -> int:
 def copy(state: State) -> State:
     """A deep copy."""
     flat = Flat(state)
-    return state._make(
-        field.around(array.copy()) for field, array in zip(flat.fields, flat.arrays, strict=True)
-    )  # type: ignore[attr-defined,no-any-return]
+    fields = (x.around(array.copy()) for x, array in zip(flat.fields, flat.arrays, strict=True))
+    return type(state)(*fields)
 
 
 def differing(fields: Sequence[Field], a: bytes, b: bytes) -> list[str]:
@@ -120,6 +119,7 @@ def _little_endian(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _describe(name: str, value: Any) -> tuple[Field, int, Array]:
+    kind: object
     if type(value) is FixedArray:
         kind, array = value._format, value._raw
     elif type(value) is Rng:

@@ -1,0 +1,86 @@
+import struct
+import weakref
+from collections import namedtuple
+
+import numpy as np
+import pytest
+import xxhash
+from numba import njit
+
+import fxjit as fx
+from fxjit import sim
+from tests.toy import Q, inputs_of, new_toy, step
+
+One = namedtuple("One", "x")
+
+
+def test_the_checksum_is_as_the_manual_says():
+    def field(header, data):
+        return xxhash.xxh3_64_intdigest(data, seed=xxhash.xxh3_64_intdigest(header))
+
+    sums = [
+        field(
+            b"position:Q16.16 floor wrap:2,2", struct.pack("<4i", 65536, -163840, 196608, 262144)
+        ),
+        field(b"score:int16:1", b"\0\0"),
+        field(b"alive:bool:2", b"\1\1"),
+        field(b"rng:pcg32:2", struct.pack("<2Q", 0x185706B82C2E03F8, 109)),
+    ]
+    assert sim.checksum(new_toy()) == xxhash.xxh3_64_intdigest(struct.pack("<4Q", *sums))
+
+
+def test_the_checksum_sees_values_and_not_memory():
+    x = np.arange(6, dtype=np.int32).reshape(2, 3)
+    same = [x, np.asfortranarray(x), x.astype(">i4"), np.repeat(x, 2, axis=1)[:, ::2]]
+    other = [x.reshape(3, 2), x.view(np.uint32), Q.from_raw(x), fx.Format(8, 24).from_raw(x), x[:0]]
+    assert len({sim.checksum(One(y)) for y in same}) == 1
+    assert len({sim.checksum(One(y)) for y in [x, *other]}) == 6
+
+
+@pytest.mark.parametrize("field", [1, Q(1), np.zeros(2), [1], None])
+def test_a_wrong_field_is_named(field):
+    for function in sim.checksum, sim.copy:
+        with pytest.raises(TypeError, match="field 'x'"):
+            function(One(field))
+
+
+def test_copy_and_diff():
+    state = new_toy()
+    twin = sim.copy(state)
+    assert sim.diff(state, twin) == []
+    twin.position[1, 0], twin.alive[1] = Q("3.5"), False
+    twin.rng.next_u32()
+    position, alive, rng = sim.diff(state, twin)
+    assert (position, alive) == (("position", (1, 0), 3, Q("3.5")), ("alive", (1,), True, False))
+    assert (rng.field, rng.index, rng.left) == ("rng", (0,), 0x185706B82C2E03F8)
+    assert str(position) == "position[1, 0]: 3.0 (raw 196608) vs 3.5 (raw 229376)"
+    assert sim.diff(One(np.zeros(1, "i1")), One(np.zeros(2, "i1"))) == [
+        ("x", None, "int8 (1,)", "int8 (2,)")
+    ]
+
+
+def test_a_remembered_type_neither_misleads_nor_leaks():
+    first = njit(lambda state: state.x[0])
+    for F in [Q, fx.Q1_15, fx.Q32_32] * 20:  # whose arrays reuse one another's ids
+        assert repr(first(One(F.array(["0.5"])))) == repr(F("0.5"))
+    state = new_toy()
+    for tick in range(3):
+        step(state, inputs_of(tick))
+    reference = weakref.ref(state.position.raw)
+    del state
+    assert reference() is None
+
+
+def test_sync_test_finds_state_kept_outside():
+    inputs, state, calls = [inputs_of(tick) for tick in range(20)], new_toy(), []
+
+    def leaky(state, inputs):
+        step(state, inputs)
+        if state.score[0] == 5:
+            calls.append(None)
+            state.position[0, 1] = len(calls)
+
+    assert sim.sync_test(state, step, inputs).ok
+    report = sim.sync_test(state, leaky, inputs, window=3)
+    assert (report.ok, report.tick, report.fields) == (False, 5, ["position"])
+    assert sim.diff(state, new_toy()) == []

@@ -1,0 +1,94 @@
+"""`fxjit.testing` and `fxjit fuzz`."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from hypothesis import find, given
+from hypothesis import strategies as st
+from numba import njit
+
+import fxjit as fx
+from fxjit._cli import main
+from fxjit.testing import arrays, check_kernel, values
+from tests.user_kernels import SAMPLE, Q, fir, squared, total_energy
+
+needs_atheris = pytest.mark.skipif(find_spec("atheris") is None, reason="Linux x86-64 only")
+
+
+@given(values(Q, "-2.5", 7), arrays(fx.Q1_15, (2, 3), "0.5", 1))
+def test_strategies_keep_to_their_range(x, a):
+    assert Q("-2.5") <= x <= 7
+    assert (a.shape, a.min() >= fx.Q1_15("0.5")) == ((2, 3), True)
+
+
+@pytest.mark.parametrize("edge", [Q.min, Q.max, Q.ulp, Q("0.5")], ids=str)
+def test_strategies_reach_the_edges(edge):
+    assert find(values(Q), lambda x: x == edge) == edge
+
+
+@pytest.mark.parametrize("kernel", [squared, total_energy, squared.py_func])
+def test_a_silent_wrap_is_found_and_shrunk(kernel):
+    with pytest.raises(AssertionError) as caught:
+        check_kernel(kernel, values(Q, 0, 200))
+    report = str(caught.value)
+    assert "(Q16_16('181.01935')) overflows Q16.16" in report
+    assert re.search(r'user_kernels.py", line \d+, in squared\n +return x \* x$', report)
+    check_kernel(kernel, values(Q, 0, 181))
+    assert squared(Q(200)) < 0  # and all is compiled and silent again
+
+
+def test_one_formats_overflow_may_be_allowed():
+    with pytest.raises(AssertionError, match=r"overflows Q1\.15"):
+        check_kernel(fir, arrays(SAMPLE, 2))
+    check_kernel(fir, arrays(SAMPLE, 2), allow_overflow=[SAMPLE])
+    with pytest.raises(AssertionError, match=r"(?s)overflows Q2\.30.*total \+="):
+        check_kernel(fir, arrays(SAMPLE, 4), allow_overflow=[SAMPLE])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "strategy", "problem"),
+    [
+        (njit(lambda x: 1 / (x - 1)), values(Q, 1, 5), "raises ZeroDivisionError"),
+        (njit(lambda n: n * n), st.integers(0, 2**40), r"\(3037000500\) gives .* in Python but -"),
+        (njit(lambda a: a[3]), arrays(Q, 3), "raises IndexError"),
+        (njit(lambda a: a.sum()), arrays(Q, 3), "overflows"),
+        (lambda a: a * a, arrays(Q, 3), "overflows"),
+        (njit(lambda x: fx.exp(x)), values(Q), r"10\.3972.* overflows"),
+        (lambda v: fx.integrate(lambda p, v: Q(0), Q(0), v, Q(1), 3), values(Q), "overflows"),
+    ],
+)
+def test_other_problems(kernel, strategy, problem):
+    with pytest.raises(AssertionError, match=problem):
+        check_kernel(kernel, strategy)
+
+
+@pytest.fixture
+def fuzz(capsys, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent)
+    return lambda command: (
+        main(["fuzz", *f"user_kernels:{command}".split()]),
+        *capsys.readouterr(),
+    )
+
+
+@needs_atheris
+def test_fuzz_gets_behind_a_narrow_if(fuzz):
+    status, out, _ = fuzz("rarely_overflows --arg -1000:1000 --arg -1000:1000 --seconds 200")
+    assert (status, "Q16_16('123.4561" in out, "return x * 1000" in out) == (1, True, True)
+
+
+@needs_atheris
+def test_fuzz_takes_formats_and_lengths(fuzz):
+    status, out, _ = fuzz("fir --arg -1:1:SAMPLE:2 --allow-overflow SAMPLE --seconds 1")
+    assert (status, out.startswith("no finding")) == (0, True)
+    assert fuzz("fir --arg 0:1:Q1.15:4")[0] == 1
+    status, _, err = fuzz("squared --arg 1:0")
+    assert (status, err) == (2, "fxjit: --arg 1:0: low is above high: 1.0 > 0.0\n")
+
+
+def test_fuzz_without_atheris(fuzz, monkeypatch):
+    monkeypatch.setattr("fxjit._cli.fuzz.find_spec", lambda name: None)
+    status, _, err = fuzz("squared --arg 0:1")
+    assert (status, err.count("\n"), "pip install atheris" in err) == (2, 1, True)

@@ -1,0 +1,39 @@
+"""Kernels with faults of the kinds that users write."""
+
+from numba import njit
+
+import fxjit as fx
+
+Q = fx.Q16_16
+SAMPLE = fx.Format(1, 15, overflow="saturate")
+ACCUMULATOR = fx.Format(2, 30)
+
+
+@njit
+def squared(x):
+    return x * x
+
+
+@njit
+def energy(x):
+    return squared(x) / 2
+
+
+@njit
+def total_energy(x):
+    return energy(x) + 1
+
+
+@njit
+def fir(samples):
+    total = ACCUMULATOR(0)
+    for x in samples:
+        total += ACCUMULATOR.mul(x, SAMPLE("0.75"))
+    return SAMPLE(total)
+
+
+@njit
+def rarely_overflows(x, y):
+    if Q("123.4561") < x < Q("123.4562") and abs(y + 77) < Q("0.001"):
+        return x * 1000
+    return y
