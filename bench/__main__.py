@@ -35,7 +35,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no group {unknown.pop()}: choose from {', '.join(GROUPS)}")
-    machine = f"{binding.get_host_cpu_name()}, Python {platform.python_version()}, Numba {numba.__version__}"
+    versions = f"Python {platform.python_version()}, Numba {numba.__version__}"
+    machine = f"{binding.get_host_cpu_name()}, {versions}"
     print(f"{machine}\n\n{'fxjit':40}{'against':22}{'median':>9}{'':14}{'quartiles':18}target")
     rows = []
     for group in options.groups or GROUPS:

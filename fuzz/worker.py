@@ -8,7 +8,7 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from time import monotonic
+from time import process_time
 
 import atheris
 
@@ -24,11 +24,11 @@ _TABLE_MAKERS = ".series", ".polynomials"
 def main(name: str, first_format: str, finding: str, *libfuzzer_arguments: str) -> None:
     target = import_module(f"fuzz.targets.{name}")
     _instrument()
-    layouts, began = all_layouts(), monotonic()
+    layouts, began = all_layouts(), process_time()
 
     def test_one(data: bytes) -> None:
         # Inputs say what to do with a format, not which, so the corpus serves them all.
-        turn = int(first_format) + int((monotonic() - began) / target.SECONDS_A_FORMAT)
+        turn = int(first_format) + int((process_time() - began) / target.SECONDS_A_FORMAT)
         case = target.draw(data or b"\0", layouts[turn % len(layouts)])
         if fails(target, *case):
             Path(finding).write_text(shrunk_line(name, *case), "utf-8")

@@ -56,6 +56,7 @@ def check_kernel(
     checker.require_arguments(len(strategies))
     settings = hypothesis.settings(
         max_examples=max(_FEWEST_EXAMPLES, hypothesis.settings().max_examples),
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         database=None,
         deadline=None,
     )

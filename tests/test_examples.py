@@ -24,7 +24,7 @@ def test_the_game_ends_in_sync_unless_a_desync_is_planted(tmp_path, capsys):
     assert run(*options, "--desync", "40")[0] == 1
     assert main(["diff", str(tmp_path / "player0.fxr"), str(tmp_path / "player1.fxr")]) == 1
     assert (
-        "STATES parted first, on the same inputs: tick 40, in velocity" in capsys.readouterr().out
+        "STATES parted first, on the same inputs: tick 40, in position" in capsys.readouterr().out
     )
 
 

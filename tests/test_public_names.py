@@ -14,7 +14,9 @@ def described(path, thing):
     if not (inspect.isfunction(thing) or inspect.ismethod(thing)):
         return path
     parameters = inspect.signature(thing).parameters.values()
-    bare = [x.replace(annotation=x.empty) for x in parameters if x.name not in ("self", "cls")]
+    bare = [
+        x.replace(annotation=x.empty) for x in parameters if x.name not in ("self", "cls", "_cls")
+    ]
     return f"{path}{inspect.Signature(bare)}"
 
 

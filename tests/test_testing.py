@@ -75,7 +75,7 @@ def fuzz(capsys, monkeypatch):
 
 @needs_atheris
 def test_fuzz_gets_behind_a_narrow_if(fuzz):
-    status, out, _ = fuzz("rarely_overflows --arg -1000:1000 --arg -1000:1000 --seconds 200")
+    status, out, _ = fuzz("rarely_overflows --arg -1000:1000 --arg -1000:1000 --seconds 40")
     assert (status, "Q16_16('123.4561" in out, "return x * 1000" in out) == (1, True, True)
 
 

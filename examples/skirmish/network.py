@@ -59,7 +59,7 @@ def play(match: Match, me: int, connection: socket.socket, done: list[Event]) ->
     def step(world: game.World, inputs: game.Ints) -> None:
         game.step(world, inputs)
         if me == 1 and world.clock[0] == match.desync:  # as one stray float might
-            world.velocity[17, 0] += game.Q.ulp
+            world.position[17, 0] += game.Q.ulp
 
     world, mine = game.new_world(), game.orders(me, match.ticks)
     link, heard_at = BadLink(connection, match.delay, match.loss), time.monotonic()

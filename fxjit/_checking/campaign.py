@@ -1,9 +1,10 @@
 """`fxjit fuzz` under atheris. It takes over the process: `atheris.Fuzz` never returns."""
 
+import random
 import struct
 import sys
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
@@ -34,7 +35,7 @@ def fuzz(
 ) -> None:
     checker = Checker(kernel, allow_overflow, cache(instrumented_copy))
     slots = [argument for argument in arguments for _ in range(argument.length or 1)]
-    _show_comparisons()
+    layout, gaps = struct.Struct(f"<{len(slots)}q"), _watch_comparisons()
 
     def built(raws: Sequence[int]) -> list[Any]:
         rest = iter(raws)
@@ -45,36 +46,69 @@ def fuzz(
             for Q, _, _, length in arguments
         ]
 
+    def raws_of(data: bytes) -> list[int]:
+        words = layout.unpack(data.ljust(layout.size, b"\0")[: layout.size])
+        return [min(max(word, x.lowest), x.highest) for word, x in zip(words, slots, strict=True)]
+
     def test_one(data: bytes) -> None:
-        # A short input repeats, which fills an array with one value.
-        size = 8 * len(slots)
-        data = data.ljust(8, b"\0")
-        words = struct.unpack(f"<{len(slots)}q", (data * -(-size // len(data)))[:size])
-        raws = [_raw(word, slot) for word, slot in zip(words, slots, strict=True)]
-        if checker.problem(built(raws)):
-            goals = [min(max(0, slot.lowest), slot.highest) for slot in slots]
-            raws = shrink(raws, goals, lambda raws: bool(checker.problem(built(raws))))
+        gaps.clear()
+        if checker.problem(built(raws := raws_of(data))):
+            raws = shrink(raws, raws_of(b""), lambda raws: bool(checker.problem(built(raws))))
             found(checker.report(built(raws)))
 
+    @lru_cache(1024)
+    def gaps_of(data: bytes) -> list[int]:
+        test_one(data)
+        return list(set(gaps))
+
+    def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
+        raws, chance = raws_of(data), random.Random(seed)
+        for _ in range(chance.choice([1, 1, 1, 2, 4]) if slots else 0):
+            _mutate(raws, slots, gaps_of(data), chance)
+        return layout.pack(*raws)
+
     test_one(b"")  # compiles, off the clock
-    flags = [f"-max_len={8 * len(slots)}", "-len_control=0", "-use_value_profile=1", *options]
-    atheris.Setup([sys.argv[0], *flags], test_one)
+    flags = [f"-max_len={layout.size}", "-len_control=0", "-use_value_profile=1", *options]
+    atheris.Setup([sys.argv[0], *flags], test_one, custom_mutator=mutate)
     atheris.Fuzz()
 
 
-def _raw(word: int, slot: Argument) -> int:
-    """A word in range stands for itself, so that libFuzzer can paste in what it saw compared."""
-    if not slot.lowest <= word <= slot.highest and word % 4 == 0:
-        special = edges(slot.format, slot.lowest, slot.highest)
-        return slot.highest if word % 16 == 0 else special[(word >> 4) % len(special)]
-    return slot.lowest + (word - slot.lowest) % (slot.highest - slot.lowest + 1)
+def _mutate(raws: list[int], slots: list[Argument], gaps: list[int], chance: random.Random) -> None:
+    n = chance.randrange(len(raws))
+    slot, sign = slots[n], chance.choice([-1, 1])
+    match chance.randrange(8):
+        case 0:
+            raw = chance.randint(slot.lowest, slot.highest)
+        case 1:
+            raw = chance.choice([slot.lowest, slot.highest])
+        case 2:
+            raw = chance.choice(edges(slot.format, slot.lowest, slot.highest))
+        case 3:  # one value all through an array is what overflows an accumulator
+            raws[:] = [raws[n] if x is slot else old for x, old in zip(slots, raws, strict=True)]
+            return
+        case kind if kind > 4 and gaps:
+            # Close the gap of a comparison, whose operand may follow this number at any scale.
+            scale = chance.choice([0, chance.randint(-12, 12)])
+            raw = (
+                raws[n] + sign * (chance.choice(gaps) << 12 >> (12 - scale)) + chance.randint(-1, 1)
+            )
+        case _:
+            raw = raws[n] + sign * chance.getrandbits(
+                chance.randint(1, 8 * slot.format.dtype.itemsize)
+            )
+    raws[n] = min(max(raw, slot.lowest), slot.highest)
 
 
-def _show_comparisons() -> None:
-    """atheris learns only from comparisons of ints, so each one of values also compares raws."""
+def _watch_comparisons() -> list[int]:
+    """Shows atheris each comparison of values as one of ints, which it can learn from.
+
+    Returns a list that gathers how far apart the two sides were.
+    """
+    gaps: list[int] = []
 
     def compare_raws(a: int, b: int) -> bool:
-        return a == b or a - 1 == b or a + 1 == b
+        gaps.append(b - a)
+        return a == b
 
     def showing(method: Callable[[Fixed, Any], bool]) -> Callable[[Fixed, Any], bool]:
         show = per_call_site(compare_raws, skipped=__name__)
@@ -88,3 +122,4 @@ def _show_comparisons() -> None:
 
     for name in "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__":
         setattr(Fixed, name, showing(getattr(Fixed, name)))
+    return gaps

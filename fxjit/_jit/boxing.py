@@ -71,7 +71,8 @@ def box_around(c: Any, inner: ir.Value, maker: object, method: str) -> ir.Value:
     result = cgutils.alloca_once_value(c.builder, c.pyapi.get_null_object())
     with cgutils.if_likely(c.builder, cgutils.is_not_null(c.builder, inner)):
         owner = c.pyapi.unserialize(c.pyapi.serialize_object(maker))
-        c.builder.store(c.pyapi.call_method(owner, method, [inner]), result)
-        c.pyapi.decref(owner)
-        c.pyapi.decref(inner)
+        make = c.pyapi.object_getattr_string(owner, method)
+        c.builder.store(c.pyapi.call_function_objargs(make, [inner]), result)
+        for reference in make, owner, inner:
+            c.pyapi.decref(reference)
     return c.builder.load(result)
