@@ -59,7 +59,7 @@ def _touch(state: Any, inputs: Any) -> None:
 
 
 def _call() -> Row:
-    inputs, plain = np.zeros(1, np.int64), namedtuple("plain", Eight._fields)  # type: ignore[misc]
+    inputs, plain = np.zeros(1, np.int64), namedtuple("plain", Eight._fields)
     contenders = {
         "fxjit": partial(_touch, Eight(*Q.zeros((8, 10))), inputs),
         "plain ndarrays": partial(_touch, plain(*np.zeros((8, 10), np.int32)), inputs),

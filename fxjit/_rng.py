@@ -43,7 +43,7 @@ class Rng:
     """
 
     __module__ = "fxjit"
-    __slots__ = ("__weakref__", "_raw")
+    __slots__ = ("_raw",)
     __hash__ = None  # type: ignore[assignment]
 
     _numba_type_ = RngType()

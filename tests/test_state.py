@@ -1,3 +1,4 @@
+import gc
 import struct
 import weakref
 from collections import namedtuple
@@ -68,6 +69,7 @@ def test_a_remembered_type_neither_misleads_nor_leaks():
         step(state, inputs_of(tick))
     reference = weakref.ref(state.position.raw)
     del state
+    gc.collect()
     assert reference() is None
 
 

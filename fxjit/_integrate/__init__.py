@@ -50,23 +50,25 @@ def integrate(
             "p and v must be two values, or two arrays of one shape: (n,), (n, 2) or (n, 3); "
             f"their shapes are {getattr(p, 'shape', ())} and {getattr(v, 'shape', ())}"
         )
-    steps = _count("steps", steps, 0)
+    if type(steps) is not int or steps < 0:
+        steps = _count("steps", steps, 0)
     threads = 1 if mode.interpreting else None if threads is None else _count("threads", threads, 1)
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"args is a tuple: write args=(x,), not a bare {type(args).__name__}")
     bodies, single = len(p_start), type(p) is not FixedArray
     args = tuple([_argument(x, n, None if single else bodies) for n, x in enumerate(args)])
-    p_end, v_end = format._array(p_start.copy()), format._array(v_start.copy())
+    make = np.ndarray.copy if schedule.is_brief(bodies, steps) else _empty_like
+    p_end, v_end = format._array(make(p_start)), format._array(make(v_start))
     p_now, v_now = _column(p_end), _column(v_end)
     loop, granule = plan_for(accel, bodies, p_now, dt, args)
 
     def advance(start: int, stop: int, count: int) -> None:
         loop(p_now, v_now, dt, args, start, stop, count)
 
-    def rewind(start: int, stop: int) -> None:
+    def reset(start: int, stop: int) -> None:
         p_end._raw[start:stop], v_end._raw[start:stop] = p_start[start:stop], v_start[start:stop]
 
-    schedule.run(advance, rewind, bodies, steps, granule, threads)
+    schedule.run(advance, reset, bodies, steps, granule, threads)
     return body_of((p_now, v_now), 0) if single else (p_end, v_end)
 
 
@@ -75,6 +77,8 @@ integrate.__module__ = "fxjit"
 
 def _raws(name: str, x: Any, format: Format) -> Array:
     """A row for each body."""
+    if type(x) is FixedArray and x._format is format:
+        return x._raw
     if isinstance(x, Components):
         return np.stack([_raws(name, part, format) for part in x._parts], axis=1)
     if not isinstance(x, Scaled):
@@ -84,7 +88,11 @@ def _raws(name: str, x: Any, format: Format) -> Array:
         )
     if x._format is not format:
         raise TypeError(f"{name} and dt share one format; {mixed_formats(x._format, format)}")
-    return x._raw if type(x) is FixedArray else np.array([x._raw], format.dtype)
+    return np.array([x._raw], format.dtype)
+
+
+def _empty_like(raw: Array) -> Array:
+    return np.empty(raw.shape, raw.dtype)
 
 
 def _has_bodies(raw: Array) -> bool:

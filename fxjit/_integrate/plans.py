@@ -52,9 +52,9 @@ def plan_for(
     if mode.interpreting:
         return Plan(in_tiles(_checking(function, body_type(_type_of(p)))), 1)
     try_lanes = bodies >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
-    key: list[object] = [function.__code__, _type_of(p).name, try_lanes]
+    key: list[object] = [function.__code__, dt._format, type(p) is tuple and len(p), try_lanes]
     for x in args:
-        key.append(_type_of(x).name)
+        key.append(x._format if type(x) is Fixed else _type_of(x).name)
     frozen = _frozen_values(function)
     key += map(_identity, frozen)
     known = _plans.get(tuple(key))
@@ -73,10 +73,11 @@ def _type_of(x: Any) -> types.Type:
 def _frozen_values(function: FunctionType) -> list[Any]:
     """What Numba freezes into the code. With these in the key, a lambda that is made anew for
     each call compiles once, and rebinding a global takes effect."""
-    frozen = list(map(function.__globals__.get, _names(function.__code__)))
+    frozen = list(function.__defaults__ or ())
+    for name in _names(function.__code__):
+        frozen.append(function.__globals__.get(name))
     for cell in function.__closure__ or ():
         frozen.append(cell.cell_contents)
-    frozen += function.__defaults__ or ()
     return frozen
 
 

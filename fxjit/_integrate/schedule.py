@@ -10,26 +10,33 @@ from collections.abc import Callable
 from time import perf_counter
 
 Advance = Callable[[int, int, int], None]  # bodies start..stop, by so many steps
-Rewind = Callable[[int, int], None]
+Reset = Callable[[int, int], None]  # puts bodies start..stop at their starting state
 
 _FIRST_SLICE = 1 << 12  # body-steps; few, since nothing is known of what one costs
 _GROWTH = 32
 _SLICE_SECONDS = 0.02
-_SHORTEST_SHARE_SECONDS = 0.0002
+_SHORTEST_SHARE_SECONDS = 0.00015
 _WORTH_A_THREAD_SECONDS = 0.0004
 
 
+def is_brief(bodies: int, steps: int) -> bool:
+    return bodies * steps <= _FIRST_SLICE
+
+
 def run(
-    advance: Advance, rewind: Rewind, bodies: int, steps: int, granule: int, threads: int | None
+    advance: Advance, reset: Reset, bodies: int, steps: int, granule: int, threads: int | None
 ) -> None:
-    """Advances every body, or raises the error of the lowest one that fails."""
-    if bodies * steps <= _FIRST_SLICE:
+    """Advances every body, or raises the error of the lowest one that fails.
+
+    Each thread resets the bodies that it takes, but a brief run expects them to be at their start.
+    """
+    if is_brief(bodies, steps):
         try:
             return advance(0, bodies, steps) if bodies else None
         except Exception as error:
             failure: _Failure | None = 0, bodies, error
     else:
-        failure = _Run(advance, 0, bodies, steps, granule, threads or _cores()).finish()
+        failure = _Run(advance, reset, range(bodies), steps, granule, threads or _cores()).finish()
     if failure is None:
         return None
     # Bodies move in step, so the first to fail need not be the lowest. Halving finds that one.
@@ -37,8 +44,7 @@ def run(
     error_is_of = start, stop
     while stop - start > 1 or error_is_of != (start, stop):
         middle = (start + stop + 1) // 2
-        rewind(start, middle)
-        failure = _Run(advance, start, middle, steps, granule, 1).finish()
+        failure = _Run(advance, reset, range(start, middle), steps, granule, 1).finish()
         if failure is not None:
             start, stop, first_error = failure
             error_is_of = start, stop
@@ -59,11 +65,12 @@ def _cores() -> int:
 
 class _Run:
     def __init__(
-        self, advance: Advance, start: int, stop: int, steps: int, granule: int, threads: int
+        self, advance: Advance, reset: Reset, bodies: range, steps: int, granule: int, threads: int
     ) -> None:
         self.advance, self.steps, self.granule, self.threads = advance, steps, granule, threads
-        self.unclaimed = start
-        self.end = stop  # falls when the bodies above no longer matter
+        self.reset = reset
+        self.unclaimed = bodies.start
+        self.end = bodies.stop  # falls when the bodies above no longer matter
         self.failures: list[_Failure] = []
         self.busy_helpers: list[_thread.LockType] = []
         self.lock = _thread.allocate_lock()
@@ -81,6 +88,7 @@ class _Run:
     def work(self, budget: int, pace: float, may_recruit: bool = False) -> None:
         """`budget` is the body-steps for one slice; `pace`, the seconds that one takes."""
         while bodies := self.claim(budget, pace):
+            self.reset(bodies.start, bodies.stop)
             left = self.steps
             while left and bodies.start < self.end:
                 count = min(left, max(1, budget // len(bodies)))
@@ -106,7 +114,7 @@ class _Run:
         with self.lock:
             start = self.unclaimed
             if self.busy_helpers:  # shares shrink toward the end, so that threads finish together
-                share = (self.end - start) * self.steps // (2 * self.threads)
+                share = (self.end - start) * self.steps * 2 // (3 * self.threads)
                 budget = min(budget, max(share, int(_SHORTEST_SHARE_SECONDS / pace)))
             self.unclaimed += max(budget // self.steps // self.granule, 1) * self.granule
             return range(start, min(self.unclaimed, self.end))

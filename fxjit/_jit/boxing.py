@@ -53,10 +53,26 @@ def _constant(context: Context, builder: ir.IRBuilder, kind: Any, value: Any) ->
 @unbox(FixedType)
 @unbox(FixedArrayType)
 def unbox_raw(kind: Any, value: ir.Value, c: Any) -> NativeValue:
-    raw = c.pyapi.object_getattr_string(value, "_raw")
+    raw = c.pyapi.object_getattr(value, _interned(c, "_raw"))
     native = c.unbox(kind.raw, raw)
     c.pyapi.decref(raw)
     return native
+
+
+def _interned(c: Any, name: str) -> ir.Value:
+    """A str made on first use: looking an attribute up by a new one each time is slow."""
+    module, null = c.builder.module, c.pyapi.get_null_object()
+    if (symbol := f"fxjit_name{name}") not in module.globals:
+        variable = cgutils.add_global_variable(module, c.pyapi.pyobj, symbol)
+        variable.initializer, variable.linkage = null, "internal"
+    with cgutils.if_unlikely(
+        c.builder, cgutils.is_null(c.builder, c.builder.load(module.globals[symbol]))
+    ):
+        signature = ir.FunctionType(c.pyapi.pyobj, [c.pyapi.cstring])
+        intern = cgutils.get_or_insert_function(module, signature, "PyUnicode_InternFromString")
+        text = c.builder.call(intern, [c.context.insert_const_string(module, name)])
+        c.builder.store(text, module.globals[symbol])
+    return c.builder.load(module.globals[symbol])
 
 
 @box(FixedType)

@@ -55,7 +55,7 @@ class FixedArray(NumPyAware):
     """
 
     __module__ = "fxjit"
-    __slots__ = ("__weakref__",)
+    __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
 
     _raw: Array

@@ -10,6 +10,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fxjit._ops.chunks import Array
+from fxjit._remembering import remembered
 from fxjit._rng import Rng
 from fxjit._values.array import FixedArray
 from fxjit._values.format import Format
@@ -52,7 +53,7 @@ class Field(NamedTuple):
 class Flat:
     """A state's fields and the ndarrays that hold them, looked up once for many ticks."""
 
-    __slots__ = ("_seeds", "arrays", "fields")
+    __slots__ = ("_are_buffers", "_seeds", "arrays", "fields")
 
     def __init__(self, state: Any) -> None:
         if not (isinstance(state, tuple) and hasattr(state, "_fields")):
@@ -63,20 +64,24 @@ class Flat:
         self.fields: list[Field] = [field for field, _, _ in described]
         self._seeds: list[int] = [seed for _, seed, _ in described]
         self.arrays: list[Array] = [array for _, _, array in described]
+        self._are_buffers = all(little_endian(array) is array for array in self.arrays)
 
     def checksums(self) -> bytes:
         """Each field's, as eight little-endian bytes."""
-        sums = map(xxh3_64_intdigest, map(little_endian, self.arrays), self._seeds)
-        return struct.pack(f"<{len(self._seeds)}Q", *sums)
+        buffers = self.arrays if self._are_buffers else map(little_endian, self.arrays)
+        return struct.pack(f"<{len(self._seeds)}Q", *map(xxh3_64_intdigest, buffers, self._seeds))
 
     def overwrite(self, source: "Flat") -> None:
         for array, values in zip(self.arrays, source.arrays, strict=True):
             array[...] = values
 
 
+_flat = remembered(Flat)
+
+
 def checksum(state: tuple[Any, ...]) -> int:
     """An unsigned 64-bit int, the same on every machine, memory layout and release."""
-    return combined(Flat(state).checksums())
+    return combined(_flat(state).checksums())
 
 
 def combined(checksums: bytes) -> int:
@@ -99,7 +104,7 @@ def differing(fields: Sequence[Field], a: bytes, b: bytes) -> list[str]:
 
 def little_endian(array: Array) -> Any:
     """A buffer of the values in C order."""
-    return np.ascontiguousarray(array, _little_endian(array.dtype))
+    return array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
 
 
 def as_inputs(inputs: Any) -> Array:
@@ -111,11 +116,6 @@ def as_inputs(inputs: Any) -> Array:
             f"inputs are ints that fit in int64, not {array.dtype}: pass a value's .raw"
         )
     return array.astype(np.int64)
-
-
-@lru_cache
-def _little_endian(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype.newbyteorder("<")
 
 
 def _describe(name: str, value: Any) -> tuple[Field, int, Array]:
@@ -136,7 +136,8 @@ def _describe(name: str, value: Any) -> tuple[Field, int, Array]:
             f"field {name!r} is {found}, but a state holds only FixedArrays, integer or bool "
             "ndarrays, and Rngs: keep a single number in an array of length 1"
         )
-    return *_field(name, kind, array.shape), array
+    field, seed = _field(name, kind, array.shape)
+    return field, seed, array
 
 
 @lru_cache(4096, typed=True)
