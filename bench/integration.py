@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -105,8 +106,23 @@ def _branching(p: Any, v: Any) -> Row:
 
 def _scaling(p: Any, v: Any) -> Iterator[Row]:
     one, two = (_ours(fx.forces.spring, p, v, threads) for threads in (1, 2))
-    race = Race({"two": two, "one thread": one}, BODIES * STEPS)
+    intrinsics = c_function("spring.c", "spring_intrinsics")
+
+    def c_on_two_threads(p: Any, v: Any) -> None:
+        halves = [
+            (*x, BODIES // 2, STEPS, K.raw, DT.raw)
+            for x in zip(np.split(p, 2), np.split(v, 2), strict=True)
+        ]
+        helper = Thread(target=intrinsics, args=halves[0])
+        helper.start()
+        intrinsics(*halves[1])  # type: ignore[misc]
+        helper.join()
+
+    # A virtual machine's two cores can be two hyperthreads, and then C gains nothing either.
+    control = _on_copies(intrinsics and c_on_two_threads, p.raw, v.raw)
+    race = Race({"two": two, "one thread": one, "C, two threads": control}, BODIES * STEPS)
     yield race.row("integrate, two threads", "two", "one thread", ("at least", 1.7))
+    yield race.row("integrate, two threads", "two", "C, two threads")
     many = _ours(fx.forces.spring, *_bodies(10 * BODIES))
     items = {"many": 10 * BODIES * STEPS, "65,536 bodies": BODIES * STEPS}
     race = Race({"many": many, "65,536 bodies": one}, items, same_bits=False)

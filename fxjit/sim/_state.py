@@ -68,7 +68,7 @@ class Flat:
 
     def checksums(self) -> bytes:
         """Each field's, as eight little-endian bytes."""
-        buffers = self.arrays if self._are_buffers else map(little_endian, self.arrays)
+        buffers: Any = self.arrays if self._are_buffers else map(little_endian, self.arrays)
         return struct.pack(f"<{len(self._seeds)}Q", *map(xxh3_64_intdigest, buffers, self._seeds))
 
     def overwrite(self, source: "Flat") -> None:
