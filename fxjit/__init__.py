@@ -49,6 +49,8 @@ _MODULES = ("forces", "q16", "sim", "testing")
 
 if TYPE_CHECKING:
     from fxjit import forces, q16
+    from fxjit import sim as sim
+    from fxjit import testing as testing
     from fxjit._api import *
 else:
 

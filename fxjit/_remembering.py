@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 Fact = TypeVar("Fact")
@@ -19,6 +20,7 @@ def remembered(find: Callable[[Any], Fact]) -> Callable[[Any], Fact]:
             if sys.getrefcount(entry[1]) <= 2:  # the entry's reference, and this call's
                 known.pop(key, None)
 
+    @wraps(find, updated=())  # so that it pickles by name, without what it holds
     def recall(fields: Any) -> Fact:
         if entry := known.get(id(fields)):
             return entry[0]

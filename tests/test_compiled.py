@@ -90,7 +90,7 @@ def reductions(a, x):
 
 
 def keywords(a, x):
-    return fx.clamp(x, high=1, low=0), fx.lerp(0, 10, t=x)
+    return fx.clamp(x, high=1, low=0), fx.lerp(0, 10, t=x), pow(x, 2), math.trunc(-x)
 
 
 @pytest.mark.parametrize(

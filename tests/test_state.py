@@ -86,3 +86,24 @@ def test_sync_test_finds_state_kept_outside():
     report = sim.sync_test(state, leaky, inputs, window=3)
     assert (report.ok, report.tick, report.fields) == (False, 5, ["position"])
     assert sim.diff(state, new_toy()) == []
+
+
+def test_a_scripts_own_state_class_can_be_cached(python, tmp_path):
+    program = """
+        from typing import NamedTuple
+        from numba import njit
+        import fxjit as fx
+
+        class State(NamedTuple):
+            x: fx.FixedArray
+
+        @njit(cache=True)
+        def grow(state):
+            state.x[0] += 1
+            return state
+
+        print(grow(grow(State(fx.Q16_16.zeros(10**6)))).x[0])
+    """
+    assert python(program, NUMBA_CACHE_DIR="") == python(program, NUMBA_CACHE_DIR="") == "2.0"
+    stored = [file.stat().st_size for file in (tmp_path / "__pycache__").iterdir()]
+    assert 0 < max(stored) < 10**6  # the class is in there, but not the state

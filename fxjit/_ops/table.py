@@ -73,9 +73,9 @@ def _comparison(test: Callable[[Any, Any], Int], ufunc: np.ufunc) -> Operation:
     return _row(test.__name__, partial(_compare, test), [ALIGNED] * 2, test, ufunc, result="bool")
 
 
-def _to_int(rounding: Any, function: Callable[..., int]) -> Operation:
+def _to_int(rounding: Any, *functions: Callable[..., int]) -> Operation:
     return _row(
-        f"{rounding}_int", partial(whole.to_int, rounding), [LOADED], function, result="int"
+        f"{rounding}_int", partial(whole.to_int, rounding), [LOADED], *functions, result="int"
     )
 
 
@@ -98,7 +98,7 @@ LSHIFT = _row(
 RSHIFT = _row(
     "rshift", multiply.shift_right, [LOADED, PLAIN], _op.rshift, _op.irshift, np.right_shift
 )
-SQUARE = _row("square", multiply.square, [LOADED, PLAIN], _op.pow, _op.ipow)
+SQUARE = _row("square", multiply.square, [LOADED, PLAIN], _op.pow, _op.ipow, pow)
 NEG = _row("neg", additive.negate, [LOADED], _op.neg, np.negative)
 POS = _row("pos", additive.identity, [LOADED], _op.pos, np.positive)
 ABS = _row("abs", additive.absolute, [LOADED], abs, np.absolute)
@@ -115,7 +115,7 @@ NOT = _row("not", partial(_is_zero, True), [LOADED], _op.not_, result="bool")
 FLOOR = _row("floor", partial(whole.to_whole_value, "floor"), [LOADED], np.floor)
 CEIL = _row("ceil", partial(whole.to_whole_value, "ceil"), [LOADED], np.ceil)
 ROUND = _row("round", partial(whole.to_whole_value, "half_even"), [LOADED], np.rint)
-INT = _to_int("trunc", int)
+INT = _to_int("trunc", int, math.trunc)
 FLOOR_INT = _to_int("floor", math.floor)
 CEIL_INT = _to_int("ceil", math.ceil)
 ROUND_INT = _to_int("half_even", round)
