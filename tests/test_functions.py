@@ -227,6 +227,34 @@ def test_in_compiled_code():
         compiled(Q(1), Q(0))
 
 
+@njit
+def _with_literals(x):
+    ends = (
+        fx.atan2(0, x),
+        fx.atan2(x, 0),
+        fx.hypot(0, x),
+        fx.pow(x, 0),
+        fx.pow(1, x),
+        fx.pow(-2, 5 + 0 * x),
+    )
+    return *ends, fx.pow(0, abs(x) >> 1), fx.pow(2, x)
+
+
+@given(values(Q))
+def test_literal_arguments_are_folded_rightly(x):
+    calls = [
+        ("atan2", 0, x),
+        ("atan2", x, 0),
+        ("hypot", 0, x),
+        ("pow", x, 0),
+        ("pow", 1, x),
+        ("pow", -2, 5),
+    ]
+    if x != Q.min:
+        calls += [("pow", 0, abs(x) >> 1), ("pow", 2, x)]
+        assert [y.raw for y in _with_literals(x)] == [expected(c[0], Q, *c[1:])[0] for c in calls]
+
+
 def test_in_an_accel_with_a_near_tie_in_one_lane():
     angles = random_array(Q, 70, bits=20)
     angles[33] = Q.from_raw(487425461)

@@ -209,6 +209,15 @@ def test_a_closure_gets_its_own_values_and_compiles_once():
     assert not compiles.buffer
 
 
+def test_an_accel_may_print(capsys):
+    def accel(p, v):
+        print(p, fx.Vec2(p, 0))
+        return v
+
+    fx.integrate(accel, Q.array(range(9)), Q.zeros(9), DT, 1)
+    assert capsys.readouterr().out.splitlines() == [f"{n}.0 ({n}.0, 0.0)" for n in range(9)]
+
+
 def undecorated(p):
     return p
 

@@ -4,11 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core.errors import TypingError
+from numba.cpython.printimpl import print_item_impl_Any
+from numba.extending import lower_builtin
 
 from fxjit._jit.calls import format_of
-from fxjit._ops.define import define
+from fxjit._jit.kinds import LanesType, VectorType
+from fxjit._ops.define import Context, define
 from fxjit._values.base import NO_FLOAT
 
 _FLOAT_FUNCTIONS = (
@@ -24,6 +28,16 @@ def _refuse(*kinds: Any) -> None:
 def refuse_text(attribute: str) -> None:
     if attribute in ("__str__", "__repr__"):  # Numba would give the name of the type
         raise TypingError("compiled code cannot make text of a value: print(x) works")
+
+
+@lower_builtin("print_item", LanesType)
+@lower_builtin("print_item", VectorType)
+def _print(context: Context, builder: ir.IRBuilder, call: Any, args: Any) -> ir.Value:
+    """Refusing lanes sends an `accel` that prints to the loop that takes one body at a time."""
+    (kind,) = call.args
+    if isinstance(kind, LanesType) or isinstance(kind.element, LanesType):
+        raise TypingError("lanes cannot be printed")
+    return print_item_impl_Any(context, builder, call, args)
 
 
 for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FUNCTIONS.split())):

@@ -7,6 +7,7 @@ import unicodedata
 from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
@@ -58,7 +59,7 @@ class Recording:
 
     def state(self, checkpoint: Checkpoint, state_type: Any = None) -> Any:
         names = [field.name for field in self.fields]
-        state_type = state_type or namedtuple("State", names)
+        state_type = state_type or _plain_type(*names)
         if list(state_type._fields) != names:
             raise ReplayError(
                 f"{self.name}: its fields are {', '.join(names)}, "
@@ -127,6 +128,12 @@ def opened(path: Path) -> Iterator[Recording]:
 
 
 _INPUT = np.dtype(np.int64)
+
+
+@lru_cache
+def _plain_type(*names: str) -> Any:
+    """One class for these names, so that a compiled step is not compiled again for each file."""
+    return namedtuple("State", names)
 
 
 def _array(data: bytes, dtype: np.dtype[Any], shape: Sequence[int]) -> Array:

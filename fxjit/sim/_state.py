@@ -36,9 +36,7 @@ class Field(NamedTuple):
         """Raises ValueError for a type that does not exist."""
         if self.type in _PLAIN or (self.type, self.shape) == (RNG, (2,)):
             return None
-        if not (parts := re.fullmatch(r"Q([1-9]\d?)\.([1-9]?\d) (\w+) (\w+)", self.type, re.ASCII)):
-            raise ValueError(f"there is no type {self.type[:40]!r} of shape {self.shape}")
-        return Format(int(parts[1]), int(parts[2]), rounding=parts[3], overflow=parts[4])
+        return _named_format(self.type)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -116,6 +114,13 @@ def as_inputs(inputs: Any) -> Array:
             f"inputs are ints that fit in int64, not {array.dtype}: pass a value's .raw"
         )
     return array.astype(np.int64)
+
+
+@lru_cache
+def _named_format(name: str) -> Format:
+    if not (parts := re.fullmatch(r"Q([1-9]\d?)\.([1-9]?\d) (\w+) (\w+)", name, re.ASCII)):
+        raise ValueError(f"there is no type {name[:40]!r} of that shape")
+    return Format(int(parts[1]), int(parts[2]), rounding=parts[3], overflow=parts[4])
 
 
 def _describe(name: str, value: Any) -> tuple[Field, int, Array]:
