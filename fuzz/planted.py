@@ -15,6 +15,7 @@ from fxjit._shards import Lost, run_shards
 ROOT = Path(__file__).parents[1]
 
 _FUZZ_SECONDS = 25
+_PROPERTY_TESTS = "arithmetic", "arrays", "functions", "integrate", "q16", "text"
 _SWEEP = (
     "from fuzz.exhaustive import *; print('WRONG' * bool(check(Shard({!r}, {}, {}, True)).wrong))"
 )
@@ -62,7 +63,10 @@ def try_fault(fault: Fault) -> dict[str, float | None]:
     checks = {}
     if fault.tests:
         pytest = ["-m", "pytest", "-x", "-n0", "--tb=line", "-m", "hypothesis", "-k", fault.tests]
-        checks["Hypothesis"] = pytest, "1 failed"
+        checks["Hypothesis"] = (
+            [*pytest, *(f"tests/test_{x}.py" for x in _PROPERTY_TESTS)],
+            "1 failed",
+        )
     if fault.target:
         campaign = ["-m", "fuzz", "run", fault.target, f"--seconds={_FUZZ_SECONDS}"]
         checks["atheris"] = [*campaign, "--seed=1", "--jobs=1"], "FOUND"

@@ -110,7 +110,7 @@ LE = _comparison(_op.le, np.less_equal)
 GT = _comparison(_op.gt, np.greater)
 GE = _comparison(_op.ge, np.greater_equal)
 BOOL = _row("bool", partial(_is_zero, False), [LOADED], bool, _op.truth, result="bool")
-NOT = _row("not", partial(_is_zero, True), [LOADED], _op.not_, result="bool")
+_row("not", partial(_is_zero, True), [LOADED], _op.not_, result="bool")
 
 FLOOR = _row("floor", partial(whole.to_whole_value, "floor"), [LOADED], np.floor)
 CEIL = _row("ceil", partial(whole.to_whole_value, "ceil"), [LOADED], np.ceil)

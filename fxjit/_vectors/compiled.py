@@ -120,15 +120,15 @@ def _source(name: str, *kinds: types.Type) -> Callable[..., Any] | None:
     if not isinstance(kinds[0], VectorType):
         return None
     method = getattr(CLASSES[kinds[0].size], name, None)
-    sizes = [
-        getattr(kind, "size", None) if isinstance(kind, VectorType) else None for kind in kinds[1:]
-    ]
+    sizes = [kind.size if isinstance(kind, VectorType) else None for kind in kinds[1:]]
+    # A method is wrapped just if its argument must be a vector too.
     if sizes and sizes != [kinds[0].size if hasattr(method, "__wrapped__") else None]:
         return None
     return method and inspect.unwrap(method)
 
 
 def _teach(register: Callable[..., Any], name: str, arity: int) -> None:
+    # Numba wants an overload's parameters named as its implementation's are.
     if arity == 1:
         register(lambda self: _source(name, self))
     elif name == "rotated":
