@@ -105,21 +105,16 @@ def test_edges_and_near_ties(name):
             ], row
 
 
-@given(formats(), st.integers(1, 2**20), st.integers(1, 70), st.sampled_from([1, -1]))
-def test_exact_powers_and_ties(F, odd, n, sign):
-    """Bases with few bits, to powers that land on or just below the last place."""
-    for bits in 1, 3, 20:
-        base = fx.Format(32, 32).from_raw(
-            sign * (odd % 2**bits | 1) << (32 - min((F.frac_bits + 1) // n, 32))
-        )
-        try:
-            operands = (
-                F(str(base)) if F.frac_bits >= 32 else F.from_raw(base.raw >> (32 - F.frac_bits)),
-                F(n),
-            )
-        except OverflowError:
-            continue
-        assert observed(fx.pow, *operands) == expected("pow", F, *operands)
+@given(formats().filter(lambda F: F.frac_bits and F.int_bits > 7), st.data())
+def test_exact_powers_and_ties(F, data):
+    """(odd / 2^k)^n lies exactly between two values if k·n is frac_bits + 1."""
+    places = F.frac_bits + 1
+    n = data.draw(st.sampled_from([n for n in range(2, places + 1) if places % n == 0]))
+    odd = data.draw(st.sampled_from([1, -1, 3, -3, 5, -7]))
+    base = F.from_raw(odd << (F.frac_bits - places // n))
+    for exponent in n - 1, n:
+        assert observed(fx.pow, base, exponent) == expected("pow", F, base, exponent)
+    assert fx.exp2(F(-places)).raw == 1
 
 
 def test_the_contracts_exact_cases():
