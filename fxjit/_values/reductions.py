@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from fxjit._kernels import faults
 from fxjit._ops.reduce import sum_last_axes
 from fxjit._values.base import Scaled
 from fxjit._values.operands import common_format, split
@@ -38,6 +39,6 @@ def dot(a: object, b: object, into: Format | None = None) -> Any:
             f"not shapes {factors[0].shape} and {factors[1].shape}"
         )
     if any(x.dtype.kind == "u" and int(x.max(initial=0)) >= 2**63 for x in factors):
-        raise OverflowError("an int operand must fit in int64")
+        raise faults.error(faults.INT_TOO_WIDE, into._spec)
     frac_bits = sum(format.frac_bits for format in (a_format, b_format) if format)
     return into._wrap(sum_last_axes(into._spec, frac_bits, factors, 0))

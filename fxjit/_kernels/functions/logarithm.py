@@ -71,11 +71,16 @@ def _binary_taylor(point: int, bits: int) -> Iterator[int]:
     return (term * series.one_over_ln2(bits) >> bits for term in _taylor(point, bits))
 
 
+def _exponent_and_log(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
+    """x's power of 2, and by CORDIC the natural logarithm of the factor that is left."""
+    exponent, fraction = _split(spec, x, bits)
+    return exponent, cordic.log(fraction + (1 << bits), bits)
+
+
 def precise_log2(spec: Spec, x: Int) -> Int:
     """At CORDIC's precision; within 2^12 units."""
     bits = cordic.precision(spec)
-    exponent, fraction = _split(spec, x, bits)
-    natural = cordic.log(fraction + (1 << bits), bits)
+    exponent, natural = _exponent_and_log(spec, x, bits)
     return (exponent << bits) + (natural * series.one_over_ln2(bits) >> bits)
 
 
@@ -85,6 +90,5 @@ def accurate_log2(spec: Spec, x: Int) -> Int:
 
 def accurate_log(spec: Spec, x: Int) -> Int:
     bits = cordic.precision(spec)
-    exponent, fraction = _split(spec, x, bits)
-    natural = cordic.log(fraction + (1 << bits), bits)
+    exponent, natural = _exponent_and_log(spec, x, bits)
     return cordic.rounded(spec, _times_ln2(exponent, bits) + natural)
