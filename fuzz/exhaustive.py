@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -18,12 +19,11 @@ import fxref
 from fuzz import STATE
 from fxjit._cli.arguments import add_worker_arguments
 from fxjit._kernels import faults
-from fxjit._ops import table
-from fxjit._ops.build import BUILD
-from fxjit._ops.call import Call
-from fxjit._ops.lowering import Inlined
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
+from fxjit._numba.recorded import on_words
+from fxjit._settings import BUILD
 from fxjit._shards import Lost, run_shards
-from fxjit._words import Int
 
 Q = fx.Q16_16
 DIGESTS = Path(__file__).with_name("digests.json")
@@ -175,26 +175,26 @@ def _doubts(results: Any, floats: Any, doubtful: Any) -> int:
 
 def _accepted(name: str, start: int, stop: int) -> list[int]:
     """The first of these inputs that does not raise ValueError, if any."""
-    kernel = _fault_of(name)
-    (fault,) = kernel(start)
-    if faults.ERRORS.get(fault, [None])[0] is not ValueError:
+    _, fault = _call(name)(start)
+    if faults.ERRORS.get(fault, [None])[0] is not ValueError:  # type: ignore[arg-type]
         return [start]
-    first = _first_without(kernel, fault, start, stop)
+    first = _first_without(name)(fault, start, stop)
     return [first] if first < stop else []
 
 
+def _call(name: str) -> Call:
+    return Call(OPERATIONS[name], Q._spec, (16,))
+
+
 @cache
-def _fault_of(name: str) -> Inlined:
-    return Inlined(_fault, (Call(table.BY_NAME[name], Q._spec, (16,)),), results=1)
+def _first_without(name: str) -> Callable[[int, int, int], int]:
+    fault_of = on_words(lambda raw: _call(name)(raw)[1])
 
+    @fx.jit
+    def first_without(fault: int, start: int, stop: int) -> int:
+        for raw in range(start, stop):
+            if fault_of(np.int32(raw)) != fault:
+                return raw
+        return stop
 
-def _fault(call: Call, raw: Int) -> tuple[Int]:
-    return (call(raw)[1],)
-
-
-@njit
-def _first_without(kernel: Any, fault: int, start: int, stop: int) -> int:
-    for raw in range(start, stop):
-        if kernel(np.int32(raw))[0] != fault:
-            return raw
-    return stop
+    return first_without

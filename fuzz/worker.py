@@ -15,7 +15,7 @@ import atheris
 from fuzz.findings import fails, shrunk_line
 from fuzz.targets.common import all_layouts
 from fxjit._checking.feedback import per_call_site
-from fxjit._words import primitives
+from fxjit._ir import primitives
 
 _INSTRUMENTED = "fxjit._kernels.", "fxjit._values.text", "fxjit._values.loading", "fxjit.sim."
 _TABLE_MAKERS = ".series", ".polynomials"

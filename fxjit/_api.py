@@ -1,67 +1,44 @@
 """The names of `fxjit` itself, with Numba taught all of them."""
 
-from fxjit import _jit  # noqa: F401
-from fxjit._integrate import integrate
-from fxjit._ops.flag import watch_overflow
-from fxjit._rng import Rng
-from fxjit._values.array import FixedArray
-from fxjit._values.fixed import Fixed
-from fxjit._values.format import Q1_15, Q16_16, Q32_32, Format
-from fxjit._values.functions import (
-    acos,
-    asin,
-    atan,
-    atan2,
-    ceil,
-    clamp,
-    cos,
-    exp,
-    exp2,
-    floor,
-    hypot,
-    lerp,
-    log,
-    log2,
-    pow,
-    round,
-    sin,
-    sqrt,
-    tan,
-)
-from fxjit._values.sizing import bits_needed, fit_format
-from fxjit._vectors.compiled import Vec2, Vec3
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Q1_15",
-    "Q16_16",
-    "Q32_32",
-    "Fixed",
-    "FixedArray",
-    "Format",
-    "Rng",
-    "Vec2",
-    "Vec3",
-    "acos",
-    "asin",
-    "atan",
-    "atan2",
-    "bits_needed",
-    "ceil",
-    "clamp",
-    "cos",
-    "exp",
-    "exp2",
-    "fit_format",
-    "floor",
-    "hypot",
-    "integrate",
-    "lerp",
-    "log",
-    "log2",
-    "pow",
-    "round",
-    "sin",
-    "sqrt",
-    "tan",
-    "watch_overflow",
-]
+from fxjit._integrate import integrate as integrate
+from fxjit._numba.jit import jit as jit
+from fxjit._values.array import FixedArray as FixedArray
+from fxjit._values.fixed import Fixed as Fixed
+from fxjit._values.format import Q1_15 as Q1_15
+from fxjit._values.format import Q16_16 as Q16_16
+from fxjit._values.format import Q32_32 as Q32_32
+from fxjit._values.format import Format as Format
+from fxjit._values.functions import FUNCTIONS as _FUNCTIONS
+from fxjit._values.rng import Rng as Rng
+from fxjit._values.sizing import bits_needed as bits_needed
+from fxjit._values.sizing import fit_format as fit_format
+from fxjit._values.vectors import Vec2 as Vec2
+from fxjit._values.vectors import Vec3 as Vec3
+from fxjit._values.watch import watch_overflow as watch_overflow
+
+if TYPE_CHECKING:  # which cannot run the table of operations
+    from fxjit._values.functions import OfOne, OfThree, OfTwo
+
+    floor: OfOne
+    ceil: OfOne
+    round: OfOne
+    sqrt: OfOne
+    sin: OfOne
+    cos: OfOne
+    tan: OfOne
+    asin: OfOne
+    acos: OfOne
+    atan: OfOne
+    exp: OfOne
+    exp2: OfOne
+    log: OfOne
+    log2: OfOne
+    atan2: OfTwo
+    hypot: OfTwo
+    pow: OfTwo
+    lerp: OfThree
+    clamp: OfThree
+
+globals().update(_FUNCTIONS)

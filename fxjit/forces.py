@@ -5,26 +5,33 @@ They also work on values, vectors and arrays in Python, and inside your own `acc
 
 from typing import Any, TypeVar
 
-from numba.extending import register_jitable
-
+from fxjit._numba import lessons  # noqa: F401
+from fxjit._numba.kinds import FixedType, RecordType
+from fxjit._numba.recorded import Rule, define_recorded
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
-from fxjit._vectors.classes import Vec2, Vec3
+from fxjit._values.vectors import Vec2, Vec3
 
 __all__ = ["damped_spring", "spring"]
 
 _T = TypeVar("_T", Fixed, FixedArray, Vec2, Vec3)
 
 
-@register_jitable
 def spring(p: _T, v: _T, k: Any) -> _T:
     """-(k * p)"""
     force: _T = -(p * k)
     return force
 
 
-@register_jitable
 def damped_spring(p: _T, v: _T, k: Any, c: Any) -> _T:
     """-(k * p) - c * v"""
     force: _T = -(p * k) - v * c
     return force
+
+
+def _is_of_one_body(*kinds: object) -> bool:
+    return isinstance(kinds[0], FixedType | RecordType)
+
+
+for _force in spring, damped_spring:
+    define_recorded(_force, Rule(_force, _is_of_one_body))

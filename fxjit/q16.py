@@ -10,16 +10,18 @@ from functools import partial
 from typing import Any, SupportsIndex
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core.errors import TypingError
 from numba.extending import register_jitable
 
+from fxjit._arrays.faults import act_on
+from fxjit._ir import Int, Word, wrap
 from fxjit._kernels import additive, divide, faults, load, multiply
 from fxjit._kernels.spec import Spec
-from fxjit._ops.define import Context, Typed, define
-from fxjit._ops.lowering import emit_result, ieee_bits, word
-from fxjit._words import wrap
+from fxjit._llvm.numba_values import is_integer
+from fxjit._numba import lessons  # noqa: F401
+from fxjit._numba.define import define
+from fxjit._numba.recorded import Rule, define_recorded, of_float_bits
 
 __all__ = ["FRAC_BITS", "MAX", "MIN", "ONE", "add", "div", "from_float", "mul", "sub", "to_float"]
 
@@ -36,7 +38,7 @@ def from_float(x: float) -> int:
     """JavaScript's `Math.round(x * 65536) | 0`: to nearest, ties up, and wrapping."""
     if not isinstance(x, int | float | np.integer | np.floating):
         raise TypeError(f"from_float takes a float, not {type(x).__name__}")
-    return _checked(*load.load_float_wrapping(_SPEC, ieee_bits(float(x))))
+    return _from_bits(load.ieee_bits(float(x)))
 
 
 @register_jitable
@@ -78,34 +80,29 @@ def _run(function: Callable[..., int], a: SupportsIndex, b: SupportsIndex) -> in
         a, b = operator.index(a), operator.index(b)
     except TypeError:
         raise TypeError(_NOT_RAW) from None
+    return _on_ints(function, a, b)
+
+
+def _on_ints(function: Callable[..., int], a: Int, b: Int) -> int:
     return _checked(*_KERNELS[function](wrap(a, 32), wrap(b, 32)))
 
 
-def _checked(raw: Any, fault: Any) -> int:
-    if fault:
-        raise faults.error(fault, _SPEC)
-    return int(raw)
+def _from_bits(ieee: Int) -> int:
+    return _checked(*load.load_float_wrapping(_SPEC, ieee))
 
 
-def _compiled(kernel: Callable[..., faults.Result], *kinds: types.Type) -> Typed:
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        raws = [wrap(word(builder, *pair), 32) for pair in zip(kinds, args, strict=True)]
-        return emit_result(context, builder, kernel(*raws), _SPEC, 64)
+def _checked(raw: Any, fault: Int) -> int:
+    if type(fault) is Word or fault:
+        act_on(fault, _SPEC)
+    return raw  # type: ignore[no-any-return]
 
-    if not all(isinstance(kind, types.Integer | types.Boolean) for kind in kinds):
+
+def _are_two_ints(*kinds: types.Type) -> bool:
+    if not all(map(is_integer, kinds)):
         raise TypingError(_NOT_RAW)
-    return (types.int64, codegen) if len(kinds) == 2 else None
+    return len(kinds) == 2
 
 
-for _function, _kernel in _KERNELS.items():
-    define(_function)(partial(_compiled, _kernel))
-
-
-@define(from_float)
-def _type_from_float(*kinds: types.Type) -> Typed:
-    def codegen(context: Context, builder: ir.IRBuilder, args: list[ir.Value]) -> ir.Value:
-        ieee = word(builder, types.float64, context.cast(builder, args[0], kinds[0], types.float64))
-        return emit_result(context, builder, load.load_float_wrapping(_SPEC, ieee), _SPEC, 64)
-
-    takes = len(kinds) == 1 and isinstance(kinds[0], types.Float | types.Integer)
-    return (types.int64, codegen) if takes else None
+for _function in _KERNELS:
+    define_recorded(_function, Rule(partial(_on_ints, _function), _are_two_ints))
+define(from_float)(of_float_bits(Rule(_from_bits, lambda *kinds: True)))

@@ -4,14 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
-from numba import njit
 
 import fxjit as fx
 import fxref
 from fxjit._kernels import faults
-from fxjit._ops import table
-from fxjit._ops.call import Call
-from fxjit._ops.lowering import Inlined
+from fxjit._kernels.operation import NO_VALUE, Call
+from fxjit._kernels.table import OPERATIONS
+from fxjit._numba.recorded import on_words
 from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
 
 RAWS = range(-128, 128)
@@ -19,12 +18,15 @@ FAULT_OF = {ZeroDivisionError: faults.ZERO_DIVISION, ValueError: faults.NEGATIVE
 OVERFLOW_FAULT = {"flag": faults.FLAGGED, "raise": faults.OVERFLOW}
 
 
-@njit
 def run_compiled(kernel, operands):
     """With each element's own fault, which the public operators would fold into one."""
+
+    def run(operands, outcomes):
+        for i in range(len(operands)):
+            outcomes[i, 0], outcomes[i, 1] = kernel(operands[i, 0], operands[i, 1])
+
     outcomes = np.empty((len(operands), 2), np.int64)
-    for i in range(len(operands)):
-        outcomes[i, 0], outcomes[i, 1] = kernel(operands[i, 0], operands[i, 1])
+    fx.jit(run)(operands, outcomes)
     return outcomes
 
 
@@ -60,9 +62,9 @@ def verdicts(exact, frac_bits, rounding):
     ],
 )
 def test_operator(name, frac_bits):
-    operation = table.BY_NAME[name]
+    operation = OPERATIONS[name]
     cases = list(itertools.product(RAWS, repeat=len(operation.operands)))
-    fracs = tuple(None if kind is table.PLAIN else frac_bits for kind in operation.operands)
+    fracs = tuple(None if kind is NO_VALUE else frac_bits for kind in operation.operands)
     operands = np.array(cases, np.int8)
     exact = list(exact_results(name, frac_bits, cases))
     distinct = {x: n for n, x in enumerate(dict.fromkeys(exact))}
@@ -79,7 +81,7 @@ def test_operator(name, frac_bits):
             if len(fracs) == 1 or (overflow == in_python and frac_bits == 4):  # Python is slow
                 runs.append(np.array(list(itertools.starmap(call, cases))))
             if len(fracs) == 2:
-                runs.append(run_compiled(Inlined(call), operands))
+                runs.append(run_compiled(on_words(lambda a, b, call=call: call(a, b)), operands))
             for raws, found_faults in (run.T for run in runs):
                 wanted = np.where(errors, errors, overflowed * OVERFLOW_FAULT.get(overflow, 0))
                 assert np.array_equal(found_faults, wanted), Q

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import platform
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import mpmath
@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 import fxjit as fx
+from fxjit._ir import clip
 from fxjit._kernels.functions import (
     arcsine,
     arctangent,
@@ -24,8 +25,7 @@ from fxjit._kernels.functions import (
     sine,
     tangent,
 )
-from fxjit._ops.lowering import Inlined
-from fxjit._words import clip
+from fxjit._numba.recorded import on_words
 from tests.support import expected, filled, formats, observed, random_array, values
 
 Q = fx.Q16_16
@@ -131,10 +131,13 @@ def _accurate(name, spec, *raws):
         raws = [clip(raws[0], -1 << spec.frac_bits, 1 << spec.frac_bits)]
     if name in ("log", "log2"):
         raws = [clip(raws[0], 1, spec.max)]
-    return (clip(ACCURATE[name](spec, *raws), spec.min, spec.max),)
+    return clip(ACCURATE[name](spec, *raws), spec.min, spec.max)
 
 
-_call = njit(lambda kernel, raws: kernel(*raws)[0])
+@cache
+def _compiled_accurate(name, F):
+    kernel = on_words(lambda *raws: _accurate(name, F._spec, *raws))
+    return njit(lambda raws: kernel(*raws))
 
 
 @pytest.mark.parametrize("name", ACCURATE)
@@ -145,8 +148,9 @@ def test_cordic_alone(name, F, data):
     operands = data.draw(arguments(name, F))
     verdict = expected(name, F, *operands)
     if isinstance(verdict, tuple) and (name != "pow" or operands[0]):
-        kernel, raws = Inlined(_accurate, (name, F._spec), results=1), [x.raw for x in operands]
-        assert kernel(*raws)[0] == _call(kernel, tuple(map(F.dtype.type, raws))) == verdict[0]
+        raws = [x.raw for x in operands]
+        compiled = _compiled_accurate(name, F)(tuple(map(F.dtype.type, raws)))
+        assert _accurate(name, F._spec, *raws) == compiled == verdict[0]
 
 
 @pytest.mark.parametrize("name", ACCURATE)

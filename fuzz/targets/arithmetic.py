@@ -18,8 +18,8 @@ from fuzz.targets.common import (
     oracles_verdict,
     pythons_verdict,
 )
-from fxjit._ops import table
-from fxjit._ops.call import Call
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
 
 SECONDS_A_FORMAT = 4.0
 
@@ -74,7 +74,7 @@ def _compiled(layout: Layout) -> dict[tuple[str, str], Compiled]:
     kernels = [
         (
             Call(
-                table.BY_NAME[name],
+                OPERATIONS[name],
                 spec,
                 tuple(spec.frac_bits if x == "v" else None for x in kinds),
             ),

@@ -14,7 +14,7 @@ from fuzz.machine import Compiled
 from fxjit._checking.edges import edges
 from fxjit._kernels import faults
 from fxjit._kernels.spec import Overflow, Rounding
-from fxjit._ops import flag
+from fxjit._llvm import flag
 
 Layout = tuple[int, int, str, str]
 Case = tuple[Any, list[int]]

@@ -13,8 +13,8 @@ from fuzz.targets.common import (
     oracles_verdict,
     pythons_verdict,
 )
-from fxjit._ops import table
-from fxjit._ops.call import Call
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
 from fxref._functions import FUNCTIONS
 
 SECONDS_A_FORMAT = 12.0
@@ -22,7 +22,7 @@ SECONDS_A_FORMAT = 12.0
 
 def draw(data: bytes, layout: Layout) -> Case:
     name = FUNCTIONS[data[0] % len(FUNCTIONS)]
-    return (name, layout), draw_raws(data[1:], [layout] * len(table.BY_NAME[name].operands))
+    return (name, layout), draw_raws(data[1:], [layout] * len(OPERATIONS[name].operands))
 
 
 def check(what: tuple[str, Layout], raws: list[int]) -> None:
@@ -38,7 +38,7 @@ def check(what: tuple[str, Layout], raws: list[int]) -> None:
 
 @lru_cache(256)
 def _compiled(name: str, layout: Layout) -> Compiled:
-    spec, operation = both(layout)[0]._spec, table.BY_NAME[name]
+    spec, operation = both(layout)[0]._spec, OPERATIONS[name]
     count = len(operation.operands)
     kernel = Call(operation, spec, (spec.frac_bits,) * count), (spec.bits,) * count
     return compile_all([kernel])[kernel]

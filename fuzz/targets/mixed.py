@@ -14,8 +14,8 @@ from fuzz.targets.common import (
     oracles_verdict,
     pythons_verdict,
 )
-from fxjit._ops import table
-from fxjit._ops.call import Call
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
 
 SECONDS_A_FORMAT = 1.0
 
@@ -50,6 +50,6 @@ def _partners(layout: Layout) -> list[tuple[Layout, ...]]:
 @lru_cache(256)
 def _compiled(what: tuple[str, Layout, tuple[Layout, ...]]) -> Compiled:
     name, layout, sources = what
-    call = Call(table.BY_NAME[name], both(layout)[0]._spec, tuple(x[1] for x in sources))
+    call = Call(OPERATIONS[name], both(layout)[0]._spec, tuple(x[1] for x in sources))
     kernel = call, tuple(x[0] + x[1] for x in sources)
     return compile_all([kernel])[kernel]

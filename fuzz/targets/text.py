@@ -10,8 +10,7 @@ from functools import lru_cache
 import fxref
 from fuzz.machine import Compiled, compile_all
 from fuzz.targets.common import Case, Layout, Verdict, both, compare, draw_raws, pythons_verdict
-from fxjit._ops import table
-from fxjit._ops.call import Call
+from fxjit._kernels.operation import Call
 
 SECONDS_A_FORMAT = 0.2
 

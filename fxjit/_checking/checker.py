@@ -13,12 +13,12 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from fxjit import _jit  # noqa: F401
 from fxjit._checking.interpreting import Function, interpreting
 from fxjit._kernels import overflow
 from fxjit._kernels.spec import Spec
-from fxjit._ops.build import mode
-from fxjit._values.base import Scaled
+from fxjit._numba import lessons  # noqa: F401
+from fxjit._settings import mode
+from fxjit._values.base import FixedPoint
 from fxjit._values.format import Format
 
 _PACKAGE = str(Path(__file__).parents[1])
@@ -114,7 +114,7 @@ def _users_lines(stack: Iterable[tuple[FrameType, int]]) -> str:
 
 def _bits(x: Any) -> Any:
     """Something that is equal just when two results are the same."""
-    if isinstance(x, Scaled):
+    if isinstance(x, FixedPoint):
         return x.format, _bits(x._raw)
     if isinstance(x, np.ndarray | np.generic):
         return _bits(x.tolist())

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core.registry import CPUDispatcher
 
-from fxjit._ops.build import mode
+from fxjit._settings import mode
 
 Function = Callable[..., Any]
 

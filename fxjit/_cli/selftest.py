@@ -17,7 +17,7 @@ def run(options: argparse.Namespace) -> int:
     from numba.core.registry import cpu_target
 
     from fxjit import _selftest
-    from fxjit._ops.build import CHECKED
+    from fxjit._settings import CHECKED
 
     if CHECKED:
         raise UsageError("selftest checks wrapping too: unset FXJIT_CHECK")

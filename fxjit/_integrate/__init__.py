@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fxjit._integrate import schedule
-from fxjit._integrate.bodies import body_of
-from fxjit._integrate.plans import plan_for
-from fxjit._ops.build import mode
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
+from fxjit._integrate.plans import loop_for
+from fxjit._ir.lanes import MOST_LANES
+from fxjit._loops import threads as schedule
+from fxjit._settings import mode
 from fxjit._values.array import FixedArray
-from fxjit._values.base import Components, Scaled
+from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.operands import mixed_formats, split
@@ -59,17 +59,18 @@ def integrate(
     args = tuple([_argument(x, n, None if single else bodies) for n, x in enumerate(args)])
     make = np.ndarray.copy if schedule.is_brief(bodies, steps) else _empty_like
     p_end, v_end = format._array(make(p_start)), format._array(make(v_start))
-    p_now, v_now = _column(p_end), _column(v_end)
-    loop, granule = plan_for(accel, bodies, p_now, dt, args)
+    loop = loop_for(accel, p_end, dt, args)
 
     def advance(start: int, stop: int, count: int) -> None:
-        loop(p_now, v_now, dt, args, start, stop, count)
+        loop(p_end, v_end, dt, args, start, stop, count)
 
     def reset(start: int, stop: int) -> None:
         p_end._raw[start:stop], v_end._raw[start:stop] = p_start[start:stop], v_start[start:stop]
 
-    schedule.run(advance, reset, bodies, steps, granule, threads)
-    return body_of((p_now, v_now), 0) if single else (p_end, v_end)
+    schedule.run(advance, reset, bodies, steps, MOST_LANES, threads)
+    if not single:
+        return p_end, v_end  # type: ignore[return-value]
+    return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))  # type: ignore[attr-defined]
 
 
 integrate.__module__ = "fxjit"
@@ -81,7 +82,7 @@ def _raws(name: str, x: Any, format: Format) -> Array:
         return x._raw
     if isinstance(x, Components):
         return np.stack([_raws(name, part, format) for part in x._parts], axis=1)
-    if not isinstance(x, Scaled):
+    if not isinstance(x, FixedPoint):
         raise TypeError(
             f"{name} must be a fixed-point value or array, not {type(x).__name__}: "
             "load it with Q(...), Q.array(...) or Q.from_float(...)"
@@ -97,10 +98,6 @@ def _empty_like(raw: Array) -> Array:
 
 def _has_bodies(raw: Array) -> bool:
     return raw.ndim == 1 or raw.shape[1:] in ((2,), (3,))
-
-
-def _column(array: FixedArray) -> Any:
-    return array if array._raw.ndim == 1 else tuple(array.T)
 
 
 def _count(name: str, given: Any, least: int) -> int:
@@ -130,4 +127,4 @@ def _argument(given: Any, position: int, bodies: int | None) -> Any:
             f"args[{position}] has shape {raw.shape}, but {wanted}: "
             "give one value, or one for each body"
         )
-    return _column(given) if format else np.require(raw, raw.dtype.newbyteorder("="), "A")
+    return given if format else np.require(raw, raw.dtype.newbyteorder("="), "A")

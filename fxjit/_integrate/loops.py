@@ -1,46 +1,55 @@
-"""The integration loop, in two shapes that give the same bits."""
+"""The integration loop. It is a loop as a user might write it, and gets its lanes as theirs do."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from fxjit._integrate.bodies import body_of, local_tile, set_body
-from fxjit._integrate.groups import load_lanes, store_lanes
+import numpy as np
+
+from fxjit._ir.recording import active
+from fxjit._numba import records
+from fxjit._numba.recorded import on_words
+from fxjit._numba.symbols import View
+from fxjit._values.array import FixedArray
+from fxjit._values.vectors import VECTORS
 
 Loop = Callable[..., None]
 
-TILE = 256
 
-
-def in_lanes(accel: Callable[..., Any], lanes: int) -> Loop:
-    """Holds a group of bodies in vector registers through all the steps. It allows no branch."""
-
-    def lanes_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
-        for first in range(start, stop, lanes):
-            x, u = load_lanes((p, v), first, stop, lanes)
-            extra = load_lanes(args, first, stop, lanes)
+def euler(accel: Callable[..., Any], share: Callable[..., Any]) -> Loop:
+    def integrate(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+        for i in range(start, stop):
+            x, u, own = share(p, v, args, i)
             for _ in range(steps):
-                u = u + accel(x, u, *extra) * dt
+                u = u + accel(x, u, *own) * dt
                 x = x + u * dt
-            store_lanes((p, v), (x, u), first, stop)
+            p[i], v[i] = x, u
 
-    return lanes_loop
+    return integrate
 
 
-def in_tiles(accel: Callable[..., Any]) -> Loop:
-    """Takes a tile of bodies through all the steps in L1 cache, and lets LLVM vectorise that."""
+@cache
+def sharer(sizes: tuple[int, ...]) -> Callable[..., Any]:
+    """A function that gives body i's share of `p`, `v` and each of `args`, compiled or not.
 
-    def tiles_loop(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
-        tile = local_tile(p, TILE), local_tile(v, TILE)
-        for first in range(start, stop, TILE):
-            count = min(TILE, stop - first)
-            for i in range(count):
-                set_body(tile, i, body_of((p, v), first + i))
-            for _ in range(steps):
-                for i in range(count):
-                    x, u = body_of(tile, i)
-                    u = u + accel(x, u, *body_of(args, first + i)) * dt
-                    set_body(tile, i, (x + u * dt, u))
-            for i in range(count):
-                set_body((p, v), first + i, body_of(tile, i))
+    `sizes` has for each of those the length of a body's vector; or 1 for an array of scalars; or 0
+    if all bodies have the same.
+    """
 
-    return tiles_loop
+    def share(p: Any, v: Any, args: tuple[Any, ...], i: Any) -> Any:
+        x, u, *own = (
+            _share(column, size, i) for column, size in zip((p, v, *args), sizes, strict=True)
+        )
+        return x, u, tuple(own)
+
+    return on_words(share)
+
+
+def _share(column: Any, size: int, i: Any) -> Any:
+    if isinstance(column, View):
+        return records.at(VECTORS[size], column, i) if size > 1 else column.get((i,), active())
+    if isinstance(column, np.ndarray):
+        return int(column[i])
+    if isinstance(column, FixedArray):
+        return VECTORS[size].at(column, i) if size > 1 else column[i]
+    return column

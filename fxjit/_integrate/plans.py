@@ -1,133 +1,113 @@
-"""Compiles an `accel` into the fastest loop that it allows, once."""
+"""Compiles an `accel` into its loop, once for each kind of call."""
 
-import dis
 import inspect
 from collections.abc import Callable, Hashable
-from contextlib import suppress
-from functools import cache
-from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import FunctionType
+from typing import Any
 
 import numba
 from numba import types
 from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
-from numba.core.registry import cpu_target
+from numba.core.registry import CPUDispatcher, cpu_target
 
-from fxjit import _jit, forces  # noqa: F401
-from fxjit._integrate.bodies import body_type
-from fxjit._integrate.loops import Loop, in_lanes, in_tiles
-from fxjit._jit.kinds import FixedType, VectorType
-from fxjit._ops.build import compile_loop, mode
-from fxjit._ops.lanes import lanes_in_a_register
-from fxjit._values.base import Components
-from fxjit._values.fixed import Fixed
+from fxjit import forces
+from fxjit._integrate.loops import Loop, euler, sharer
+from fxjit._llvm.cache import keep_on_disk
+from fxjit._numba.frozen import fingerprint
+from fxjit._numba.helpers import new_twin
+from fxjit._numba.kinds import FixedType, RecordType, fixed_type, record_type
+from fxjit._numba.pipeline import PlainPipeline
+from fxjit._settings import mode
+from fxjit._values.vectors import VECTORS
 
-_FEWEST_FOR_LANES = 8  # below this, the padding lanes cost more than vectors save
-_TILE_GRANULE = 64
-
-
-class Plan(NamedTuple):
-    loop: Loop
-    granule: int  # bodies are best handed out in multiples of this
+_MOST_PLANS = 256
 
 
 class AccelError(TypingError, TypeError):
     """The one error for a wrong `accel`, whether Numba or Python found it."""
 
 
-_plans: dict[Hashable, tuple[Plan, object]] = {}
+@dataclass(frozen=True)
+class _Call:
+    """All that a compiled loop depends on. It trusts its arguments to be of these types."""
+
+    code: Hashable
+    kinds: tuple[types.Type, ...]  # of p, dt and each of args
+    sizes: tuple[int, ...]  # as `sharer` takes them
+    accel: Any = field(compare=False)
 
 
-def plan_for(
-    accel: Callable[..., Any], bodies: int, p: Any, dt: Fixed, args: tuple[Any, ...]
-) -> Plan:
-    """`p` and `args` are columns, as in `bodies`."""
-    # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
+def loop_for(accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...]) -> Loop:
+    """`p` is a new array, as the loop's `v` must be."""
     function = getattr(accel, "py_func", accel)
     if not isinstance(function, FunctionType):
         raise AccelError(
             f"accel must be a function of (p, v, *args), not a {type(accel).__name__}: "
             "write it with def or lambda, and pass its parameters in args"
         )
-    if mode.interpreting:
-        return Plan(in_tiles(_checking(function, body_type(_type_of(p)))), 1)
-    try_lanes = bodies >= _FEWEST_FOR_LANES and dt._format._spec.bits <= 32
-    key: list[object] = [function.__code__, dt._format, type(p) is tuple and len(p), try_lanes]
-    for x in args:
-        key.append(x._format if type(x) is Fixed else _type_of(x).name)
-    frozen = _frozen_values(function)
-    key += map(_identity, frozen)
-    known = _plans.get(tuple(key))
-    if known is None:
-        plan = _compile(accel, function, tuple(map(_type_of, (p, dt, *args))), try_lanes)
-        known = _plans[tuple(key)] = plan, frozen  # kept alive, so that their ids stay theirs
-    return known[0]
+    kinds, sizes = tuple(map(_type_of, (p, dt, *args))), tuple(map(_size_of, (p, p, *args)))
+    if mode.interpreting or numba.config.DISABLE_JIT:
+        _check_count(function, len(args))
+        return euler(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes))
+    return _cached(_Call(fingerprint(accel), kinds, sizes, accel)).entry_point  # type: ignore[no-any-return]
 
 
 def _type_of(x: Any) -> types.Type:
-    if type(x) is tuple:
-        return types.UniTuple(_type_of(x[0]), len(x))
     return types.int64 if type(x) is int else getattr(x, "_numba_type_", None) or numba.typeof(x)
 
 
-def _frozen_values(function: FunctionType) -> list[Any]:
-    """What Numba freezes into the code. With these in the key, a lambda that is made anew for
-    each call compiles once, and rebinding a global takes effect."""
-    frozen = list(function.__defaults__ or ())
-    for name in _names(function.__code__):
-        frozen.append(function.__globals__.get(name))
-    for cell in function.__closure__ or ():
-        frozen.append(cell.cell_contents)
-    return frozen
+def _size_of(x: Any) -> int:
+    shape = getattr(x, "shape", ())
+    return shape[1] if shape[1:] else len(shape)
 
 
-@cache
-def _names(code: CodeType) -> tuple[str, ...]:
-    inner = (name for x in code.co_consts if isinstance(x, CodeType) for name in _names(x))
-    loads = (x.argval for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
-    return tuple(dict.fromkeys([*loads, *inner]))
+def _body_type(column: types.Type, size: int) -> types.Type:
+    if isinstance(column, types.Array):  # widened, as a Python int would be
+        return types.uint64 if column.dtype == types.uint64 else types.int64
+    if size == 0:
+        return column
+    return fixed_type(column.format) if size == 1 else record_type(VECTORS[size], column.format)
 
 
-def _identity(x: object) -> object:
-    if isinstance(x, Fixed):
-        return x._format, x._raw
-    if isinstance(x, Components):
-        return tuple(map(_identity, x._parts))
-    return (type(x), x) if isinstance(x, int | str) else id(x)
+@lru_cache(_MOST_PLANS)
+def _cached(call: _Call) -> Any:
+    return compiled(call.accel, call.kinds, call.sizes)
 
 
-def _compile(
-    accel: Callable[..., Any], function: FunctionType, kinds: tuple[Any, ...], try_lanes: bool
-) -> Plan:
-    column, value, *args = kinds
-    body = body_type(column)
+def compiled(accel: Any, kinds: tuple[types.Type, ...], sizes: tuple[int, ...]) -> Any:
+    """Numba's result of compiling the loop."""
+    function, (column, value, *args) = getattr(accel, "py_func", accel), kinds
+    _check_count(function, len(args))
+    callee, is_own = function, function.__module__ == forces.__name__
+    if not is_own:
+        # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
+        options = {**getattr(accel, "targetoptions", {}), "parallel": False, "_nrt": True}
+        callee = new_twin(accel, options, PlainPipeline)
+        bodies = tuple(map(_body_type, (column, column, *args), sizes))
+        _check_types(callee, bodies[0], bodies)
+    # Uncounted references cannot leak.
+    options = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+    loop = CPUDispatcher(euler(callee, sharer(sizes)), {}, options, PlainPipeline)
+    if is_own:
+        keep_on_disk(loop, lambda args: (f"{function.__name__}{args}{sizes}", ""))
+    signature = column, column, value, types.Tuple(args), types.int64, types.int64, types.int64
     try:
-        inspect.signature(function).bind(*kinds)
-    except TypeError as error:
-        raise AccelError(
-            f"accel gets p, v and the {len(args)} in args, which "
-            f"{function.__name__}{inspect.signature(function)} cannot take: {error}"
-        ) from None
-    if numba.config.DISABLE_JIT:
-        return Plan(in_tiles(_checking(function, body)), 1)
-    signature = [column, column, value, types.Tuple(args), types.int64, types.int64, types.int64]
-    if function.__module__ == forces.__name__:
-        callee, cache_as = function, function.__name__
-    else:
-        options = {**getattr(accel, "targetoptions", {}), "nopython": True, "forceinline": True}
-        callee, cache_as = numba.jit(function, locals=getattr(accel, "locals", {}), **options), None
-        _check_types(callee, body, (body, body, *map(body_type, args)))
-    try:
-        if try_lanes:
-            # Enough chains of work to hide the multiplier's latency, and few enough for registers.
-            lanes = {1: 8, 2: 4, 3: 2}[getattr(body, "size", 1)] * lanes_in_a_register()
-            # Whatever has no meaning on lanes, a branch above all, fails to compile.
-            with suppress(NumbaError):
-                name = cache_as and f"{cache_as} in {lanes}"
-                return Plan(compile_loop(in_lanes(callee, lanes), signature, name), lanes)
-        return Plan(compile_loop(in_tiles(callee), signature, cache_as), _TILE_GRANULE)
+        loop.compile(signature)
     except NumbaError as error:
         raise _does_not_compile(error) from None
+    return loop.overloads[signature]
+
+
+def _check_count(function: FunctionType, count: int) -> None:
+    try:
+        inspect.signature(function).bind(*range(2 + count))
+    except TypeError as error:
+        raise AccelError(
+            f"accel gets p, v and the {count} in args, which "
+            f"{function.__name__}{inspect.signature(function)} cannot take: {error}"
+        ) from None
 
 
 def _check_types(callee: Any, body: types.Type, kinds: tuple[types.Type, ...]) -> None:
@@ -152,8 +132,8 @@ def _checking(function: FunctionType, body: types.Type) -> Callable[..., Any]:
 
 def _wrong_result(body: types.Type, found: object) -> AccelError:
     def described(kind: object) -> str:
-        if isinstance(kind, VectorType):
-            return f"a Vec{kind.size} of {kind.element.format}"
+        if isinstance(kind, RecordType):
+            return f"a {kind.record.__name__} of {kind.format}"
         return f"a value of {kind.format}" if isinstance(kind, FixedType) else str(kind)
 
     return AccelError(

@@ -1,25 +1,29 @@
-"""What can go wrong in a kernel. Each code is one bit, so a loop can OR them together."""
+"""What can go wrong in a kernel."""
 
 from typing import TypeAlias
 
+from fxjit._ir import Int, Word, select
+from fxjit._ir.program import Error
+from fxjit._ir.recording import Recorder
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int
 
 Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
 
-NONE = 0
-FLAGGED = 1  # the only fault that is not an error
-OVERFLOW = 2
-DOES_NOT_FIT = 4
-ZERO_DIVISION = 8
-NEGATIVE_SHIFT = 16
-NOT_FINITE = 32
-NOT_A_SQUARE = 64
-INT_TOO_WIDE = 128
-NEGATIVE_ROOT = 256
-NOT_POSITIVE = 512
-BEYOND_ONE = 1024
-NEGATIVE_BASE = 2048
+(
+    NONE,
+    FLAGGED,  # the only fault that is not an error
+    OVERFLOW,
+    DOES_NOT_FIT,
+    ZERO_DIVISION,
+    NEGATIVE_SHIFT,
+    NOT_FINITE,
+    NOT_A_SQUARE,
+    INT_TOO_WIDE,
+    NEGATIVE_ROOT,
+    NOT_POSITIVE,
+    BEYOND_ONE,
+    NEGATIVE_BASE,
+) = range(13)
 
 ERRORS: dict[int, tuple[type[Exception], str]] = {
     OVERFLOW: (OverflowError, "fixed-point overflow: the result does not fit {}"),
@@ -39,3 +43,27 @@ ERRORS: dict[int, tuple[type[Exception], str]] = {
 def error(fault: int, spec: Spec, where: str = "") -> Exception:
     kind, message = ERRORS[fault]
     return kind(message.format(spec) + where)
+
+
+def record(recorder: Recorder, fault: Int, spec: Spec) -> None:
+    """As the statements that raise it, or set the flag."""
+    for code in range(FLAGGED, len(ERRORS) + 2):
+        condition = _is(fault, code)
+        if code == FLAGGED:
+            recorder.flag_if(condition)
+        else:
+            kind, message = ERRORS[code]
+            recorder.raise_if(condition, Error(kind, (message.format(spec),)))
+
+
+def _is(fault: Int, code: int) -> Int:
+    """A fault is a tree of selects, so this needs no more than their conditions."""
+    if isinstance(fault, Word) and fault.op == "select":
+        condition, a, b = fault.operands
+        return select(condition, _is(a, code), _is(b, code))
+    return fault == code
+
+
+def first(earlier: Int, later: Int) -> Int:
+    """The fault of two steps in turn."""
+    return select(_is(earlier, NONE), later, earlier)

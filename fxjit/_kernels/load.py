@@ -1,26 +1,33 @@
 """Numbers entering a format: to nearest, ties up, and refused if they do not fit."""
 
+import struct
+
+from fxjit._ir import Int, clip, select, wrap
 from fxjit._kernels.faults import DOES_NOT_FIT, NONE, NOT_FINITE, Result
+from fxjit._kernels.operation import NO_VALUE, operation
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, clip, select, wrap
 
 
+def ieee_bits(x: float) -> int:
+    """A float64 as kernels take it."""
+    bits: int = struct.unpack("<q", struct.pack("<d", x))[0]
+    return bits
+
+
+@operation("load_raw", [NO_VALUE])
 def load_raw(spec: Spec, raw: Int) -> Result:
     wrapped = wrap(raw, spec.bits)
     return wrapped, select(wrapped == raw, NONE, DOES_NOT_FIT)
 
 
-def load_int(spec: Spec, n: Int) -> Result:
-    fits = (n >= spec.min >> spec.frac_bits) & (n <= spec.max >> spec.frac_bits)
-    return wrap(n << spec.frac_bits, spec.bits), select(fits, NONE, DOES_NOT_FIT)
-
-
+@operation("load_float", [NO_VALUE])
 def load_float(spec: Spec, ieee: Int) -> Result:
     """From the bits of a float64, so that the FPU's mode has no say."""
     raw, fault = load_raw(spec, _scale_float(spec, ieee))
     return raw, _unless_finite(ieee, fault)
 
 
+@operation("load_float_clamping", [NO_VALUE])
 def load_float_clamping(spec: Spec, ieee: Int) -> Result:
     return clip(_scale_float(spec, ieee), spec.min, spec.max), _unless_finite(ieee, NONE)
 

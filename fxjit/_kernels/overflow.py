@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from fxjit._ir import Int, clip, select, wrap
 from fxjit._kernels.faults import FLAGGED, NONE, OVERFLOW, Result
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, clip, select, wrap
 
 # Told of each overflow on ints, even a silent one. For `fxjit.testing`.
 observers: list[Callable[[Spec], None]] = []

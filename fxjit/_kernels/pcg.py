@@ -1,6 +1,6 @@
 """PCG32 (XSH RR), on a 64-bit state and increment that are held as int64s."""
 
-from fxjit._words import Int, divide_magnitudes, wrap
+from fxjit._ir import Int, divide_magnitudes, wrap
 
 _MULTIPLIER = 6364136223846793005
 _MASK_32, _MASK_64 = 2**32 - 1, 2**64 - 1
@@ -27,11 +27,11 @@ def two_draws_below(high: Int, low: Int, last: Int) -> tuple[Int, Int]:
     return is_fair, wrap(divide_magnitudes(draw, count)[1], 64)
 
 
-def last_below(start: Int, stop: Int) -> tuple[Int]:
+def last_below(start: Int, stop: Int) -> Int:
     """How far it is from `start` to the last number before `stop`: unsigned, held as an int64."""
-    return (wrap(stop - 1 - start, 64),)
+    return wrap(stop - 1 - start, 64)
 
 
-def offset(start: Int, distance: Int) -> tuple[Int]:
+def offset(start: Int, distance: Int) -> Int:
     """A sum that wraps, which in Numba's own int64s would be undefined."""
-    return (wrap(start + distance, 64),)
+    return wrap(start + distance, 64)

@@ -1,7 +1,7 @@
 """The six rounding modes, for a shift and for a quotient."""
 
+from fxjit._ir import Int, floor_divide, select
 from fxjit._kernels.spec import Rounding
-from fxjit._words import Int, divide_magnitudes, maximum, negate_if, select
 
 
 def shift_rounded(x: Int, count: int, rounding: Rounding) -> Int:
@@ -26,24 +26,25 @@ def shift_rounded(x: Int, count: int, rounding: Rounding) -> Int:
     return (x + bias) >> count
 
 
+def nonzero(divisor: Int) -> Int:
+    """1 in place of 0, which gives a quotient for the caller to discard."""
+    return divisor | (divisor == 0)
+
+
 def divide_rounded(dividend: Int, divisor: Int, rounding: Rounding) -> Int:
-    """dividend / divisor. A zero divisor gives garbage, for the caller to discard."""
-    negative = (dividend < 0) ^ (divisor < 0)
-    divisor = maximum(abs(divisor), 1)
-    quotient, remainder = divide_magnitudes(abs(dividend), divisor)
-    away_from_zero: Int
+    """dividend / divisor, which is not 0."""
+    below, remainder = floor_divide(dividend, divisor)
+    if rounding == "floor":
+        return below
+    gone, left = abs(remainder), abs(divisor) - abs(remainder)  # of the way to the next one up
     match rounding:
-        case "floor":
-            away_from_zero = (remainder != 0) & negative
         case "ceil":
-            away_from_zero = (remainder != 0) & (negative ^ 1)
+            return below + (gone != 0)
         case "trunc":
-            away_from_zero = 0
+            return below + ((gone != 0) & (below < 0))
         case "half_up":
-            away_from_zero = remainder - negative >= divisor - remainder
+            return below + (gone >= left)
         case "half_away":
-            away_from_zero = remainder >= divisor - remainder
+            return below + (gone - (below < 0) >= left)
         case "half_even":
-            away_from_zero = remainder + (quotient & 1) > divisor - remainder
-    magnitude = quotient + away_from_zero
-    return negate_if(negative, magnitude)
+            return below + (gone + (below & 1) > left)

@@ -1,41 +1,24 @@
-"""Exact sums of any length, kept in int64 limbs that vector units can add without carries."""
+"""Exact sums, kept as several int64s that vector units can add to without carries."""
 
-from typing import TypeAlias
+from collections.abc import Sequence
 
-from fxjit._kernels.faults import Result
-from fxjit._kernels.multiply import convert
-from fxjit._kernels.spec import Spec
-from fxjit._words import Int, assume, bounds
+from fxjit._ir import Int, bounds, wrap
 
-Limbs: TypeAlias = tuple[Int, ...]  # lowest first
+MOST_TERMS = 1 << 30
 
-ZERO = (0, 0, 0, 0)  # room for 2^63 products of 2^126
-LIMB_BITS = 48
-TERMS_BETWEEN_CARRIES = 1 << (62 - LIMB_BITS)
-
-_MASK = (1 << LIMB_BITS) - 1
+_LIMB_BITS = 32
 
 
-def add_term(limbs: Limbs, factors: tuple[Int, ...]) -> Limbs:
-    """Adds one factor, or the product of two."""
-    rest = factors[0] * factors[1] if len(factors) == 2 else factors[0]
-    sums = []
-    for limb in limbs:
-        is_top = max(map(abs, bounds(rest))) <= _MASK
-        part, rest = (rest, 0) if is_top else (rest & _MASK, rest >> LIMB_BITS)
-        sums.append(assume(limb + part, -(1 << 63), (1 << 63) - 1))
-    return tuple(sums)
+def limbs_of(term: Int) -> list[Int]:
+    """What a term adds to each int64, lowest first. `MOST_TERMS` of them cannot overflow it."""
+    if max(map(abs, bounds(term))) <= 1 << _LIMB_BITS:
+        return [term]
+    return [term & ((1 << _LIMB_BITS) - 1), *limbs_of(term >> _LIMB_BITS)]
 
 
-def carry(limbs: Limbs) -> Limbs:
-    total = _join(limbs)
-    *lower, top = (total >> (LIMB_BITS * n) for n in range(len(limbs)))
-    return (*(limb & _MASK for limb in lower), top)
+def added(limbs: Sequence[Int], term: Int) -> list[Int]:
+    return [wrap(a + b, 64) for a, b in zip(limbs, limbs_of(term), strict=True)]
 
 
-def finish(spec: Spec, frac_bits: int, limbs: Limbs) -> Result:
-    return convert(spec, _join(limbs), frac_bits)
-
-
-def _join(limbs: Limbs) -> Int:
-    return sum(limb << (LIMB_BITS * n) for n, limb in enumerate(limbs))
+def joined(limbs: Sequence[Int]) -> Int:
+    return sum(limb << (_LIMB_BITS * n) for n, limb in enumerate(limbs))

@@ -1,22 +1,28 @@
 """Products and lengths of short vectors, each rounded once. Components come one by one."""
 
+from fxjit._ir import Int, maximum, negate_if, scaled_quotient, scaled_root, square
 from fxjit._kernels.faults import NONE, Result
 from fxjit._kernels.functions.nearest import fit_result
 from fxjit._kernels.multiply import convert
+from fxjit._kernels.operation import LOADED, operation
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, maximum, negate_if, scaled_quotient, scaled_root, square
 
 
+@operation("dot2", [LOADED] * 4)
+@operation("dot3", [LOADED] * 6)
 def dot(spec: Spec, *parts: Int) -> Result:
     """Of the first half of `parts` with the second."""
     pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
     return convert(spec, sum(a * b for a, b in pairs), 2 * spec.frac_bits)
 
 
+@operation("determinant", [LOADED] * 4)
 def determinant(spec: Spec, a: Int, b: Int, c: Int, d: Int) -> Result:
     return convert(spec, a * d - b * c, 2 * spec.frac_bits)
 
 
+@operation("direction2", [LOADED] * 2)
+@operation("direction3", [LOADED] * 3)
 def direction(spec: Spec, x: Int, *others: Int) -> Result:
     """x over the length of (x, *others), to nearest.
 
@@ -27,6 +33,7 @@ def direction(spec: Spec, x: Int, *others: Int) -> Result:
     return fit_result(spec, negate_if(x < 0, (doubled + 1) >> 1))
 
 
-def beside(spec: Spec, value: Int, x: Int) -> Result:
+@operation("in_format_of", [LOADED] * 2)
+def in_format_of(spec: Spec, value: Int, x: Int) -> Result:
     """x, which the call has checked against the value's format, or loaded into it."""
     return x, NONE

@@ -1,15 +1,45 @@
 """Rounding to a whole number."""
 
+import math
+from functools import partial
+
+import numpy as np
+
+from fxjit._ir import Int
 from fxjit._kernels.faults import NONE, Result
+from fxjit._kernels.operation import LOADED, operation, public
 from fxjit._kernels.overflow import fit
 from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Rounding, Spec
-from fxjit._words import Int
 
 
 def to_int(rounding: Rounding, spec: Spec, x: Int) -> Result:
     return shift_rounded(x, spec.frac_bits, rounding), NONE
 
 
-def to_whole_value(rounding: Rounding, spec: Spec, x: Int) -> Result:
+operation("trunc_int", [LOADED], int, math.trunc, gives="int")(partial(to_int, "trunc"))
+operation("floor_int", [LOADED], math.floor, gives="int")(partial(to_int, "floor"))
+operation("ceil_int", [LOADED], math.ceil, gives="int")(partial(to_int, "ceil"))
+operation("round_int", [LOADED], round, gives="int")(partial(to_int, "half_even"))
+
+
+@public("floor", np.floor)
+def floor(spec: Spec, x: Int) -> Result:
+    """The whole number at or below `x`, in its format."""
+    return _to_whole_value("floor", spec, x)
+
+
+@public("ceil", np.ceil)
+def ceil(spec: Spec, x: Int) -> Result:
+    """The whole number at or above `x`, in its format."""
+    return _to_whole_value("ceil", spec, x)
+
+
+@public("round", np.rint)
+def nearest_whole(spec: Spec, x: Int) -> Result:
+    """The whole number nearest to `x`, ties to even, in its format."""
+    return _to_whole_value("half_even", spec, x)
+
+
+def _to_whole_value(rounding: Rounding, spec: Spec, x: Int) -> Result:
     return fit(spec, shift_rounded(x, spec.frac_bits, rounding) << spec.frac_bits)

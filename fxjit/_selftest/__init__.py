@@ -8,13 +8,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import types
 
 from fxjit import _api as fx
 from fxjit import forces
-from fxjit._jit.kinds import fixed_type
-from fxjit._ops import table
-from fxjit._ops.build import compile_loop
+from fxjit._kernels.table import OPERATIONS
+from fxjit._llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
 from fxjit._values.operands import apply
@@ -71,7 +69,9 @@ def _scalars(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
             return type(error).__name__
         return f"{raw}{'!' * watch.overflowed}"
 
-    compiled = compile_loop(operation, [types.int64, *[fixed_type(Q)] * 3], str(other))
+    compiled = numba.njit(operation)
+    if not numba.config.DISABLE_JIT:
+        keep_on_disk(compiled, lambda args: (f"selftest {other}{args}", ""))
     operands, count = cases.scalar_operands(layout), len(cases.SCALAR_OPERATIONS)
     for way, run in ("Python", operation), ("compiled", compiled):
         yield way, [outcome(run, n, raws) for n in range(count) for raws in operands]
@@ -89,7 +89,7 @@ def _arrays(name: str, layout: Layout) -> Iterator[tuple[str, list[Any]]]:
     if name in ("sum", "dot"):
         yield "arrays", [(arrays[0].sum() if name == "sum" else Q.dot(*arrays)).raw]
         return
-    run = partial(apply, table.BY_NAME[name])
+    run = partial(apply, OPERATIONS[name])
     yield "Python", [x.raw for x in map(run, *arrays)]
     yield "arrays", run(*arrays).raw.tolist()
 

@@ -8,11 +8,10 @@ from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fxjit._ops import table
-from fxjit._ops.chunks import Array
-from fxjit._ops.table import Operation
+from fxjit._arrays.chunks import Array
+from fxjit._kernels.table import OPERATIONS
 from fxjit._values import reductions, text
-from fxjit._values.base import Components, Scaled
+from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed, Integer, reflected
 from fxjit._values.loading import load_assigned
 from fxjit._values.numpy_calls import NumPyAware, store
@@ -26,7 +25,9 @@ _Comparison: TypeAlias = "Callable[[FixedArray, Operand], NDArray[np.bool_]]"
 _Unary: TypeAlias = "Callable[[FixedArray], FixedArray]"
 
 
-def _forward(operation: Operation) -> Callable[..., Any]:
+def _forward(name: str) -> Callable[..., Any]:
+    operation = OPERATIONS[name]
+
     def method(self: FixedArray, *other: object) -> Any:
         try:
             return apply(operation, self, *other)
@@ -39,7 +40,9 @@ def _forward(operation: Operation) -> Callable[..., Any]:
     return method
 
 
-def _in_place(operation: Operation) -> Callable[..., Any]:
+def _in_place(name: str) -> Callable[..., Any]:
+    operation = OPERATIONS[name]
+
     def method(self: FixedArray, other: object) -> FixedArray:
         # Through a temporary, so that an error changes nothing and operands may overlap.
         store(self, apply(operation, self, other))
@@ -71,50 +74,50 @@ class FixedArray(NumPyAware):
         floats *= 2.0**-self._format.frac_bits
         return floats
 
-    __add__: ClassVar[_Arithmetic] = _forward(table.ADD)
-    __sub__: ClassVar[_Arithmetic] = _forward(table.SUB)
-    __mul__: ClassVar[_Arithmetic] = _forward(table.MUL)
-    __truediv__: ClassVar[_Arithmetic] = _forward(table.DIV)
-    __floordiv__: ClassVar[_Arithmetic] = _forward(table.FLOORDIV)
-    __mod__: ClassVar[_Arithmetic] = _forward(table.MOD)
-    __lshift__: ClassVar[_Arithmetic] = _forward(table.LSHIFT)
-    __rshift__: ClassVar[_Arithmetic] = _forward(table.RSHIFT)
-    __pow__: ClassVar[_Arithmetic] = _forward(table.SQUARE)
+    __add__: ClassVar[_Arithmetic] = _forward("add")
+    __sub__: ClassVar[_Arithmetic] = _forward("sub")
+    __mul__: ClassVar[_Arithmetic] = _forward("mul")
+    __truediv__: ClassVar[_Arithmetic] = _forward("div")
+    __floordiv__: ClassVar[_Arithmetic] = _forward("floordiv")
+    __mod__: ClassVar[_Arithmetic] = _forward("mod")
+    __lshift__: ClassVar[_Arithmetic] = _forward("lshift")
+    __rshift__: ClassVar[_Arithmetic] = _forward("rshift")
+    __pow__: ClassVar[_Arithmetic] = _forward("square")
 
-    __radd__: ClassVar[_Arithmetic] = reflected(table.ADD)
-    __rsub__: ClassVar[_Arithmetic] = reflected(table.SUB)
-    __rmul__: ClassVar[_Arithmetic] = reflected(table.MUL)
-    __rtruediv__: ClassVar[_Arithmetic] = reflected(table.DIV)
-    __rfloordiv__: ClassVar[_Arithmetic] = reflected(table.FLOORDIV)
-    __rmod__: ClassVar[_Arithmetic] = reflected(table.MOD)
-    __rpow__ = reflected(table.SQUARE)
+    __radd__: ClassVar[_Arithmetic] = reflected("add")
+    __rsub__: ClassVar[_Arithmetic] = reflected("sub")
+    __rmul__: ClassVar[_Arithmetic] = reflected("mul")
+    __rtruediv__: ClassVar[_Arithmetic] = reflected("div")
+    __rfloordiv__: ClassVar[_Arithmetic] = reflected("floordiv")
+    __rmod__: ClassVar[_Arithmetic] = reflected("mod")
+    __rpow__ = reflected("square")
 
-    __iadd__: ClassVar[_Arithmetic] = _in_place(table.ADD)
-    __isub__: ClassVar[_Arithmetic] = _in_place(table.SUB)
-    __imul__: ClassVar[_Arithmetic] = _in_place(table.MUL)
-    __itruediv__: ClassVar[_Arithmetic] = _in_place(table.DIV)
-    __ifloordiv__: ClassVar[_Arithmetic] = _in_place(table.FLOORDIV)
-    __imod__: ClassVar[_Arithmetic] = _in_place(table.MOD)
-    __ilshift__: ClassVar[_Arithmetic] = _in_place(table.LSHIFT)
-    __irshift__: ClassVar[_Arithmetic] = _in_place(table.RSHIFT)
-    __ipow__: ClassVar[_Arithmetic] = _in_place(table.SQUARE)
+    __iadd__: ClassVar[_Arithmetic] = _in_place("add")
+    __isub__: ClassVar[_Arithmetic] = _in_place("sub")
+    __imul__: ClassVar[_Arithmetic] = _in_place("mul")
+    __itruediv__: ClassVar[_Arithmetic] = _in_place("div")
+    __ifloordiv__: ClassVar[_Arithmetic] = _in_place("floordiv")
+    __imod__: ClassVar[_Arithmetic] = _in_place("mod")
+    __ilshift__: ClassVar[_Arithmetic] = _in_place("lshift")
+    __irshift__: ClassVar[_Arithmetic] = _in_place("rshift")
+    __ipow__: ClassVar[_Arithmetic] = _in_place("square")
 
-    __eq__: ClassVar[_Comparison] = _forward(table.EQ)  # type: ignore[assignment]
-    __ne__: ClassVar[_Comparison] = _forward(table.NE)  # type: ignore[assignment]
-    __lt__: ClassVar[_Comparison] = _forward(table.LT)
-    __le__: ClassVar[_Comparison] = _forward(table.LE)
-    __gt__: ClassVar[_Comparison] = _forward(table.GT)
-    __ge__: ClassVar[_Comparison] = _forward(table.GE)
+    __eq__: ClassVar[_Comparison] = _forward("eq")  # type: ignore[assignment]
+    __ne__: ClassVar[_Comparison] = _forward("ne")  # type: ignore[assignment]
+    __lt__: ClassVar[_Comparison] = _forward("lt")
+    __le__: ClassVar[_Comparison] = _forward("le")
+    __gt__: ClassVar[_Comparison] = _forward("gt")
+    __ge__: ClassVar[_Comparison] = _forward("ge")
 
-    __neg__: ClassVar[_Unary] = _forward(table.NEG)
-    __pos__: ClassVar[_Unary] = _forward(table.POS)
-    __abs__: ClassVar[_Unary] = _forward(table.ABS)
+    __neg__: ClassVar[_Unary] = _forward("neg")
+    __pos__: ClassVar[_Unary] = _forward("pos")
+    __abs__: ClassVar[_Unary] = _forward("abs")
 
     def __divmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
         return self // other, self % other
 
     def __rdivmod__(self, other: Fixed | Integer) -> tuple[FixedArray, FixedArray]:
-        return apply(table.FLOORDIV, other, self), apply(table.MOD, other, self)
+        return apply(OPERATIONS["floordiv"], other, self), apply(OPERATIONS["mod"], other, self)
 
     def __bool__(self) -> bool:
         return bool(self._raw)
@@ -224,6 +227,6 @@ class FixedArray(NumPyAware):
 
 def _checked_index(index: Any) -> Any:
     for part in index if type(index) is tuple else (index,):
-        if isinstance(part, Scaled):
+        if isinstance(part, FixedPoint):
             raise TypeError("a fixed-point value is no index: write int(x)")
     return index

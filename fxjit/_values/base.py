@@ -1,19 +1,48 @@
-"""What a value and an array have in common: raw integers, a format, and no way out to floats."""
+"""What the rest of this package needs to know of formats, values and arrays.
+
+Those three refer to one another. So that no imports go in a circle, the code below them works with
+these bases, and an annotation that must name one of the three gives its public name.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
+from fxjit._kernels.spec import Overflow, Rounding, Spec
+
 if TYPE_CHECKING:
-    from fxjit._values.format import Format
+    import fxjit
 
 NO_FLOAT = "fixed point never turns into a float: write x.to_float(), or fx.sin(x) and its like"
 
 
-class Scaled:
+class FormatBase:
+    __slots__ = ("_spec", "dtype", "frac_bits", "int_bits", "overflow", "rounding")
+
+    int_bits: int
+    frac_bits: int
+    rounding: Rounding
+    overflow: Overflow
+    dtype: np.dtype[Any]
+    _spec: Spec
+
+    _value: Callable[[Any], Any]  # from a raw int
+    _array: Callable[[Any], Any]  # on a raw ndarray
+
+    def _wrap(self, raw: Any) -> Any:
+        """A result from NumPy. As there, one with no dimensions is a scalar."""
+        return self._array(raw) if raw.ndim else self._value(int(raw))
+
+
+class FixedPoint:
+    """A value or an array: raw integers, a format, and no way out to floats."""
+
     __slots__ = ("_format", "_raw")
 
-    _format: Format
+    _format: fxjit.Format
     _raw: Any
 
     def __init__(self) -> None:
@@ -22,7 +51,7 @@ class Scaled:
         )
 
     @property
-    def format(self) -> Format:
+    def format(self) -> fxjit.Format:
         return self._format
 
     def __float__(self) -> NoReturn:
@@ -39,8 +68,9 @@ class Scaled:
 
 
 class Components:
-    """A vector, as far as arrays need to know it."""
+    """A record, such as a vector, as far as arrays need to know it."""
 
-    __slots__ = ("_parts",)
+    __slots__ = ("_format", "_parts")
 
+    _format: fxjit.Format
     _parts: tuple[Any, ...]

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fxjit._ops import table
-from fxjit._ops.flag import act_on
-from fxjit._ops.table import Operation
+from fxjit._arrays.faults import act_on
+from fxjit._ir import Word
+from fxjit._kernels.operation import ANY_SCALE, NO_VALUE, Call
+from fxjit._kernels.table import OPERATIONS
 from fxjit._values import text
+from fxjit._values.base import FormatBase
 from fxjit._values.numpy_calls import NumPyAware
-from fxjit._values.operands import NotAnOperand, apply
+from fxjit._values.operands import NotAnOperand, apply, result_of
 
 if TYPE_CHECKING:
-    from fxjit._values.array import FixedArray
+    import fxjit
 
 Integer: TypeAlias = int | np.integer[Any]
 Scalar: TypeAlias = "Fixed | Integer"
@@ -25,43 +28,45 @@ Scalar: TypeAlias = "Fixed | Integer"
 _new = object.__new__
 
 
-def _unary(operation: Operation) -> Callable[[Fixed], Any]:
-    kernel, is_value = operation.kernel, operation.result == "value"
+def _unary(name: str) -> Callable[[Fixed], Any]:
+    kernel, is_value = OPERATIONS[name].kernel, OPERATIONS[name].gives == "value"
 
     def method(self: Fixed) -> Any:
         spec = self._format._spec
         raw, fault = kernel(spec, self._raw)
-        if fault:
-            act_on(fault, spec)  # type: ignore[arg-type]
+        if type(fault) is Word or fault:
+            act_on(fault, spec)
         return self._format._value(raw) if is_value else raw
 
     return method
 
 
-def _binary(operation: Operation) -> Any:
+def _binary(name: str) -> Any:
+    operation = OPERATIONS[name]
     kernel: Callable[..., Any] = operation.kernel
-    is_value = operation.result == "value"
-    scaled = table.SCALED in operation.operands
-    pairs = table.PLAIN not in operation.operands
+    is_value, takes_scales = operation.gives == "value", ANY_SCALE in operation.operands
+    takes_two_values = NO_VALUE not in operation.operands
+
+    @cache
+    def with_an_int(format: FormatBase) -> Call:
+        return Call(operation, format._spec, (format.frac_bits, None))
 
     def method(self: Fixed, other: Any) -> Any:
-        format = self._format
-        spec = format._spec
         # The common cases skip `apply`, which is several times slower.
-        if type(other) is Fixed and other._format is format and pairs:
-            b, b_frac = other._raw, spec.frac_bits
-        elif type(other) is int and -(2**63) <= other < 2**63 and pairs:
-            b, b_frac = other if scaled else other << spec.frac_bits, 0
-        else:
+        format = self._format
+        if type(other) is not Fixed or other._format is not format or not takes_two_values:
+            if type(other) is int:
+                return result_of(with_an_int(format), format, self._raw, other)
             try:
                 return apply(operation, self, other)
             except NotAnOperand:
                 return NotImplemented
-        if scaled:
-            raw, fault = kernel(spec, self._raw, b, spec.frac_bits, b_frac)
+        spec = format._spec
+        if takes_scales:
+            raw, fault = kernel(spec, self._raw, other._raw, spec.frac_bits, spec.frac_bits)
         else:
-            raw, fault = kernel(spec, self._raw, b)
-        if fault:
+            raw, fault = kernel(spec, self._raw, other._raw)
+        if type(fault) is Word or fault:
             act_on(fault, spec)
         if not is_value:
             return raw
@@ -72,10 +77,10 @@ def _binary(operation: Operation) -> Any:
     return method
 
 
-def reflected(operation: Operation) -> Callable[[Any, Any], Any]:
+def reflected(name: str) -> Callable[[Any, Any], Any]:
     def method(self: object, other: object) -> Any:
         try:
-            return apply(operation, other, self)
+            return apply(OPERATIONS[name], other, self)
         except NotAnOperand:
             return NotImplemented
 
@@ -86,7 +91,7 @@ class _BoundArithmetic(Protocol):
     @overload
     def __call__(self, other: Fixed | Integer, /) -> Fixed: ...
     @overload
-    def __call__(self, other: NDArray[np.integer[Any] | np.bool_], /) -> FixedArray: ...
+    def __call__(self, other: NDArray[np.integer[Any] | np.bool_], /) -> fxjit.FixedArray: ...
 
 
 class _Arithmetic(Protocol):
@@ -114,44 +119,44 @@ class Fixed(NumPyAware):
         """For display. Exact up to 53 significant bits."""
         return self._raw / (1 << self._format.frac_bits)
 
-    __add__: ClassVar[_Arithmetic] = _binary(table.ADD)
-    __sub__: ClassVar[_Arithmetic] = _binary(table.SUB)
-    __mul__: ClassVar[_Arithmetic] = _binary(table.MUL)
-    __truediv__: ClassVar[_Arithmetic] = _binary(table.DIV)
-    __floordiv__: ClassVar[_Arithmetic] = _binary(table.FLOORDIV)
-    __mod__: ClassVar[_Arithmetic] = _binary(table.MOD)
-    __lshift__: ClassVar[_ByCount] = _binary(table.LSHIFT)
-    __rshift__: ClassVar[_ByCount] = _binary(table.RSHIFT)
-    __pow__: ClassVar[_ByCount] = _binary(table.SQUARE)
+    __add__: ClassVar[_Arithmetic] = _binary("add")
+    __sub__: ClassVar[_Arithmetic] = _binary("sub")
+    __mul__: ClassVar[_Arithmetic] = _binary("mul")
+    __truediv__: ClassVar[_Arithmetic] = _binary("div")
+    __floordiv__: ClassVar[_Arithmetic] = _binary("floordiv")
+    __mod__: ClassVar[_Arithmetic] = _binary("mod")
+    __lshift__: ClassVar[_ByCount] = _binary("lshift")
+    __rshift__: ClassVar[_ByCount] = _binary("rshift")
+    __pow__: ClassVar[_ByCount] = _binary("square")
 
-    __radd__: ClassVar[_ByCount] = _binary(table.ADD)
-    __rsub__: ClassVar[_ByCount] = reflected(table.SUB)
-    __rmul__: ClassVar[_ByCount] = _binary(table.MUL)
-    __rtruediv__: ClassVar[_ByCount] = reflected(table.DIV)
-    __rfloordiv__: ClassVar[_ByCount] = reflected(table.FLOORDIV)
-    __rmod__: ClassVar[_ByCount] = reflected(table.MOD)
-    __rpow__ = reflected(table.SQUARE)
+    __radd__: ClassVar[_ByCount] = _binary("add")
+    __rsub__: ClassVar[_ByCount] = reflected("sub")
+    __rmul__: ClassVar[_ByCount] = _binary("mul")
+    __rtruediv__: ClassVar[_ByCount] = reflected("div")
+    __rfloordiv__: ClassVar[_ByCount] = reflected("floordiv")
+    __rmod__: ClassVar[_ByCount] = reflected("mod")
+    __rpow__ = reflected("square")
 
-    __eq__: ClassVar[Callable[[Fixed, object], bool]] = _binary(table.EQ)
-    __ne__: ClassVar[Callable[[Fixed, object], bool]] = _binary(table.NE)
-    __lt__: ClassVar[_Order] = _binary(table.LT)
-    __le__: ClassVar[_Order] = _binary(table.LE)
-    __gt__: ClassVar[_Order] = _binary(table.GT)
-    __ge__: ClassVar[_Order] = _binary(table.GE)
+    __eq__: ClassVar[Callable[[Fixed, object], bool]] = _binary("eq")
+    __ne__: ClassVar[Callable[[Fixed, object], bool]] = _binary("ne")
+    __lt__: ClassVar[_Order] = _binary("lt")
+    __le__: ClassVar[_Order] = _binary("le")
+    __gt__: ClassVar[_Order] = _binary("gt")
+    __ge__: ClassVar[_Order] = _binary("ge")
 
-    __neg__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.NEG)
-    __pos__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.POS)
-    __abs__: ClassVar[Callable[[Fixed], Fixed]] = _unary(table.ABS)
-    __bool__: ClassVar[Callable[[Fixed], bool]] = _unary(table.BOOL)
-    __int__: ClassVar[Callable[[Fixed], int]] = _unary(table.INT)
-    __trunc__: ClassVar[Callable[[Fixed], int]] = _unary(table.INT)
-    __floor__: ClassVar[Callable[[Fixed], int]] = _unary(table.FLOOR_INT)
-    __ceil__: ClassVar[Callable[[Fixed], int]] = _unary(table.CEIL_INT)
+    __neg__: ClassVar[Callable[[Fixed], Fixed]] = _unary("neg")
+    __pos__: ClassVar[Callable[[Fixed], Fixed]] = _unary("pos")
+    __abs__: ClassVar[Callable[[Fixed], Fixed]] = _unary("abs")
+    __bool__: ClassVar[Callable[[Fixed], bool]] = _unary("bool")
+    __int__: ClassVar[Callable[[Fixed], int]] = _unary("trunc_int")
+    __trunc__: ClassVar[Callable[[Fixed], int]] = _unary("trunc_int")
+    __floor__: ClassVar[Callable[[Fixed], int]] = _unary("floor_int")
+    __ceil__: ClassVar[Callable[[Fixed], int]] = _unary("ceil_int")
 
     def __round__(self, ndigits: None = None) -> int:
         if ndigits is not None:
             raise TypeError(f'decimal places are for display: write f"{{x:.{ndigits}f}}"')
-        whole: int = apply(table.ROUND_INT, self)
+        whole: int = apply(OPERATIONS["round_int"], self)
         return whole
 
     def __divmod__(self, other: Fixed | Integer) -> tuple[Fixed, Fixed]:

@@ -10,12 +10,13 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias, get_args, overload
 
 import numpy as np
 
+from fxjit._arrays.chunks import Array
 from fxjit._kernels.spec import Overflow, Rounding, Spec
-from fxjit._ops import table
-from fxjit._ops.build import CHECKED
-from fxjit._ops.chunks import Array
+from fxjit._kernels.table import OPERATIONS
+from fxjit._settings import CHECKED
 from fxjit._values import loading, reductions
 from fxjit._values.array import FixedArray, Operand
+from fxjit._values.base import FormatBase
 from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._values.operands import apply
 
@@ -30,7 +31,7 @@ _NAMED = {(16, 16), (32, 32), (1, 15)}
 _formats: dict[tuple[int, int, str, str], Format] = {}
 
 
-class Format:
+class Format(FormatBase):
     """Signed two's complement with `int_bits` (the sign included) and `frac_bits`.
 
     The two add up to 8, 16, 32 or 64. Every result is the exact value, rounded once by `rounding`;
@@ -38,14 +39,7 @@ class Format:
     """
 
     __module__ = "fxjit"
-    __slots__ = ("_spec", "dtype", "frac_bits", "int_bits", "overflow", "rounding")
-
-    int_bits: int
-    frac_bits: int
-    rounding: Rounding
-    overflow: Overflow
-    dtype: np.dtype[Any]
-    _spec: Spec
+    __slots__ = ()
 
     def __new__(
         cls, int_bits: int, frac_bits: int, *, rounding: str = "floor", overflow: str = "wrap"
@@ -159,7 +153,7 @@ class Format:
     def mul(self, a: Operand, b: Operand) -> FixedArray: ...
     def mul(self, a: Operand, b: Operand) -> Any:
         """a × b in this format, from any two formats, rounded once."""
-        return apply(table.MUL, a, b, into=self)
+        return apply(OPERATIONS["mul"], a, b, into=self)
 
     @overload
     def div(self, a: Scalar, b: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
@@ -167,7 +161,7 @@ class Format:
     def div(self, a: Operand, b: Operand) -> FixedArray: ...
     def div(self, a: Operand, b: Operand) -> Any:
         """a / b in this format, from any two formats, rounded once."""
-        return apply(table.DIV, a, b, into=self)
+        return apply(OPERATIONS["div"], a, b, into=self)
 
     def dot(self, a: FixedArray | Array, b: FixedArray | Array) -> Fixed:
         """The sum of products of two 1-D arrays of any formats, rounded once."""
@@ -198,10 +192,6 @@ class Format:
         array = object.__new__(FixedArray)
         array._raw, array._format = raw, self
         return array
-
-    def _wrap(self, raw: Any) -> Any:
-        """A result from NumPy. As there, one with no dimensions is a scalar."""
-        return self._array(raw) if raw.ndim else self._value(int(raw))
 
 
 def _choice(name: str, given: object, choices: Any) -> Any:

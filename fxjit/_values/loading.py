@@ -6,25 +6,22 @@ import sys
 import warnings
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fxjit._arrays.chunks import Array
+from fxjit._arrays.elementwise import mapper
 from fxjit._kernels import faults
-from fxjit._ops.call import Call
-from fxjit._ops.chunks import Array
-from fxjit._ops.elementwise import mapper
-from fxjit._ops.table import CONVERT, LOAD_FLOAT, LOAD_FLOAT_CLAMPING, LOAD_INT, Operation
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
 from fxjit._values import text
-from fxjit._values.base import Components, Scaled
+from fxjit._values.base import Components, FixedPoint, FormatBase
 from fxjit._values.nested import holds_items, load_nested
 from fxjit._values.operands import INTEGERS, apply, common_format, split
 
-if TYPE_CHECKING:
-    from fxjit._values.format import Format
 
-
-def load_number(format: Format, number: object) -> int:
+def load_number(format: FormatBase, number: object) -> int:
     """The raw value of `Q(number)`."""
     if isinstance(number, INTEGERS):
         return _load_ratio(format, int(number), 1, number)
@@ -34,8 +31,8 @@ def load_number(format: Format, number: object) -> int:
         if numerator and not raw:
             _warn(f"{text.quote(str(number))} is too small for {format} and loads as 0")
         return raw
-    if isinstance(number, Scaled) and isinstance(number._raw, int):
-        converted: int = apply(CONVERT, number, into=format)._raw
+    if isinstance(number, FixedPoint) and isinstance(number._raw, int):
+        converted: int = apply(OPERATIONS["convert"], number, into=format)._raw
         return converted
     if isinstance(number, Fraction):
         return _load_ratio(format, int(number.numerator), int(number.denominator), number)
@@ -51,14 +48,14 @@ def load_number(format: Format, number: object) -> int:
     raise TypeError(f"cannot load a {type(number).__name__} as a fixed-point number{hint}")
 
 
-def load_array(format: Format, items: object) -> Array:
+def load_array(format: FormatBase, items: object) -> Array:
     """The raw values of `Q.array(items)`."""
 
-    def whole(array: Array | Scaled) -> Array | None:
-        if isinstance(array, Scaled):
-            return np.asarray(apply(CONVERT, array, into=format)._raw, format.dtype)
+    def whole(array: Array | FixedPoint) -> Array | None:
+        if isinstance(array, FixedPoint):
+            return np.asarray(apply(OPERATIONS["convert"], array, into=format)._raw, format.dtype)
         if array.dtype.kind in "iub":
-            return _map(LOAD_INT, format, array)
+            return _map("load_int", format, array)
         if array.dtype.kind == "f" and array.size:
             raise TypeError(f"an array of {array.dtype} holds floats: write Q.from_float(array)")
         return None
@@ -66,7 +63,7 @@ def load_array(format: Format, items: object) -> Array:
     return load_nested(format.dtype, items, lambda item: load_number(format, item), whole)
 
 
-def load_floats(format: Format, floats: object, clamp: bool) -> Array | int:
+def load_floats(format: FormatBase, floats: object, clamp: bool) -> Array | int:
     """The raw value, or values, of `Q.from_float`."""
 
     def one(number: object) -> int:
@@ -78,17 +75,17 @@ def load_floats(format: Format, floats: object, clamp: bool) -> Array | int:
             raise faults.error(faults.NOT_FINITE, format._spec)
         return _load_ratio(format, *number.as_integer_ratio(), number, clamp)
 
-    def whole(array: Array | Scaled) -> Array | None:
-        if isinstance(array, Scaled):
+    def whole(array: Array | FixedPoint) -> Array | None:
+        if isinstance(array, FixedPoint):
             raise TypeError("from_float takes floats, not fixed-point values: write Q(x)")
         if array.dtype.kind == "f" and array.itemsize <= 8:
-            return _map(LOAD_FLOAT_CLAMPING if clamp else LOAD_FLOAT, format, array)
-        return _map(LOAD_INT, format, array) if array.dtype.kind in "iub" and not clamp else None
+            return _map("load_float_clamping" if clamp else "load_float", format, array)
+        return _map("load_int", format, array) if array.dtype.kind in "iub" and not clamp else None
 
     return load_nested(format.dtype, floats, one, whole) if holds_items(floats) else one(floats)
 
 
-def load_assigned(format: Format, source: object) -> Array | int:
+def load_assigned(format: FormatBase, source: object) -> Array | int:
     """Raw values to store in an array: from its own format, or from ints."""
 
     def whole(operand: Any) -> Any:
@@ -96,7 +93,7 @@ def load_assigned(format: Format, source: object) -> Array | int:
         if source_format is not None:
             common_format([format, source_format])
             return raw
-        return load_number(format, raw) if isinstance(raw, int) else _map(LOAD_INT, format, raw)
+        return load_number(format, raw) if isinstance(raw, int) else _map("load_int", format, raw)
 
     if isinstance(source, list | tuple | range | Components):
         return load_nested(format.dtype, source, whole, whole)
@@ -104,12 +101,12 @@ def load_assigned(format: Format, source: object) -> Array | int:
     return raws
 
 
-def _map(operation: Operation, format: Format, array: Array) -> Array:
-    return mapper(Call(operation, format._spec, (0,)), format.dtype, (array.dtype,))([array])
+def _map(name: str, format: FormatBase, array: Array) -> Array:
+    return mapper(Call(OPERATIONS[name], format._spec, (0,)), format.dtype, (array.dtype,))([array])
 
 
 def _load_ratio(
-    format: Format, numerator: int, denominator: int, source: object, clamp: bool = False
+    format: FormatBase, numerator: int, denominator: int, source: object, clamp: bool = False
 ) -> int:
     spec = format._spec
     # The quotient of a huge ratio is slow to find, and its digits are too many to print.
@@ -121,7 +118,8 @@ def _load_ratio(
         return spec.min if raw < 0 else spec.max
     long = isinstance(source, int | Fraction) and numerator.bit_length() > 200
     shown = "the number" if long else text.quote(source) if isinstance(source, str) else source
-    raise OverflowError(f"{shown!s:.62} does not fit {spec} ({format.min} to {format.max})")
+    ends = " to ".join(text.shortest(end, spec.frac_bits) for end in (spec.min, spec.max))
+    raise OverflowError(f"{shown!s:.62} does not fit {spec} ({ends})")
 
 
 def _warn(message: str) -> None:

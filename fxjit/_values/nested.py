@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._ops.chunks import Array, at_index
-from fxjit._values.base import Scaled
+from fxjit._arrays.chunks import Array, at_index
+from fxjit._values.base import FixedPoint
 
 Index = tuple[int, ...]
 
@@ -17,7 +17,7 @@ _MAX_DIMENSIONS = 64  # NumPy's
 
 
 def holds_items(x: object) -> bool:
-    if isinstance(x, Scaled):
+    if isinstance(x, FixedPoint):
         return not isinstance(x._raw, int)
     if isinstance(x, str | int | float | bytes | bytearray | np.generic | Mapping | Set):
         return False
@@ -49,7 +49,7 @@ def load_nested(
     def walk_array(item: Any, index: Index) -> Array:
         if isinstance(item, np.ndarray) and np.any(getattr(item, "mask", False)):
             raise TypeError("a masked element has no value: pass array.filled(...)")
-        array: Any = item if isinstance(item, Scaled) else np.asarray(item)
+        array: Any = item if isinstance(item, FixedPoint) else np.asarray(item)
         raws: Array | None = _located(load_whole, array, index, ", in the row")
         if raws is None:
             raws = np.empty(array.shape, dtype)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._ops import table
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
+from fxjit._kernels.table import OPERATIONS
 from fxjit._values import reductions
-from fxjit._values.base import Scaled
+from fxjit._values.base import FixedPoint
 from fxjit._values.loading import load_assigned
 from fxjit._values.operands import NotAnOperand, apply, common_format
 
 Function = Callable[..., Any]
 
 
-class NumPyAware(Scaled):
+class NumPyAware(FixedPoint):
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -40,7 +40,7 @@ class NumPyAware(Scaled):
 
 def store(out: Any, result: Any) -> None:
     """Overwrites all of `out`, as an in-place operator does."""
-    if isinstance(out, Scaled) != isinstance(result, Scaled):
+    if isinstance(out, FixedPoint) != isinstance(result, FixedPoint):
         raise TypeError("plain and fixed-point arrays cannot hold each other's results")
     if np.broadcast_shapes(np.shape(out), np.shape(result)) != np.shape(out):
         raise ValueError(f"a result of shape {np.shape(result)} does not fit shape {np.shape(out)}")
@@ -60,7 +60,7 @@ def _of_raw(function: Function, most_arguments: int, *keywords: str, is_value: b
     def call(a: Any, *args: Any, **options: Any) -> Any:
         if len(args) > most_arguments or not options.keys() <= set(keywords):
             raise TypeError(f"on fixed point, {function.__name__} takes {', '.join(keywords)} only")
-        if any(isinstance(x, Scaled) for x in (*args, *options.values())):
+        if any(isinstance(x, FixedPoint) for x in (*args, *options.values())):
             raise TypeError("only the first argument may be fixed-point: write int(x)")
         result = function(np.asarray(a._raw, a._format.dtype), *args, **options)
         return a._format._wrap(result) if is_value else result
@@ -79,12 +79,12 @@ def _joined(function: Function) -> Function:
 
 
 def _in_common(operands: list[Any]) -> tuple[Any, list[Array]]:
-    format = common_format([x._format for x in operands if isinstance(x, Scaled)])
+    format = common_format([x._format for x in operands if isinstance(x, FixedPoint)])
     return format, [np.asarray(load_assigned(format, x), format.dtype) for x in operands]
 
 
 def _where(condition: Any, *choices: Any) -> Any:
-    if isinstance(condition, Scaled):
+    if isinstance(condition, FixedPoint):
         raise TypeError("the condition is fixed-point: write x != 0")
     format, raws = _in_common(list(choices))
     return format._wrap(np.where(condition, *raws))
@@ -95,7 +95,7 @@ def _array_equal(a1: Any, a2: Any) -> bool:
         _, (left, right) = _in_common([a1, a2])
         return bool(np.array_equal(left, right))
     try:
-        equal = apply(table.EQ, a1, a2)
+        equal = apply(OPERATIONS["eq"], a1, a2)
     except (NotAnOperand, ValueError):  # no number, or no common shape
         return False
     return np.shape(a1) == np.shape(a2) and bool(np.all(equal))
@@ -103,17 +103,17 @@ def _array_equal(a1: Any, a2: Any) -> bool:
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     format = common_format(
-        [x._format for x in (a, a_min, a_max, min, max) if isinstance(x, Scaled)]
+        [x._format for x in (a, a_min, a_max, min, max) if isinstance(x, FixedPoint)]
     )
     low = next(x for x in (a_min, min, format.min) if x is not None)
     high = next(x for x in (a_max, max, format.max) if x is not None)
-    return apply(table.CLAMP, a, low, high)
+    return apply(OPERATIONS["clamp"], a, low, high)
 
 
 def _round(a: Any, decimals: int = 0) -> Any:
     if decimals:
         raise _unsupported("round with decimals")
-    return apply(table.ROUND, a)
+    return apply(OPERATIONS["round"], a)
 
 
 def _stable(function: Function) -> Function:
@@ -130,11 +130,11 @@ _value = partial(_of_raw, is_value=True)
 _plain = partial(_of_raw, is_value=False)
 
 _UFUNCS: dict[np.ufunc, Function] = {
-    np.square: lambda x: apply(table.MUL, x, x),
-    np.divmod: lambda a, b: (apply(table.FLOORDIV, a, b), apply(table.MOD, a, b)),
+    np.square: lambda x: apply(OPERATIONS["mul"], x, x),
+    np.divmod: lambda a, b: (apply(OPERATIONS["floordiv"], a, b), apply(OPERATIONS["mod"], a, b)),
     **{
         spelling: partial(apply, operation)
-        for operation in table.OPERATIONS
+        for operation in OPERATIONS.values()
         for spelling in operation.spellings
         if isinstance(spelling, np.ufunc)
     },

@@ -5,20 +5,19 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fxjit._arrays.chunks import Array
+from fxjit._arrays.elementwise import TOO_WIDE, mapper, storage
+from fxjit._arrays.faults import act_on
+from fxjit._ir import Word
 from fxjit._kernels import faults
-from fxjit._ops.call import Call
-from fxjit._ops.chunks import Array
-from fxjit._ops.elementwise import TOO_WIDE, holder, mapper
-from fxjit._ops.flag import act_on
-from fxjit._ops.table import LOADED, PLAIN, SQUARE, Operation
-from fxjit._values.base import Scaled
-
-if TYPE_CHECKING:
-    from fxjit._values.format import Format
+from fxjit._kernels import operation as rows
+from fxjit._kernels.operation import Call, Operation
+from fxjit._kernels.table import OPERATIONS
+from fxjit._values.base import FixedPoint, FormatBase
 
 FLOAT_ADVICE = (
     'fixed point does not mix with floats: write Q("0.5") for a constant, '
@@ -26,9 +25,10 @@ FLOAT_ADVICE = (
 )
 NO_VALUE = "at least one argument must be a fixed-point value: write Q(n)"
 INTEGERS = (int, np.integer, np.bool_)
+SQUARE = OPERATIONS["square"]
 
 
-def mixed_formats(a: Format, b: Format) -> str:
+def mixed_formats(a: FormatBase, b: FormatBase) -> str:
     return f"cannot mix {a} with {b}: convert one with Q(x), or write Q.mul(a, b) or Q.div(a, b)"
 
 
@@ -42,12 +42,14 @@ class NotAnOperand(TypeError):
     """No kind of number, so the other operand's type may still have a meaning for the operator."""
 
 
-def split(operand: object) -> tuple[Array | int, Format | None]:
+def split(operand: object) -> tuple[Array | int, FormatBase | None]:
     """The raw integers of a value or array and its format; or of ints, and None."""
-    if isinstance(operand, Scaled):
+    if isinstance(operand, FixedPoint):
         return operand._raw, operand._format
     if isinstance(operand, INTEGERS):
         return int(operand), None
+    if type(operand) is Word:  # an int, in code that is being compiled
+        return operand, None  # type: ignore[return-value]
     if type(operand) is np.ndarray or isinstance(operand, np.memmap):
         if operand.dtype.kind in "iub":
             return np.asarray(operand), None
@@ -64,7 +66,7 @@ def split(operand: object) -> tuple[Array | int, Format | None]:
     raise NotAnOperand(f"a {name} is no operand: load it with Q(x) or Q.array(...)")
 
 
-def common_format(formats: Sequence[Format | None]) -> Format:
+def common_format(formats: Sequence[FormatBase | None]) -> FormatBase:
     found = None
     for format in formats:
         if found is None:
@@ -76,42 +78,49 @@ def common_format(formats: Sequence[Format | None]) -> Format:
     return found
 
 
-def apply(operation: Operation, *operands: object, into: Format | None = None) -> Any:
+def apply(operation: Operation, *operands: object, into: FormatBase | None = None) -> Any:
     """The operation on values, arrays and ints. With `into`, they may be of any formats."""
-    if operation is SQUARE and not isinstance(operands[1], INTEGERS):
+    if operation is SQUARE and not isinstance(operands[1], (*INTEGERS, Word)):
         raise TypeError(not_a_count(operation))
     raws = []
     key: list[Any] = [operation, into]
     for operand in operands:
         raw, format = split(operand)
         raws.append(raw)
-        key += format, holder(raw)
+        key += format, storage(raw)
     run: Callable[[list[Any]], Any] = _prepared(*key)
     return run(raws)
 
 
+def result_of(call: Call, format: FormatBase, *raws: Any) -> Any:
+    """Of a call on scalars."""
+    result, fault = call(*raws)
+    if type(fault) is Word or fault:
+        act_on(fault, call.spec)
+    return format._value(result) if call.operation.gives == "value" else result
+
+
 @cache
-def _prepared(operation: Operation, into: Format | None, *described: Any) -> Callable[..., Any]:
-    """Does the checks that need only each operand's format and holder, once."""
-    formats, holders = described[::2], described[1::2]
-    if any(x and kind is PLAIN for x, kind in zip(formats, operation.operands, strict=True)):
+def _prepared(operation: Operation, into: FormatBase | None, *described: Any) -> Callable[..., Any]:
+    """Does the checks that need only each operand's format and storage, once."""
+    formats, storages = described[::2], described[1::2]
+    if any(
+        x and kind is rows.NO_VALUE for x, kind in zip(formats, operation.operands, strict=True)
+    ):
         raise TypeError(not_a_count(operation))
     format = into if into and any(formats) else common_format(formats)
     call = Call(operation, format._spec, tuple(x.frac_bits if x else None for x in formats))
 
     def on_scalars(raws: list[int]) -> Any:
-        result, fault = call(*raws)
-        if fault:
-            act_on(fault, call.spec)  # type: ignore[arg-type]
-        return format._value(result) if operation.result == "value" else result
+        return result_of(call, format, *raws)
 
-    if all(isinstance(x, int) for x in holders):
+    if all(isinstance(x, int) for x in storages):
         return on_scalars
-    for held, kind in zip(holders, operation.operands, strict=True):
-        if held is TOO_WIDE:
-            act_on(faults.DOES_NOT_FIT if kind is LOADED else faults.INT_TOO_WIDE, call.spec)
-    if operation.result == "bool":
-        compare = mapper(call, np.dtype(bool), holders)
+    for stored, kind in zip(storages, operation.operands, strict=True):
+        if stored is TOO_WIDE:
+            act_on(faults.DOES_NOT_FIT if kind is rows.LOADED else faults.INT_TOO_WIDE, call.spec)
+    if operation.gives == "bool":
+        compare = mapper(call, np.dtype(bool), storages)
         return lambda raws: compare(raws)[()]
-    compute = mapper(call, format.dtype, holders)
+    compute = mapper(call, format.dtype, storages)
     return lambda raws: format._wrap(compute(raws))

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from fxjit._arrays.sums import sum_last_axes
 from fxjit._kernels import faults
-from fxjit._ops.reduce import sum_last_axes
-from fxjit._values.base import Scaled
+from fxjit._values.base import FixedPoint, FormatBase
 from fxjit._values.operands import common_format, split
-
-if TYPE_CHECKING:
-    from fxjit._values.format import Format
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
 
-def total(a: Scaled, axis: Axes = None, *, keepdims: bool = False) -> Any:
+def total(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
     format, raw = a._format, np.asarray(a._raw, a._format.dtype)
     summed = range(raw.ndim) if axis is None else normalize_axis_tuple(axis, raw.ndim)
     kept = [n for n in range(raw.ndim) if n not in summed]
@@ -28,7 +25,7 @@ def total(a: Scaled, axis: Axes = None, *, keepdims: bool = False) -> Any:
     return format._wrap(np.expand_dims(sums, tuple(summed)) if keepdims else sums)
 
 
-def dot(a: object, b: object, into: Format | None = None) -> Any:
+def dot(a: object, b: object, into: FormatBase | None = None) -> Any:
     (a_raw, a_format), (b_raw, b_format) = split(a), split(b)
     if into is None or not (a_format or b_format):
         into = common_format([a_format, b_format])

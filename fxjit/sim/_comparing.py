@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
 from fxjit.sim._checking import MOST_DIFFERENCES
 from fxjit.sim._differences import Difference, differences
 from fxjit.sim._records import Checkpoint, Path, Recording, Tick, opened

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
 from fxjit.sim._state import RNG, Field, Flat
 
 

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
 from fxjit.sim._frames import MAX_RECORD_BYTES, ReplayError, read_records
 from fxjit.sim._state import RNG, Field, Flat
 

@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
 from fxjit.sim._state import Flat, State, Step, as_inputs, combined, copy
 from fxjit.sim._writing import Recorder
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fxjit._ops.chunks import Array
+from fxjit._arrays.chunks import Array
 from fxjit._remembering import remembered
-from fxjit._rng import Rng
 from fxjit._values.array import FixedArray
 from fxjit._values.format import Format
+from fxjit._values.rng import Rng
 
 State = TypeVar("State", bound=tuple[Any, ...])
 Step: TypeAlias = Callable[[State, Array], object]
@@ -45,7 +45,7 @@ class Field(NamedTuple):
 
     def around(self, raw: Array) -> Any:
         format = self.format
-        return format._array(raw) if format else Rng._around(raw) if self.type == RNG else raw
+        return format._array(raw) if format else Rng._on(raw) if self.type == RNG else raw
 
 
 class Flat:

@@ -4,22 +4,29 @@
 more. The rest of the error is atan2's.
 """
 
+import numpy as np
+
+from fxjit._ir import Int, clip, scaled_root, select, square
 from fxjit._kernels.faults import BEYOND_ONE, Result
 from fxjit._kernels.functions import cordic
 from fxjit._kernels.functions.arctangent import accurate_angle, approximate_angle
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, clip, scaled_root, select, square
 
 
+@public("asin", np.arcsin)
 def asin(spec: Spec, x: Int) -> Result:
+    """The arcsine, from −π/2 to π/2. ValueError outside −1 to 1."""
     inside, other_side = _point(spec, x)
     angle, error = approximate_angle(inside << GUARD, other_side, spec.frac_bits + GUARD)
     raw, fault = fit_result(spec, nearest(angle, GUARD, error + 1, accurate_asin, spec, inside))
     return raw, select(inside == x, fault, BEYOND_ONE)
 
 
+@public("acos", np.arccos)
 def acos(spec: Spec, x: Int) -> Result:
+    """The arccosine, from 0 to π. ValueError outside −1 to 1."""
     inside, other_side = _point(spec, x)
     angle, error = approximate_angle(other_side, inside << GUARD, spec.frac_bits + GUARD)
     raw, fault = fit_result(spec, nearest(angle, GUARD, error + 1, accurate_acos, spec, inside))

@@ -8,20 +8,27 @@ ratio, π/2 and π.
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
+from fxjit._ir import Int, maximum, minimum, negate_if, scaled_quotient, select
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, maximum, minimum, negate_if, scaled_quotient, select
 
 
+@public("atan2", np.arctan2)
 def atan2(spec: Spec, y: Int, x: Int) -> Result:
+    """The angle of the point (x, y), from −π to π. It is 0 at the origin."""
     approximation, error = approximate_angle(y, x, spec.frac_bits + GUARD)
     return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan2, spec, y, x))
 
 
+@public("atan", np.arctan)
 def atan(spec: Spec, x: Int) -> Result:
+    """The arctangent, from −π/2 to π/2."""
     approximation, error = approximate_angle(x, 1 << spec.frac_bits, spec.frac_bits + GUARD)
     return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan, spec, x))
 

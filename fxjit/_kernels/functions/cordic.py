@@ -12,10 +12,10 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
+from fxjit._ir import Int, Table, assume, iterate, negate_if, select
 from fxjit._kernels.functions import series
 from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, Table, assume, iterate, negate_if, select
 
 
 def precision(spec: Spec) -> int:

@@ -11,12 +11,15 @@ the accurate path takes a result that is within its own error of a tie to be tha
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
+from fxjit._ir import Int, clip, negate_if
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, clip, negate_if, product
 
 _TABLE_GUARD = 13
 _HEADROOM = 8  # more guard bits, lest the shift's own error be the main one for small results
@@ -29,14 +32,18 @@ def exponent_bits(spec: Spec) -> int:
     return spec.bits + _TABLE_GUARD + 2
 
 
+@public("exp2", np.exp2)
 def exp2(spec: Spec, x: Int) -> Result:
+    """2 to the power `x`."""
     power, error = approximate_power(
         spec, _bounded(spec, x) << (exponent_bits(spec) - spec.frac_bits)
     )
     return fit_result(spec, nearest(power, GUARD, error, accurate_exp2, spec, x))
 
 
+@public("exp", np.exp)
 def exp(spec: Spec, x: Int) -> Result:
+    """e to the power `x`."""
     power, error = approximate_power(spec, _over_ln2(spec, x, exponent_bits(spec)))
     return fit_result(spec, nearest(power, GUARD, error, accurate_exp, spec, x))
 
@@ -56,7 +63,7 @@ def _bounded(spec: Spec, x: Int) -> Int:
 
 def _over_ln2(spec: Spec, x: Int, bits: int) -> Int:
     """Within 2 units, since |x| is at most 2^7."""
-    return product(_bounded(spec, x), series.one_over_ln2(bits + 7), spec.frac_bits + 7)
+    return _bounded(spec, x) * series.one_over_ln2(bits + 7) >> (spec.frac_bits + 7)
 
 
 def _split(spec: Spec, exponent: Int, bits: int) -> tuple[Int, Int]:

@@ -8,15 +8,20 @@ multiple of ln 2.
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
+from fxjit._ir import Int, assume, bit_length, maximum, select
 from fxjit._kernels.faults import NOT_POSITIVE, Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, assume, bit_length, maximum, select
 
 
+@public("log2", np.log2)
 def log2(spec: Spec, x: Int) -> Result:
+    """The base-2 logarithm. ValueError unless `x` is positive."""
     positive = maximum(x, 1)
     approximation, error = approximate_log2(spec, positive, spec.frac_bits + GUARD)
     raw, fault = fit_result(
@@ -25,7 +30,9 @@ def log2(spec: Spec, x: Int) -> Result:
     return raw, select(x > 0, fault, NOT_POSITIVE)
 
 
+@public("log", np.log)
 def log(spec: Spec, x: Int) -> Result:
+    """The natural logarithm. ValueError unless `x` is positive."""
     positive, bits = maximum(x, 1), spec.frac_bits + GUARD
     table, fraction_bits = polynomials(_taylor, bits), _fraction_bits(spec)
     exponent, fraction = _split(spec, positive, fraction_bits)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 
+from fxjit._ir import Int, rarely
 from fxjit._kernels.faults import Result
 from fxjit._kernels.overflow import fit
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, rarely
 
 GUARD = 20  # the fast path's bits beyond the format's, unless a function says otherwise
 

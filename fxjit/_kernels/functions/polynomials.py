@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 
-from fxjit._words import Int, Table, product, signed_bits, wrap
+from fxjit._ir import Int, Table, signed_bits, wrap
 
 GRID = 1 << 10  # rows stand at multiples of 1 / GRID
 
@@ -55,7 +55,7 @@ class Polynomials:
         total = row[-1]
         for k, total_bits in self._steps:
             kept = min(t_bits, max(total_bits, 32))
-            total = row[k] + product(total, t >> (t_bits - kept), kept - 1)
+            total = row[k] + (total * (t >> (t_bits - kept)) >> (kept - 1))
         return total
 
 

@@ -5,20 +5,25 @@ exponent is then as good as exp's. Exact ties, such as pow(0.5, 17) in Q16.16, a
 exp2's are.
 """
 
+import numpy as np
+
+from fxjit._ir import Int, maximum, negate_if, select
 from fxjit._kernels.faults import NEGATIVE_BASE, ZERO_DIVISION, Result
 from fxjit._kernels.functions import exponential, logarithm
 from fxjit._kernels.functions.nearest import fit_result, nearest
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, maximum, negate_if, product, select
 
 
+@public("pow", np.power)
 def power(spec: Spec, x: Int, y: Int) -> Result:
+    """x to the power y. A negative `x` needs a whole `y`; `pow(0, 0)` is 1."""
     spare = spec.int_bits + 3
     log2, log_error = logarithm.approximate_log2(
         spec, maximum(abs(x), 1), exponential.exponent_bits(spec) + spare
     )
     assert log_error <= 48  # times |y| it is then at most 3 units, and the shift costs 1
-    magnitude, error = exponential.approximate_power(spec, product(log2, y, spec.frac_bits + spare))
+    magnitude, error = exponential.approximate_power(spec, log2 * y >> (spec.frac_bits + spare))
     approximation = negate_if(_is_negative(spec, x, y), magnitude)
     raw = nearest(approximation, exponential.GUARD, error, accurate_pow, spec, x, y)
     raw, fault = fit_result(spec, select((x == 0) & (y != 0), 0, raw))

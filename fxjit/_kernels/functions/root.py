@@ -1,17 +1,29 @@
 """sqrt and hypot. An integer square root is exact, so these need no table and no second path."""
 
+import numpy as np
+
+from fxjit._ir import Int, maximum, minimum, scaled_root, select, square
 from fxjit._kernels.faults import NEGATIVE_ROOT, Result
 from fxjit._kernels.functions.nearest import fit_result
+from fxjit._kernels.operation import LOADED, operation, public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, maximum, minimum, scaled_root, select, square
 
 
+@public("sqrt", np.sqrt)
 def sqrt(spec: Spec, x: Int) -> Result:
+    """The square root. ValueError if `x` is negative."""
     raw, fault = fit_result(spec, nearest_root(maximum(x, 0), spec.frac_bits))
     return raw, select(x < 0, NEGATIVE_ROOT, fault)
 
 
-def hypot(spec: Spec, x: Int, *others: Int) -> Result:
+@public("hypot", np.hypot)
+def hypot(spec: Spec, x: Int, y: Int) -> Result:
+    """The length of (x, y). The squares cannot overflow."""
+    return length(spec, x, y)
+
+
+@operation("length3", [LOADED] * 3)
+def length(spec: Spec, x: Int, *others: Int) -> Result:
     total = square(x)
     for y in others:
         # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.

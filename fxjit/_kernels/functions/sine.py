@@ -8,27 +8,34 @@ error is the table's, and 1 unit for the angle (under 2 of its finer units, time
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
+
+from fxjit._ir import Int, negate_if, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
+from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, negate_if, product, wrap
 
 
+@public("sin", np.sin)
 def sin(spec: Spec, x: Int) -> Result:
+    """The sine of `x` radians."""
     approximation, error = _wave(spec, x, 0)
     return fit_result(spec, nearest(approximation, GUARD, error, accurate_sin, spec, x))
 
 
+@public("cos", np.cos)
 def cos(spec: Spec, x: Int) -> Result:
+    """The cosine of `x` radians."""
     approximation, error = _wave(spec, x, 1)
     return fit_result(spec, nearest(approximation, GUARD, error, accurate_cos, spec, x))
 
 
 def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
     """x / (π/2), with `bits` fraction bits; within 2 units."""
-    return product(x, series.one_over_pi(bits + spec.int_bits), spec.bits - 1)
+    return x * series.one_over_pi(bits + spec.int_bits) >> (spec.bits - 1)
 
 
 def _wave(spec: Spec, x: Int, quarters_ahead: int) -> tuple[Int, int]:

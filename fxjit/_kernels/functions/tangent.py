@@ -8,20 +8,25 @@ always left to CORDIC.
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from fxjit._ir import Int, clip, maximum, minimum, negate_if, scaled_quotient, select, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import series
 from fxjit._kernels.functions.nearest import fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.functions.sine import accurate_sin_cos, quarter_turns
-from fxjit._kernels.rounding import divide_rounded
+from fxjit._kernels.operation import public
+from fxjit._kernels.rounding import divide_rounded, nonzero
 from fxjit._kernels.spec import Spec
-from fxjit._words import Int, clip, maximum, minimum, negate_if, scaled_quotient, select, wrap
 
 _GUARD = 16
 _TABLE_GUARD = 32
 
 
+@public("tan", np.tan)
 def tan(spec: Spec, x: Int) -> Result:
+    """The tangent of `x` radians."""
     precision = spec.frac_bits + _TABLE_GUARD
     tangent, bits = polynomials(_taylor, precision), precision + 2
     eighths = wrap(quarter_turns(spec, x, bits + 1), bits + 2)  # from −2 to 2
@@ -57,4 +62,4 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
 
 def accurate_tan(spec: Spec, x: Int) -> Int:
     sin, cos = accurate_sin_cos(spec, x)
-    return divide_rounded(sin << spec.frac_bits, cos, "half_up")
+    return divide_rounded(sin << spec.frac_bits, nonzero(cos), "half_up")

@@ -1,0 +1,1 @@
+"""Kernels over whole ndarrays, called from Python."""

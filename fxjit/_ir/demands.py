@@ -1,0 +1,93 @@
+"""How many low bits of each word its users need.
+
+A back end computes just those, in the narrowest register that holds them. The bits above may be
+garbage, which is what makes a wrapping Q16.16 product one multiply and one shift.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fxjit._ir.program import Load, Loop, Program, Store, nested, words_in
+from fxjit._ir.word import Int, Word, bounds, cone, held_bits
+
+EXACT = 1 << 20  # a demand for more bits than any word has
+
+
+def width_for(bits: int) -> int:
+    return 32 if bits <= 32 else -(-bits // 64) * 64
+
+
+class Demands:
+    def __init__(self, wanted: Iterable[tuple[Int, int]]) -> None:
+        """`wanted` has words, and how many bits of each."""
+        self.bits: dict[Word, int] = {}
+        self._want(wanted)
+        for word in reversed(cone(self.bits)):
+            if word in self.bits:
+                self._want(zip(word.operands, self._of_operands(word), strict=True))
+
+    def width(self, word: Word) -> int:
+        """Of the word's register. To fill a wider one it is extended, as its range says."""
+        return width_for(min(self.bits[word], held_bits(word)))
+
+    def needed(self, word: Word) -> int:
+        """How many low bits of that register are right."""
+        return min(self.bits[word], self.width(word))
+
+    def span(self, word: Word) -> int:
+        """The width in which its step is done."""
+        match word.op, word.operands:
+            case "lt" | "eq" | "min" | "max" | "abs" | "bit_length", operands:
+                return width_for(held_bits(*operands))
+            case "shr", (x, int(count)):
+                return width_for(max(min(self.needed(word) + count, held_bits(x)), count + 1))
+            case "shr", (x, count):
+                return width_for(max(held_bits(x), bounds(count)[1] + 1))
+            case "shl", (_, Word() as count):
+                return max(self.width(word), width_for(count.high + 1))
+            case "quotient" | "root" | "table" | "rarely", _:
+                return max(self.width(word), 64)
+        return self.width(word)
+
+    def _want(self, wanted: Iterable[tuple[Int, int]]) -> None:
+        for x, bits in wanted:
+            if isinstance(x, Word) and bits > self.bits.get(x, 0):
+                self.bits[x] = bits
+
+    def _of_operands(self, word: Word) -> Sequence[int]:
+        needed = self.needed(word)
+        match word.op, word.operands:
+            case "and", (_, int(mask)) if mask >= 0:
+                return [min(needed, mask.bit_length()), EXACT]
+            case "add" | "sub" | "mul" | "and" | "or" | "xor" | "assume" | "park", operands:
+                return [needed] * len(operands)
+            case "shl", (_, count):
+                return [needed - bounds(count)[0], EXACT]
+            case "shr", (_, int(count)):
+                return [needed + count, EXACT]
+            case "select", _:
+                return [EXACT, needed, needed]
+            case "wrap", _:
+                return [min(needed, word.detail)]
+            case "lane_of", _:
+                return [needed, EXACT]
+        return [EXACT] * len(word.operands)
+
+
+def of_program(program: Program, output_bits: Sequence[int]) -> Demands:
+    return Demands([*zip(program.outputs, output_bits, strict=True), *_of_statements(program)])
+
+
+def _of_statements(program: Program) -> Iterator[tuple[Int, int]]:
+    for statement in nested(program.body):
+        yield statement.mask, EXACT
+        if isinstance(statement, Load | Store):
+            yield from ((x, 64) for x in words_in(statement.place))
+        if isinstance(statement, Load):
+            yield statement.word, EXACT
+        elif isinstance(statement, Store):
+            yield from ((x, statement.place.item.bits) for x in statement.values)
+        elif isinstance(statement, Loop):
+            yield statement.again, EXACT
+            for x in statement.carried:
+                yield from ((word, EXACT) for word in (x.word, x.last))
+                yield from ((value, width_for(held_bits(x.word))) for value in (x.first, x.next))

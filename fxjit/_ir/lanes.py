@@ -1,0 +1,31 @@
+"""The few steps that see more than one lane.
+
+A word is uniform if it is the same in every lane, and else varying. Only `LANE` varies of itself.
+"""
+
+from typing import Literal, TypeAlias
+
+from fxjit._ir.word import Int, Word, bounds, held_bits, leaf, step
+
+Combiner: TypeAlias = Literal["add", "min", "max", "and", "or", "xor"]
+
+MOST_LANES = 64
+
+LANE = leaf("lane", 0, MOST_LANES - 1)
+
+
+def across(combiner: Combiner, x: Int) -> Int:
+    """All the lanes of a varying word, combined. A sum wraps in the bits that hold `x`."""
+    if not isinstance(x, Word):
+        assert x == 0 or combiner not in ("add", "xor")
+        return x
+    low, high = x.low, x.high
+    if combiner not in ("min", "max"):
+        size = 1 << held_bits(x)
+        low, high = (0, size - 1) if low >= 0 else (-size // 2, size // 2 - 1)
+    return step("across", low, high, x, detail=combiner)
+
+
+def lane_of(x: Int, lane: Int) -> Int:
+    """One lane of `x`. Parking it is a step of its own, so that a loop over lanes does that once."""
+    return step("lane_of", *bounds(x), step("park", *bounds(x), x), lane)

@@ -1,0 +1,101 @@
+"""What kernels need beyond Python's operators. Each works on ints and on words."""
+
+from fxjit._ir.word import Int, Word, bounds, is_boolean, negated, same, signed_bits, step
+
+
+def select(condition: Int, if_true: Int, if_false: Int) -> Int:
+    """`if_true if condition else if_false`. A costly side is skipped when no lane takes it."""
+    if not isinstance(condition, Word):
+        return if_true if condition else if_false
+    if not is_boolean(condition):
+        return select(condition != 0, if_true, if_false)
+    if (opposite := negated(condition)) is not None:
+        return select(opposite, if_false, if_true)
+    if_true, if_false = _given(condition, True, if_true), _given(condition, False, if_false)
+    if same(if_true, if_false):
+        return if_true
+    if is_boolean(if_true) and is_boolean(if_false):
+        if isinstance(if_false, int):
+            return (condition ^ 1) | if_true if if_false else condition & if_true
+        if isinstance(if_true, int):
+            return condition | if_false if if_true else (condition ^ 1) & if_false
+    if condition.op == "lt":
+        lesser, greater = condition.operands
+        if same(if_true, lesser) and same(if_false, greater):
+            return minimum(lesser, greater)
+        if same(if_true, greater) and same(if_false, lesser):
+            return maximum(lesser, greater)
+    ends = (*bounds(if_true), *bounds(if_false))
+    return step("select", min(ends), max(ends), condition, if_true, if_false)
+
+
+def _given(condition: Word, holds: bool, x: Int) -> Int:
+    if isinstance(x, Word) and x.op == "select" and x.operands[0] is condition:
+        return x.operands[1 if holds else 2]
+    return int(holds) if x is condition else x
+
+
+def minimum(a: Int, b: Int) -> Int:
+    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+    if a_high <= b_low or a is b:
+        return a
+    return b if b_high <= a_low else step("min", min(a_low, b_low), min(a_high, b_high), a, b)
+
+
+def maximum(a: Int, b: Int) -> Int:
+    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+    if b_high <= a_low or a is b:
+        return a
+    return b if a_high <= b_low else step("max", max(a_low, b_low), max(a_high, b_high), a, b)
+
+
+def clip(x: Int, low: int, high: int) -> Int:
+    if isinstance(x, Word):
+        return minimum(maximum(x, low), high)
+    return low if x < low else high if x > high else x
+
+
+def wrap(x: Int, bits: int) -> Int:
+    """`x` modulo 2^bits, as a signed number."""
+    half = 1 << (bits - 1)
+    if not isinstance(x, Word):
+        return x if -half <= x < half else (x + half) % (2 * half) - half
+    return x if signed_bits(x) <= bits else step("wrap", -half, half - 1, x, detail=bits)
+
+
+def wrap_to(x: Int, low: int, high: int) -> Int:
+    """`x` modulo the size of the range of a signed or unsigned integer type."""
+    return wrap(x, high.bit_length() + 1) if low else x & high
+
+
+def assume(x: Int, low: int, high: int) -> Int:
+    """`x`, which the caller has proved to lie in `low..high`. Only ints are checked."""
+    if not isinstance(x, Word):
+        assert low <= x <= high, f"{x} is outside {low}..{high}"
+        return x
+    if low <= x.low and x.high <= high:
+        return x
+    return step("assume", max(low, x.low), min(high, x.high), x)
+
+
+def negate_if(condition: Int, x: Int) -> Int:
+    return select(condition, -x, x)
+
+
+def square(x: Int) -> Int:
+    return x * x
+
+
+def bit_length(x: Int) -> Int:
+    """For `x >= 0`."""
+    if not isinstance(x, Word):
+        return x.bit_length()
+    assert x.low >= 0
+    return step("bit_length", x.low.bit_length(), x.high.bit_length(), x)
+
+
+def conjuncts(mask: Int) -> list[Int]:
+    """The conditions that must all hold for `mask` to."""
+    if isinstance(mask, Word) and mask.op == "and" and all(map(is_boolean, mask.operands)):
+        return [x for operand in mask.operands for x in conjuncts(operand)]
+    return [] if same(mask, 1) else [mask]

@@ -1,0 +1,77 @@
+"""A program as text, in the order in which it runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import is_dataclass
+
+from fxjit._ir.division import Ratio
+from fxjit._ir.flow import Varying
+from fxjit._ir.lanes import LANE
+from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.program import Array, Item, Load, Program, Raise, Store
+from fxjit._ir.word import Word, held_bits, same
+
+
+def text(program: Program) -> str:
+    """A uniform word is named like %3 and a varying one like @3. Its type has its fewest bits."""
+    printer = _Printer(Varying(program.body))
+    inputs = ", ".join(f"{printer.declared(x)} '{x.detail}'" for x in program.inputs)
+    body = printer.lines(listing(program), "  ")
+    lines = [f"program({inputs}) on {program.lanes} lanes", *body]
+    return "\n".join([*lines, f"  return {printer.show(program.outputs)}".rstrip()])
+
+
+class _Printer:
+    def __init__(self, is_varying: Varying) -> None:
+        self.is_varying = is_varying
+        self.names = {LANE: "@lane"}
+
+    def show(self, x: object) -> str:
+        if isinstance(x, Word):
+            sigil = "@" if self.is_varying(x) else "%"
+            return self.names.setdefault(x, f"{sigil}{len(self.names)}")
+        if isinstance(x, Item):
+            return f"{'i' if x.signed else 'u'}{x.bits}"
+        if isinstance(x, Array):
+            return x.name
+        if isinstance(x, tuple) and not isinstance(x, Ratio):
+            return ", ".join(map(self.show, x))
+        if is_dataclass(x) and hasattr(x, "item"):
+            return f"{type(x).__name__}({self.show(tuple(vars(x).values()))})"
+        return str(x)
+
+    def declared(self, word: Word) -> str:
+        return f"{self.show(word)}: {self.show(Item(held_bits(word), word.low < 0))}"
+
+    def lines(self, steps: Sequence[Step], indent: str) -> Iterator[str]:
+        for step in steps:
+            if isinstance(step, Word):
+                detail = "" if step.detail is None else f"[{self.show(step.detail)}]"
+                yield f"{indent}{self.declared(step)} = {step.op}{detail} {self.show(step.operands)}"
+            elif isinstance(step, Skip):
+                word, holds = step.condition
+                yield f"{indent}if any {'' if holds else 'not '}{self.show(word)}:"
+                yield from self.lines(step.steps, indent + "  ")
+            elif isinstance(step, Rounds):
+                yield from self.loop(step, indent)
+            else:
+                line = type(step).__name__.lower()
+                if isinstance(step, Load):
+                    line = f"{self.declared(step.word)} = load {self.show(step.place)}"
+                elif isinstance(step, Store):
+                    line += f" {self.show(step.place)} = {self.show(step.values)}"
+                elif isinstance(step, Raise) and step.error:
+                    line += f" {step.error.kind.__name__}"
+                yield indent + line + self.masked(step.mask)
+
+    def loop(self, rounds: Rounds, indent: str) -> Iterator[str]:
+        loop = rounds.loop
+        yield f"{indent}loop{self.masked(loop.mask)}:"
+        for x in loop.carried:
+            yield f"{indent}  {self.declared(x.word)} '{x.word.detail}' from {self.show(x.first)}"
+        yield from self.lines(rounds.steps, indent + "  ")
+        for x in loop.carried:
+            yield f"{indent}  next {self.show((x.word, x.last))} = {self.show(x.next)}"
+        yield f"{indent}  again if {self.show(loop.again)}"
+
+    def masked(self, mask: int | Word) -> str:
+        return "" if same(mask, 1) else f" if {self.show(mask)}"

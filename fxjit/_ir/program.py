@@ -1,0 +1,236 @@
+"""Statements: all that has an effect or an order.
+
+Each has a mask, a word that is 1 where it happens and else 0. A branch is nothing but masks and
+selects. A mask inside a loop says nothing of whether the loop itself runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from fxjit._ir.lanes import LANE
+from fxjit._ir.primitives import select, wrap
+from fxjit._ir.word import Int, Word, leaf
+
+T = TypeVar("T")
+
+_record = dataclass(frozen=True, eq=False)
+
+
+class Line(NamedTuple):
+    """Where in the user's source a statement comes from."""
+
+    file: str
+    number: int
+
+
+class Item(NamedTuple):
+    """An integer in memory."""
+
+    bits: int
+    signed: bool
+
+    @property
+    def size(self) -> int:
+        return self.bits // 8
+
+    @property
+    def range(self) -> tuple[int, int]:
+        low = -(1 << (self.bits - 1)) if self.signed else 0
+        return low, low + (1 << self.bits) - 1
+
+
+class Error(NamedTuple):
+    kind: type[BaseException]
+    args: tuple[Any, ...]
+
+
+OUT_OF_RANGE = Error(IndexError, ("index is out of bounds",))
+
+
+@_record
+class Array:
+    """Strides are in bytes. Arrays with one address word are one array."""
+
+    name: str
+    item: Item
+    address: Int
+    shape: tuple[Int, ...]
+    strides: tuple[Int, ...]
+    is_contiguous: bool
+    holds_bools: bool = False  # as bytes, which need not be 0 or 1
+
+
+@_record
+class Element:
+    """A place as users write it: a negative index counts from the end."""
+
+    array: Array
+    indices: tuple[Int, ...]
+
+    @property
+    def item(self) -> Item:
+        return self.array.item
+
+
+@_record
+class Address:
+    """A place for each lane, or one for all."""
+
+    item: Item
+    base: Int  # uniform
+    offset: Int  # in bytes
+
+
+@_record
+class Run:
+    """The place is in row `first + lane * step` of `length` rows, `stride` bytes apart from `base`.
+
+    That row may be negative. If `is_dense`, none is, and the lanes' rows are `width` items each,
+    back to back. The place is in that `column`, and a store's values fill the columns from there.
+    `is_full` says that the mask holds in every lane.
+    """
+
+    item: Item
+    base: Int
+    first: Int
+    step: Int
+    length: Int
+    stride: Int
+    is_dense: Int
+    is_full: Int = 0
+    column: int = 0
+    width: int = 1
+    lane: Int = LANE
+
+
+Place: TypeAlias = Element | Address | Run
+
+
+@_record
+class Load:
+    """Where the mask is 0, `word` is some value in its range."""
+
+    mask: Int
+    place: Place
+    word: Word
+    line: Line | None = None
+
+
+@_record
+class Store:
+    mask: Int
+    place: Place
+    values: tuple[Int, ...]
+    line: Line | None = None
+
+
+@_record
+class Flag:
+    """Sets the overflow flag."""
+
+    mask: Int
+
+
+@_record
+class Raise:
+    """Ends the program. `error` is None if only the code that it came from can make it."""
+
+    mask: Int
+    error: Error | None
+    line: Line | None = None
+
+
+@_record
+class Leave:
+    """Ends the outermost loop, whose carried words keep what they had when this round began."""
+
+    mask: Int
+    line: Line | None = None
+
+
+@_record
+class Carried:
+    """`word` is `first`, and in each later round the `next` of the round before. After the loop,
+    `last` is the final `next`; or `first`, if the loop did not run."""
+
+    word: Word
+    first: Int
+    next: Int
+    last: Word
+
+    @classmethod
+    def of(cls, word: Word, first: Int, next: Int) -> Carried:
+        return cls(word, first, next, leaf(word.detail, word.low, word.high))
+
+
+@_record
+class Loop:
+    """Runs its body once, and again while `again`. `most` bounds the rounds of a `for` loop."""
+
+    mask: Int
+    carried: tuple[Carried, ...]
+    body: tuple[Statement, ...]
+    again: Int
+    most: Int | None = None
+    line: Line | None = None
+
+
+Statement: TypeAlias = Load | Store | Flag | Raise | Leave | Loop
+
+
+@_record
+class Program:
+    """With several lanes, the inputs and outputs are uniform, and so is every mask but that of a
+    load or store whose place varies."""
+
+    inputs: tuple[Word, ...]
+    body: tuple[Statement, ...]
+    outputs: tuple[Int, ...]
+    lanes: int = 1
+
+
+def from_start(index: Int, length: Int) -> Int:
+    """An index that may count from the end, as one that does not."""
+    return wrap(index + select(index < 0, length, 0), 64)
+
+
+def is_out_of_range(index: Int, length: Int) -> Int:
+    return (index >= length) | (index < -length)
+
+
+def nested(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Every statement in order, a loop before its body."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, Loop):
+            yield from nested(statement.body)
+
+
+def words_in(*parts: object) -> list[Word]:
+    """The words that statements, places or tuples name, however deep."""
+    found: list[Word] = []
+    pending = list(parts)
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Word):
+            found.append(part)
+        elif type(part) in (tuple, list):
+            pending += part  # type: ignore[arg-type]
+        elif is_dataclass(part):
+            pending += vars(part).values()
+    return found
+
+
+def mapped(part: T, change: Callable[[Word], Int]) -> T:
+    """A statement, place or tuple, with each word that it names changed."""
+    result: Any = part
+    if isinstance(part, Word):
+        result = change(part)
+    elif type(part) is tuple:
+        result = tuple(mapped(x, change) for x in part)
+    elif is_dataclass(part) and not isinstance(part, type):
+        result = replace(part, **{name: mapped(x, change) for name, x in vars(part).items()})
+    return result  # type: ignore[no-any-return]

@@ -1,0 +1,102 @@
+"""A row of the table of operations, and the contract's rules for the ints among its operands.
+
+The rows drive the operators on values and arrays, NumPy's ufuncs, the public functions, and all of
+those in compiled code.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from fxjit._ir import Int, select, wrap
+from fxjit._kernels.faults import DOES_NOT_FIT, INT_TOO_WIDE, NONE, Result, first
+from fxjit._kernels.spec import Spec
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Result])
+Gives: TypeAlias = Literal["value", "bool", "int"]
+
+
+class Operand(Enum):
+    """What an operation takes in one position, and how its kernel gets it."""
+
+    ALIGNED = auto()  # a value, or an int moved up to the format's binary point
+    ANY_SCALE = auto()  # a value or an int as it is; the kernel also gets its fraction bits
+    LOADED = auto()  # a value, or an int that must fit the format
+    NO_VALUE = auto()  # a count, or a number being loaded
+
+
+ALIGNED, ANY_SCALE, LOADED, NO_VALUE = Operand
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    name: str
+    kernel: Callable[..., Result]
+    operands: tuple[Operand, ...]
+    spellings: tuple[Callable[..., Any], ...]  # the Python functions and ufuncs that mean it
+    gives: Gives
+    is_public: bool  # then `fxjit` has a function with its name, and the kernel's docstring
+
+
+ROWS: dict[str, Operation] = {}
+
+
+def operation(
+    name: str,
+    operands: list[Operand],
+    *spellings: Callable[..., Any],
+    gives: Gives = "value",
+    is_public: bool = False,
+) -> Callable[[Kernel], Kernel]:
+    def add_row(kernel: Kernel) -> Kernel:
+        ROWS[name] = Operation(name, kernel, tuple(operands), spellings, gives, is_public)
+        return kernel
+
+    return add_row
+
+
+def public(name: str, *spellings: Callable[..., Any]) -> Callable[[Kernel], Kernel]:
+    """For a function of values, to which an int is passed as `Q(n)`."""
+
+    def add_row(kernel: Kernel) -> Kernel:
+        operands = [LOADED] * (kernel.__code__.co_argcount - 1)
+        return operation(name, operands, *spellings, is_public=True)(kernel)
+
+    return add_row
+
+
+@operation("load_int", [NO_VALUE])
+def load_int(spec: Spec, n: Int) -> Result:
+    fits = (n >= spec.min >> spec.frac_bits) & (n <= spec.max >> spec.frac_bits)
+    return wrap(n << spec.frac_bits, spec.bits), select(fits, NONE, DOES_NOT_FIT)
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Call:
+    """An operation fixed to the formats of its result and operands. It takes ints or words."""
+
+    operation: Operation
+    spec: Spec
+    fracs: tuple[int | None, ...]  # each operand's fraction bits; None for an int
+
+    def __call__(self, *raws: Int) -> Result:
+        spec, operands, scales = self.spec, [], []
+        refusal: Int = NONE
+        for raw, frac, kind in zip(raws, self.fracs, self.operation.operands, strict=True):
+            if frac is None:
+                if kind is LOADED:
+                    raw, fault = load_int(spec, raw)
+                else:
+                    narrowed = wrap(raw, 64)
+                    fault = NONE if narrowed is raw else select(narrowed == raw, NONE, INT_TOO_WIDE)
+                    raw = narrowed << spec.frac_bits if kind is ALIGNED else narrowed
+                refusal = first(refusal, fault)
+            if kind is ANY_SCALE:
+                scales.append(frac or 0)
+            operands.append(raw)
+        result, fault = self.operation.kernel(spec, *operands, *scales)
+        return result, first(refusal, fault)
+
+    def __repr__(self) -> str:
+        return f"{self.operation.name}{self.fracs} in {self.spec!r}"

@@ -1,0 +1,166 @@
+"""Types, constants and small idioms, for scalars and vectors alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+
+from llvmlite import ir
+from numba.core import cgutils
+
+BIT, BYTE, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+DOUBLE = ir.DoubleType()
+
+
+def element_of(kind: ir.Type) -> ir.Type:
+    return kind.element if isinstance(kind, ir.VectorType) else kind
+
+
+def width_of(value: ir.Value) -> int:
+    return int(element_of(value.type).width)
+
+
+def like(value: ir.Value, element: ir.Type) -> ir.Type:
+    """`element`, or a vector of it if `value` is one."""
+    is_vector = isinstance(value.type, ir.VectorType)
+    return ir.VectorType(element, value.type.count) if is_vector else element
+
+
+@lru_cache(4096)
+def constant(kind: ir.Type, number: int) -> ir.Constant:
+    """In every lane, and modulo the width."""
+    element = element_of(kind)
+    if element == DOUBLE:
+        return kind(float(number))
+    half = 1 << (element.width - 1)
+    return kind((number + half) % (2 * half) - half)
+
+
+def resized(build: ir.IRBuilder, value: ir.Value, bits: int, is_signed: bool) -> ir.Value:
+    change = build.trunc if bits < width_of(value) else build.sext if is_signed else build.zext
+    return change(value, like(value, ir.IntType(bits)))
+
+
+def extended(build: ir.IRBuilder, value: ir.Value, bits: int, is_signed: bool) -> ir.Value:
+    """The low `bits` bits, extended to fill the register."""
+    if not is_signed:
+        return build.and_(value, constant(value.type, (1 << bits) - 1))
+    spare = constant(value.type, width_of(value) - bits)
+    return build.ashr(build.shl(value, spare), spare)
+
+
+def shuffled(build: ir.IRBuilder, picks: Sequence[int], *vectors: ir.Value) -> ir.Value:
+    """The picked lanes of one vector, or of two."""
+    return build.shuffle_vector(vectors[0], vectors[-1], numbers(I32, tuple(picks)))
+
+
+@lru_cache(1024)
+def numbers(element: ir.Type, values: tuple[int, ...]) -> ir.Constant:
+    return ir.VectorType(element, len(values))(list(values))
+
+
+def splat(build: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    one = build.insert_element(constant(ir.VectorType(value.type, 1), 0), value, I32(0))
+    return shuffled(build, [0] * lanes, one)
+
+
+def mangled(kind: ir.Type) -> str:
+    name: str = element_of(kind).intrinsic_name
+    return f"v{kind.count}{name}" if isinstance(kind, ir.VectorType) else name
+
+
+def call(build: ir.IRBuilder, name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return build.call(cgutils.get_or_insert_function(build.module, signature, name), args)
+
+
+def intrinsic(build: ir.IRBuilder, name: str, *args: ir.Value) -> ir.Value:
+    """One that gives the type of its first argument."""
+    return call(build, f"llvm.{name}.{mangled(args[0].type)}", args[0].type, *args)
+
+
+def opaque(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """An int64 through empty assembly, which LLVM can neither see through nor vectorise."""
+    nothing = ir.InlineAsm(ir.FunctionType(I64, [I64]), "", "=r,0")
+    return build.call(nothing, [value], attrs=("readnone", "nounwind"))
+
+
+def pointer(build: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
+    return build.inttoptr(address, kind.as_pointer())
+
+
+def on_stack(build: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    """A pointer to the lanes in memory, from where scalars come quicker than by shuffles."""
+    address = build.ptrtoint(cgutils.alloca_once_value(build, vector), I64)
+    return pointer(build, opaque(build, address), vector.type.element)
+
+
+def item(build: ir.IRBuilder, items: ir.Value, index: ir.Value | int) -> ir.Value:
+    return build.gep(items, [I64(index) if isinstance(index, int) else index])
+
+
+def either(
+    build: ir.IRBuilder,
+    condition: ir.Value,
+    usual: Callable[[], ir.Value],
+    otherwise: Callable[[], ir.Value],
+    likely: bool | None = True,
+) -> ir.Value:
+    """What `usual()` builds if the condition holds, else what `otherwise()` does."""
+    arrivals = []
+    with build.if_else(condition, likely=likely) as sides:
+        for side, make in zip(sides, (usual, otherwise), strict=True):
+            with side:
+                arrivals.append((make(), build.block))
+    return merged(build, arrivals)
+
+
+def merged(build: ir.IRBuilder, arrivals: Sequence[tuple[ir.Value, ir.Block]]) -> ir.Value:
+    phi = build.phi(arrivals[0][0].type)
+    for arrival in arrivals:
+        phi.add_incoming(*arrival)
+    return phi
+
+
+def helper(
+    module: ir.Module,
+    name: str,
+    result: ir.Type,
+    args: Sequence[ir.Type],
+    write: Callable[..., ir.Value | None],
+    *attributes: str,
+) -> ir.Function:
+    """A function out of line, which `write(builder, *args)` writes when first asked for."""
+    if name not in module.globals:
+        function = ir.Function(module, ir.FunctionType(result, args), name)
+        function.linkage = "internal"
+        for attribute in "noinline", "nounwind", *attributes:
+            function.attributes.add(attribute)
+        build = ir.IRBuilder(function.append_basic_block())
+        value = write(build, *function.args)
+        build.ret_void() if value is None else build.ret(value)
+    return module.globals[name]
+
+
+@contextmanager
+def each_set_bit(build: ir.IRBuilder, bits: ir.Value) -> Iterator[ir.Value]:
+    """A loop over the positions of the 1s in an int64, lowest first."""
+    with build.if_then(cgutils.is_not_null(build, bits)):
+        before, body = build.block, build.append_basic_block()
+        build.branch(body)
+        build.position_at_end(body)
+        left = merged(build, [(bits, before)])
+        yield intrinsic(build, "cttz", left, BIT(1))
+        rest, after = build.and_(left, build.sub(left, I64(1))), build.append_basic_block()
+        left.add_incoming(rest, build.block)
+        keep_rolled(build.cbranch(cgutils.is_not_null(build, rest), body, after))
+        build.position_at_end(after)
+
+
+def keep_rolled(back_edge: ir.Instruction) -> None:
+    """Asks LLVM to leave a loop as it is, which saves much of the time to compile it."""
+    module = back_edge.module
+    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.isvectorized", I32(1)]]
+    operands = [module.add_metadata(hint) for hint in hints]
+    node = ir.MDValue(module, operands, name=str(len(module.metadata)))
+    node.operands = (node, *operands)  # a loop is identified by a node that names itself
+    back_edge.set_metadata("llvm.loop", node)

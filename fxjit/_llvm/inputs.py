@@ -1,0 +1,76 @@
+"""The words that stand for a value of one of Numba's types, in the order of `flattened`."""
+
+from typing import Any
+
+from numba import types
+
+from fxjit._ir.primitives import assume
+from fxjit._ir.program import Array, Item
+from fxjit._ir.word import Int, Word, leaf
+from fxjit._llvm.numba_values import held_as, is_integer
+
+_INT64 = -(2**63), 2**63 - 1
+
+
+def range_of(kind: types.Type) -> tuple[int, int]:
+    return (0, 1) if isinstance(kind, types.Boolean) else (kind.minval, kind.maxval)
+
+
+def item_of(kind: types.Type) -> Item:
+    return Item(getattr(kind, "bitwidth", 8), getattr(kind, "signed", False))
+
+
+def leaves(kind: types.Type, name: str) -> list[Word]:
+    raw = held_as(kind)
+    if is_integer(raw) and not isinstance(raw, types.Literal):
+        return [leaf(name, *range_of(raw))]
+    if isinstance(raw, types.BaseTuple):
+        return [
+            x
+            for part, label in zip(raw, part_names(kind, name), strict=True)
+            for x in leaves(part, label)
+        ]
+    if isinstance(raw, types.Array):
+        shape = [leaf(f"{name}.shape[{n}]", 0, 2**63 - 1) for n in range(raw.ndim)]
+        return [
+            leaf(name, *_INT64),
+            *shape,
+            *(leaf(f"{name}.strides[{n}]", *_INT64) for n in range(raw.ndim)),
+        ]
+    if isinstance(raw, types.RangeType):
+        return [x for _ in range(3) for x in leaves(raw.dtype, name)]
+    return []
+
+
+def part_names(kind: types.Type, name: str) -> list[str]:
+    if isinstance(kind, types.BaseNamedTuple):
+        return [f"{name}.{field}" for field in kind.fields]
+    return [
+        f"{name}[{n}]" if isinstance(kind, types.BaseTuple) else name
+        for n in range(len(held_as(kind)))
+    ]
+
+
+def array_of(kind: types.Array, words: list[Any]) -> Array:
+    """A contiguous array's strides follow from its shape."""
+    item, address, shape = item_of(kind.dtype), words[0], words[1 : kind.ndim + 1]
+    strides: list[Int] = words[kind.ndim + 1 :]
+    if kind.is_contig:
+        stride: Int = item.size
+        for axis in range(kind.ndim)[:: 1 if kind.layout == "F" else -1]:
+            strides[axis], stride = stride, assume(stride * shape[axis], 0, 2**63 - 1)
+    return Array(
+        address.detail,
+        item,
+        address,
+        tuple(shape),
+        tuple(strides),
+        kind.is_contig,
+        kind.dtype == types.boolean,
+    )
+
+
+def described(kind: types.Type, name: str) -> tuple[Array | Word, list[Word]]:
+    """An array or an int, and its words."""
+    words = leaves(kind, name)
+    return array_of(kind, words) if isinstance(kind, types.Array) else words[0], words

@@ -1,0 +1,211 @@
+"""Loads and stores for lanes. A lane that is off touches nothing."""
+
+from collections.abc import Sequence
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from fxjit._ir.program import Address, Load, Run, Store
+from fxjit._ir.word import Int, same
+from fxjit._llvm.basics import (
+    I32,
+    I64,
+    call,
+    constant,
+    each_set_bit,
+    either,
+    helper,
+    item,
+    mangled,
+    on_stack,
+    pointer,
+    shuffled,
+    splat,
+)
+from fxjit._llvm.target import target
+from fxjit._llvm.vectors import Vectors
+
+_VOID = ir.VoidType()
+
+
+def load(vectors: Vectors, statement: Load) -> None:
+    place, kind = (
+        statement.place,
+        ir.VectorType(ir.IntType(statement.place.item.bits), vectors.lanes),
+    )
+    if isinstance(place, Run):
+        items = _Rows(vectors, place, statement.mask, kind).load()
+    else:
+        assert isinstance(place, Address)
+        items = _assembled(vectors.build, kind, _addresses(vectors, place, statement.mask))
+    vectors.define(statement.word, items)
+
+
+def store(vectors: Vectors, statement: Store) -> None:
+    place = statement.place
+    columns = [vectors.in_order(x, place.item.bits) for x in statement.values]
+    if isinstance(place, Run):
+        _Rows(vectors, place, statement.mask, columns[0].type).store(columns)
+    else:
+        assert isinstance(place, Address)
+        _scatter(vectors.build, columns[0], _addresses(vectors, place, statement.mask))
+
+
+def _addresses(vectors: Vectors, place: Address, mask: Int) -> list[ir.Value]:
+    """Each lane's. Those that are off get a spare word on the stack."""
+    build, base = vectors.build, vectors.scalars.fetch(place.base, 64)
+    spare = build.sub(build.ptrtoint(cgutils.alloca_once_value(build, I64(0)), I64), base)
+    sides = vectors.spread(place.offset), splat(build, spare, vectors.lanes)
+    offsets = on_stack(build, build.select(vectors.mask(mask, True), *sides))
+    in_order = map(vectors.order.index, range(vectors.lanes))
+    return [build.add(base, build.load(item(build, offsets, n))) for n in in_order]
+
+
+def _assembled(build: ir.IRBuilder, kind: ir.VectorType, addresses: Sequence[ir.Value]) -> ir.Value:
+    items = constant(kind, 0)
+    for lane, address in enumerate(addresses):
+        one = build.load(pointer(build, address, kind.element), align=1)
+        items = build.insert_element(items, one, I32(lane))
+    return items
+
+
+def _scatter(build: ir.IRBuilder, items: ir.Value, addresses: Sequence[ir.Value]) -> None:
+    lanes = on_stack(build, items)
+    for lane, address in enumerate(addresses):
+        one = build.load(item(build, lanes, lane))
+        build.store(one, pointer(build, address, one.type), align=1)
+
+
+class _Rows:
+    """A run: in one access where it is dense, and else a lane at a time, out of line."""
+
+    def __init__(self, vectors: Vectors, run: Run, mask: Int, kind: ir.VectorType) -> None:
+        self.vectors, self.build, self.run, self.mask, self.kind = (
+            vectors,
+            vectors.build,
+            run,
+            mask,
+            kind,
+        )
+        self.rows = ir.VectorType(kind.element, kind.count * run.width)
+        self.can_mask = run.width == 1 and run.item.bits >= target().narrowest_masked_item
+
+    def load(self) -> ir.Value:
+        build, run, test = self.build, self.run, self.vectors.scalars.test
+
+        def whole() -> ir.Value:
+            rows = build.load(self._start(), align=1)
+            return shuffled(build, range(run.column, self.rows.count, run.width), rows)
+
+        def masked() -> ir.Value:
+            args = self._start(), I32(1), self._lanes_on(), constant(self.kind, 0)
+            return call(build, f"llvm.masked.load.{mangled(self.kind)}.p0", self.kind, *args)
+
+        def by_lane() -> ir.Value:
+            name, write = f"fxjit load {mangled(self.kind)}", self._write_load
+            callee = helper(build.module, name, self.kind, [I64] * 6, write)
+            return build.call(callee, self._described(run.column))
+
+        if same(run.is_dense, 0):
+            return by_lane()
+        if self.can_mask:
+            return either(build, test(run.is_dense), masked, by_lane)
+        return either(build, build.and_(test(run.is_dense), test(run.is_full)), whole, by_lane)
+
+    def store(self, columns: Sequence[ir.Value]) -> None:
+        build, run, test = self.build, self.run, self.vectors.scalars.test
+        done = build.append_basic_block()
+        if len(columns) == run.width and not same(run.is_dense, 0):
+            with build.if_then(build.and_(test(run.is_dense), test(run.is_full)), likely=True):
+                build.store(self._interleaved(columns), self._start(), align=1)
+                build.branch(done)
+            if self.can_mask:
+                with build.if_then(test(run.is_dense), likely=True):
+                    with build.if_then(self.vectors.any(self.mask)):
+                        args = columns[0], self._start(), I32(1), self._lanes_on()
+                        call(build, f"llvm.masked.store.{mangled(self.kind)}.p0", _VOID, *args)
+                    build.branch(done)
+        name, args = f"fxjit store {mangled(self.kind)}", [self.kind, *[I64] * 6]
+        callee = helper(build.module, name, _VOID, args, self._write_store)
+        for column, items in enumerate(columns, run.column):
+            build.call(callee, [items, *self._described(column)])
+        build.branch(done)
+        build.position_at_end(done)
+
+    def _start(self) -> ir.Value:
+        base, first, stride = self._fetched(self.run.base, self.run.first, self.run.stride)
+        if same(self.run.step, 1):  # then the stride is known, which makes for a simpler address
+            stride = I64(self.run.width * self.run.item.size)
+        return pointer(self.build, self.build.add(base, self.build.mul(first, stride)), self.rows)
+
+    def _lanes_on(self) -> ir.Value:
+        return self.vectors.mask(self.mask, is_spread=not self.vectors.is_paired)
+
+    def _interleaved(self, columns: Sequence[ir.Value]) -> ir.Value:
+        lanes, pieces = self.kind.count, [*columns, *columns[: len(columns) == 3]]
+        while len(pieces) > 1:
+            both = range(2 * pieces[0].type.count)
+            pieces = [
+                shuffled(self.build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)
+            ]
+        picks = [column * lanes + lane for lane in range(lanes) for column in range(len(columns))]
+        return shuffled(self.build, picks, *pieces)
+
+    def _fetched(self, *words: Int) -> list[ir.Value]:
+        return [self.vectors.scalars.fetch(x, 64) for x in words]
+
+    def _described(self, column: int) -> list[ir.Value]:
+        run = self.run
+        base, *rest = self._fetched(run.base, run.first, run.step, run.length, run.stride)
+        bits = self.vectors.mask_bits(self.mask, is_spread=not self.vectors.is_paired)
+        return [self.build.add(base, I64(column * run.item.size)), *rest, bits]
+
+    def _write_load(self, build: ir.IRBuilder, *args: ir.Value) -> ir.Value:
+        walk = _Walk(build, self.kind, *args)
+        with build.if_then(walk.is_regular(), likely=True):
+            build.ret(_assembled(build, self.kind, walk.regular_addresses()))
+        items = cgutils.alloca_once_value(build, constant(self.kind, 0))
+        lanes = build.bitcast(items, self.kind.element.as_pointer())
+        with each_set_bit(build, walk.bits) as lane:
+            build.store(build.load(walk.pointer(lane), align=1), item(build, lanes, lane))
+        return build.load(items)
+
+    def _write_store(self, build: ir.IRBuilder, items: ir.Value, *args: ir.Value) -> None:
+        walk = _Walk(build, self.kind, *args)
+        with build.if_then(walk.is_regular(), likely=True):
+            _scatter(build, items, walk.regular_addresses())
+            build.ret_void()
+        lanes = on_stack(build, items)
+        with each_set_bit(build, walk.bits) as lane:
+            build.store(build.load(item(build, lanes, lane)), walk.pointer(lane), align=1)
+
+
+class _Walk:
+    """The rows of a run, inside a function that takes them a lane at a time."""
+
+    def __init__(self, build: ir.IRBuilder, kind: ir.VectorType, *args: ir.Value) -> None:
+        self.build, self.kind = build, kind
+        self.base, self.first, self.step, self.length, self.stride, self.bits = args
+
+    def row(self, lane: ir.Value) -> ir.Value:
+        return self.build.add(self.first, self.build.mul(lane, self.step))
+
+    def is_regular(self) -> ir.Value:
+        """Whether every lane is on, and no row is negative."""
+        build, lanes = self.build, self.kind.count
+        ends = build.or_(self.first, self.row(I64(lanes - 1)))
+        is_full = build.icmp_unsigned("==", self.bits, constant(I64, (1 << lanes) - 1))
+        return build.and_(is_full, build.icmp_signed(">=", ends, I64(0)))
+
+    def regular_addresses(self) -> list[ir.Value]:
+        build = self.build
+        addresses = [build.add(self.base, build.mul(self.first, self.stride))]
+        hop = build.mul(self.step, self.stride)
+        while len(addresses) < self.kind.count:
+            addresses.append(build.add(addresses[-1], hop))
+        return addresses
+
+    def pointer(self, lane: ir.Value) -> ir.Value:
+        build, row = self.build, self.row(lane)
+        row = build.select(cgutils.is_neg_int(build, row), build.add(row, self.length), row)
+        return pointer(build, build.add(self.base, build.mul(row, self.stride)), self.kind.element)

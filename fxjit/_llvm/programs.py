@@ -1,0 +1,229 @@
+"""A whole program: in place, or as a function of its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from fxjit._ir import demands
+from fxjit._ir.flow import Varying
+from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
+from fxjit._ir.word import Int, Word, same
+from fxjit._llvm import memory
+from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer
+from fxjit._llvm.flag import set_flag
+from fxjit._llvm.layouts import Layouts
+from fxjit._llvm.numba_values import Context
+from fxjit._llvm.scalars import Scalars
+from fxjit._llvm.vectors import Register, Vectors
+
+OnRaise: TypeAlias = Callable[[Raise], object]  # ends the block at hand
+
+
+def emit(
+    build: ir.IRBuilder,
+    program: Program,
+    inputs: Sequence[ir.Value],
+    output_bits: Sequence[int],
+    on_raise: OnRaise,
+) -> list[ir.Value]:
+    """Each input holds its word in any width. Returns the low `output_bits` of each output."""
+    emitter = _Emitter(build, program, output_bits, on_raise)
+    for word, value in zip(program.inputs, inputs, strict=True):
+        emitter.scalars.define(word, value)
+    emitter.run(emitter.steps)
+    return list(map(emitter.scalars.fetch, program.outputs, output_bits))
+
+
+def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
+    """For a function of Numba's."""
+    return lambda statement: context.call_conv.return_user_exc(build, *statement.error)
+
+
+def raises(program: Program) -> list[Raise]:
+    return [statement for statement in nested(program.body) if isinstance(statement, Raise)]
+
+
+def function(module: ir.Module, program: Program, name: str) -> ir.Function:
+    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0, or n for `raises()[n - 1]`."""
+
+    def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
+        codes = {statement: n for n, statement in enumerate(raises(program), 1)}
+        args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
+        widths = [64] * len(program.outputs)
+        for n, value in enumerate(
+            emit(build, program, args, widths, lambda x: build.ret(I64(codes[x])))
+        ):
+            build.store(value, item(build, outputs, n))
+        return I64(0)
+
+    return helper(module, module.scope.deduplicate(name), I64, [I64.as_pointer()] * 2, write)
+
+
+def call(
+    build: ir.IRBuilder, program: Program, inputs: Sequence[ir.Value], on_raise: OnRaise
+) -> list[ir.Value]:
+    """As `emit`, with int64s in and out, but out of line."""
+    given = cgutils.alloca_once(build, I64, len(inputs))
+    taken = cgutils.alloca_once(build, I64, len(program.outputs))
+    for n, value in enumerate(inputs):
+        build.store(value, item(build, given, n))
+    code = build.call(function(build.module, program, "fxjit lanes"), [given, taken])
+    for n, statement in enumerate(raises(program), 1):
+        with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
+            on_raise(statement)
+    return [build.load(item(build, taken, n)) for n in range(len(program.outputs))]
+
+
+def _is_paired(program: Program) -> bool:
+    """Pairing suits items of up to 32 bits, and costs wider ones a shuffle."""
+    places = [x.place for x in nested(program.body) if isinstance(x, Load | Store)]
+    return sum(1 if x.item.bits < 64 else -1 for x in places if isinstance(x, Run)) >= 0
+
+
+class _Emitter:
+    def __init__(
+        self, build: ir.IRBuilder, program: Program, output_bits: Sequence[int], on_raise: OnRaise
+    ) -> None:
+        self.build, self.on_raise = build, on_raise
+        self.demands = demands.of_program(program, output_bits)
+        self.steps = listing(program, self.demands.bits)
+        self.is_varying = Varying(program.body)
+        self.scalars = Scalars(build, self.demands)
+        layouts = Layouts(self.steps, self.demands, self.is_varying)
+        self.vectors = Vectors(self.scalars, layouts, program.lanes, _is_paired(program))
+        self.way_out: ir.Block | None = None  # of the outermost loop
+
+    def run(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if isinstance(step, Word):
+                self.word(step)
+            elif isinstance(step, Skip):
+                self.skip(step)
+            elif isinstance(step, Rounds):
+                self.loop(step)
+            elif isinstance(step, Load | Store):
+                self.access(step)
+            else:
+                self.effect(step)
+
+    def word(self, word: Word) -> None:
+        if self.is_varying(word):
+            self.vectors.compute(word)
+        elif word.op == "across":
+            self.scalars.define(word, self.vectors.across(word))
+        elif word.op == "lane_of":
+            self.scalars.define(word, self.vectors.lane_of(word))
+        else:
+            self.scalars.compute(word)
+
+    def effect(self, statement: Flag | Raise | Leave) -> None:
+        build = self.build
+        with build.if_then(self.scalars.test(statement.mask), likely=False):
+            if isinstance(statement, Flag):
+                set_flag(build)
+            elif isinstance(statement, Raise):
+                self.on_raise(statement)
+            else:
+                build.branch(self.way_out)
+
+    def access(self, statement: Load | Store) -> None:
+        place, build = statement.place, self.build
+        if not isinstance(place, Address) or self.is_varying(place.offset):
+            if isinstance(statement, Load):
+                return memory.load(self.vectors, statement)
+            return memory.store(self.vectors, statement)
+        kept = [statement.word] if isinstance(statement, Load) else []
+        start = pointer(build, self.scalars.fetch(place.base, 64), BYTE)
+        target = item(build, start, self.scalars.fetch(place.offset, 64))
+        target = build.bitcast(target, ir.IntType(place.item.bits).as_pointer())
+        with self.only_if(
+            None if same(statement.mask, 1) else self.scalars.test(statement.mask), kept
+        ):
+            if isinstance(statement, Load):
+                self.scalars.define(statement.word, build.load(target, align=1))
+            else:
+                build.store(
+                    self.scalars.fetch(statement.values[0], place.item.bits), target, align=1
+                )
+
+    def skip(self, skip: Skip) -> None:
+        word, holds = skip.condition
+        if self.is_varying(word):
+            test = self.vectors.any(word, holds)
+        else:
+            test = self.scalars.test(word) if holds else self.build.not_(self.scalars.test(word))
+        with self.only_if(test, skip.kept):
+            self.run(skip.steps)
+
+    @contextmanager
+    def only_if(self, test: ir.Value | None, kept: Sequence[Word]) -> Iterator[None]:
+        """Of the words that the block defines, `kept` outlive it, as zeros if it did not run."""
+        if test is None:
+            yield
+            return
+        before, older = self.build.block, {*self.scalars.registers, *self.vectors.registers}
+        with self.build.if_then(test), self.scope():
+            yield
+            after = self.build.block
+        sources = dict.fromkeys(map(self.vectors.layouts.source, kept))
+        for word in sources:
+            if isinstance(word, Word) and word not in older:
+                value = self.held(word)
+                self.hold(word, merged(self.build, [(value, after), (value.type(None), before)]))
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """What is remembered in a block is of no use after it."""
+        before = dict(self.scalars.shared)
+        yield
+        self.scalars.shared = before
+
+    def loop(self, rounds: Rounds) -> None:
+        build, loop = self.build, rounds.loop
+        is_outermost = self.way_out is None
+        firsts = [self.fetch_as(x.word, x.first) for x in loop.carried]
+        arrivals = [([self.fetch_as(x.last, x.first) for x in loop.carried], build.block)]
+        body, after = build.append_basic_block(), build.append_basic_block()
+        build.cbranch(self.scalars.test(loop.mask), body, after)
+        build.position_at_end(body)
+        phis = [merged(build, [(first, arrivals[0][1])]) for first in firsts]
+        with self.scope():
+            for x, phi in zip(loop.carried, phis, strict=True):
+                self.hold(x.word, phi)
+            if is_outermost:
+                self.way_out = build.append_basic_block()
+                with build.goto_block(self.way_out), self.scope():
+                    now = [self.fetch_as(x.last, x.word) for x in loop.carried]
+                    arrivals.append((now, build.branch(after).parent))
+            self.run(rounds.steps)
+            nexts = [self.fetch_as(x.word, x.next) for x in loop.carried]
+            arrivals.append(([self.fetch_as(x.last, x.next) for x in loop.carried], build.block))
+            for phi, value in zip(phis, nexts, strict=True):
+                phi.add_incoming(value, build.block)
+            back_edge = build.cbranch(self.scalars.test(loop.again), body, after)
+            if self.vectors.lanes > 1:
+                keep_rolled(back_edge)
+        self.way_out = None if is_outermost else self.way_out
+        build.position_at_end(after)
+        for n, x in enumerate(loop.carried):
+            self.hold(x.last, merged(build, [(values[n], block) for values, block in arrivals]))
+
+    def fetch_as(self, word: Word, x: Int) -> ir.Value:
+        if self.is_varying(word):
+            return self.vectors.in_layout_of(word, x).value
+        return self.scalars.fetch(x, self.demands.width(word))
+
+    def held(self, word: Word) -> ir.Value:
+        if self.is_varying(word):
+            return self.vectors.registers[word].value
+        return self.scalars.registers[word]
+
+    def hold(self, word: Word, value: ir.Value) -> None:
+        if self.is_varying(word):
+            self.vectors.registers[word] = Register(value, self.vectors.layouts.is_spread(word))
+        else:
+            self.scalars.registers[word] = value

@@ -1,0 +1,107 @@
+"""Uniform words, in integer registers of any width."""
+
+from collections.abc import Sequence
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from fxjit._ir.control import Routine
+from fxjit._ir.demands import Demands, width_for
+from fxjit._ir.word import Int, Word, cone, held_bits, signed_bits
+from fxjit._llvm import floats, tables
+from fxjit._llvm.basics import BIT, I64, constant, either, helper, opaque, resized, width_of
+from fxjit._llvm.steps import plain_step
+
+
+class Scalars:
+    def __init__(self, build: ir.IRBuilder, demands: Demands) -> None:
+        self.build = build
+        self.demands = demands
+        self.registers: dict[Word, ir.Value] = {}
+        self.shared: dict[object, Sequence[ir.Value]] = {}  # of steps with several results
+
+    def define(self, word: Word, value: ir.Value) -> None:
+        """`value` holds the word, or as many of its bits as are needed."""
+        if word in self.demands.bits:
+            is_signed = word.low < 0 and value.type != BIT
+            self.registers[word] = self._resized(value, self.demands.width(word), is_signed)
+
+    def fetch(self, x: Int, width: int) -> ir.Value:
+        if not isinstance(x, Word):
+            return constant(ir.IntType(width), x)
+        return self._resized(self.registers[x], width, x.low < 0)
+
+    def exact(self, x: Int) -> ir.Value:
+        return self.fetch(x, width_for(held_bits(x)))
+
+    def test(self, x: Int) -> ir.Value:
+        return cgutils.is_not_null(self.build, self.exact(x))
+
+    def compute(self, word: Word) -> None:
+        self.define(word, self._instructions(word))
+
+    def _instructions(self, word: Word) -> ir.Value:
+        build, span = self.build, self.demands.span(word)
+        match word.op, word.operands:
+            case "select", (condition, a, b):
+                return build.select(self.test(condition), self.fetch(a, span), self.fetch(b, span))
+            case "quotient" | "root", operands:
+                return floats.ratio(build, word, list(map(self.exact, operands)))
+            case "table" | "iterate", operands:
+                source, n = word.detail
+                if (key := (source, *operands)) not in self.shared:
+                    self.shared[key] = (
+                        tables.row(build, source, self.fetch(operands[0], 64))
+                        if word.op == "table"
+                        else self._iterated(source, operands)
+                    )
+                return self.shared[key][n]
+            case "rarely", (condition, usual, *operands):
+                callee = out_of_line(build.module, word.detail, span)
+                return either(
+                    build,
+                    self.test(condition),
+                    lambda: build.call(callee, [self.fetch(x, 64) for x in operands]),
+                    lambda: self.fetch(usual, span),
+                    likely=False,
+                )
+        return plain_step(build, word, self.demands, lambda x: self.fetch(x, span))
+
+    def _iterated(self, routine: Routine, state: Sequence[Int]) -> list[ir.Value]:
+        build, (index, first, *_) = self.build, routine.parameters
+        width = width_for(signed_bits(first))
+        slots = [cgutils.alloca_once_value(build, self.fetch(x, width)) for x in state]
+        with cgutils.for_range(build, I64(index.high + 1)) as loop:
+            advanced = _inline(build, routine, [loop.index, *map(build.load, slots)], width)
+            for slot, value in zip(slots, advanced, strict=True):
+                build.store(value, slot)
+        return list(map(build.load, slots))
+
+    def _resized(self, value: ir.Value, width: int, is_signed: bool) -> ir.Value:
+        if width_of(value) <= 64 < width:
+            # No CPU has vectors of wider integers. LLVM's stand-in for them is slow and, with
+            # AVX-512, wrong: it selects one lane of a <4 x i128> by a mask that it never set.
+            value = opaque(self.build, resized(self.build, value, 64, is_signed))
+        return resized(self.build, value, width, is_signed)
+
+
+def out_of_line(module: ir.Module, routine: Routine, width: int) -> ir.Function:
+    """A function from int64s to the low `width` bits of the routine's result."""
+
+    def write(build: ir.IRBuilder, *args: ir.Value) -> ir.Value:
+        return _inline(build, routine, args, width)[0]
+
+    args = [I64] * len(routine.parameters)
+    return helper(module, f"fxjit {routine.name} {width}", ir.IntType(width), args, write, "cold")
+
+
+def _inline(
+    build: ir.IRBuilder, routine: Routine, args: Sequence[ir.Value], width: int
+) -> list[ir.Value]:
+    scalars = Scalars(build, Demands((x, width) for x in routine.results))
+    for parameter, arg in zip(routine.parameters, args, strict=True):
+        scalars.define(parameter, arg)
+    for word in cone(routine.results, set(routine.parameters)):
+        if word in scalars.demands.bits:
+            scalars.compute(word)
+    return [scalars.fetch(x, width) for x in routine.results]

@@ -1,0 +1,76 @@
+"""A program that Python can call, with ndarrays and ints."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import count
+from types import FunctionType
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from fxjit._ir.program import Program
+from fxjit._ir.word import Word
+from fxjit._llvm import programs
+from fxjit._llvm.cache import keep_on_disk
+from fxjit._llvm.numba_values import Context, flattened
+
+Make = Callable[
+    [], tuple[Program, Sequence[Word]]
+]  # and a word for each of the flattened arguments
+
+
+_POINTERS_TO_CODE = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+_serials = count()
+
+
+def _call(arguments: tuple[Any, ...]) -> Any:
+    return run(arguments)  # type: ignore[name-defined] # noqa: F821
+
+
+def compiled(
+    make: Make, kinds: Sequence[types.Type], name: str | None = None
+) -> Callable[[tuple[Any, ...]], tuple[int, ...]]:
+    """From a tuple of arguments to the outputs. It drops the GIL, and trusts the arguments' types.
+
+    With a `name`, which must tell all that `make` depends on, it is kept on disk.
+    """
+    make = cache(make)
+
+    @intrinsic
+    def run(typing_context: Any, arguments: types.Type) -> Any:
+        program, words = make()
+        result = types.UniTuple(types.int64, len(program.outputs))
+
+        def codegen(context: Context, build: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+            given = dict(zip(words, flattened(context, build, arguments, args[0]), strict=True))
+            inputs = [given[x] for x in program.inputs]
+            outputs = programs.call(build, program, inputs, programs.raising(context, build))
+            return context.make_tuple(build, result, outputs)
+
+        return result(arguments), codegen
+
+    function = FunctionType(_call.__code__, {"run": run, "__name__": __name__})
+    # Uncounted references cannot leak.
+    dispatcher = numba.njit(function, nogil=True, _nrt=False, no_cfunc_wrapper=True)
+    if name is not None:
+        keep_on_disk(dispatcher, lambda args: (f"{name}{kinds}", ""))
+    entry: Callable[[tuple[Any, ...]], tuple[int, ...]] = dispatcher.compile((types.Tuple(kinds),))
+    return entry
+
+
+def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int]]:
+    """As `programs.function` describes them, for ctypes. It is quicker than one at a time."""
+    with global_compiler_lock:
+        library = cpu_target.target_context.codegen().create_library("fxjit")
+        module = library.create_ir_module("fxjit")
+        functions = [programs.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
+        for function in functions:
+            function.linkage = "external"
+        library.add_ir_module(module)
+        return [_POINTERS_TO_CODE(library.get_pointer_to_function(x.name)) for x in functions]

@@ -1,0 +1,47 @@
+"""The instructions for plain steps, which are the same on scalars and on lanes."""
+
+from collections.abc import Callable
+
+from llvmlite import ir
+
+from fxjit._ir.demands import Demands
+from fxjit._ir.word import Int, Word, bounds, signed_bits
+from fxjit._llvm.basics import BIT, constant, extended, intrinsic, width_of
+
+_MODULAR = {"add": "add", "sub": "sub", "mul": "mul", "and": "and_", "or": "or_", "xor": "xor"}
+
+
+def plain_step(
+    build: ir.IRBuilder, word: Word, demands: Demands, fetch: Callable[[Int], ir.Value]
+) -> ir.Value:
+    """`fetch` gives an operand in the width of the step. A comparison gives bits."""
+    needed, span = demands.needed(word), demands.span(word)
+    is_signed = any(bounds(x)[0] < 0 for x in word.operands)
+    if word.op == "shl" and needed <= bounds(word.operands[1])[0]:
+        return fetch(0)
+    a, *rest = map(fetch, word.operands)
+    # Vector units have more for signed numbers, so those are used wherever they will do.
+    fits_signed = max(map(signed_bits, word.operands)) <= span
+    match word.op:
+        case "assume":
+            return a
+        case "wrap":
+            return a if needed <= word.detail else extended(build, a, word.detail, True)
+        case "shl":
+            return build.shl(a, *rest)
+        case "shr":
+            count = word.operands[1]
+            # AVX2 has no arithmetic shift of 64-bit lanes, so ask for one only if it would show.
+            is_unseen = isinstance(count, int) and needed + count <= span
+            return (build.ashr if is_signed and not is_unseen else build.lshr)(a, *rest)
+        case "lt":
+            return (build.icmp_signed if fits_signed else build.icmp_unsigned)("<", a, *rest)
+        case "eq":
+            return build.icmp_signed("==", a, *rest)
+        case "min" | "max":
+            return intrinsic(build, ("s" if fits_signed else "u") + word.op, a, *rest)
+        case "abs":
+            return intrinsic(build, "abs", a, BIT(0))
+        case "bit_length":
+            return build.sub(constant(a.type, width_of(a)), intrinsic(build, "ctlz", a, BIT(0)))
+    return getattr(build, _MODULAR[word.op])(a, *rest)

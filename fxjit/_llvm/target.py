@@ -1,0 +1,26 @@
+"""What the CPU that Numba compiles for can do."""
+
+from functools import cache
+from typing import NamedTuple
+
+from numba.core.registry import cpu_target
+
+
+class Target(NamedTuple):
+    register_lanes: int  # of 64 bits, in one vector register
+    has_floor: bool  # an instruction for it, where others call the C library
+    has_wide_conversions: bool  # between vectors of int64 and float64
+    narrowest_masked_item: int  # in bits, for loads and stores
+
+
+@cache
+def target() -> Target:
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    has = set(features.split(",")).__contains__
+    is_x86 = triple.startswith("x86")
+    return Target(
+        register_lanes=8 if has("+avx512f") else 4 if has("+avx2") else 2,
+        has_floor=not is_x86 or has("+sse4.1") or has("+avx2"),
+        has_wide_conversions=not is_x86 or has("+avx512dq"),
+        narrowest_masked_item=8 if has("+avx512bw") else 32 if has("+avx2") else 128,
+    )

@@ -1,0 +1,132 @@
+"""From elements to addresses, and the tests that each index is in range.
+
+Lanes run ahead of a `break` or an error, where an index may be anything, so every access is tested.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from fxjit._ir.flow import Taint
+from fxjit._ir.primitives import maximum, minimum, wrap
+from fxjit._ir.program import (
+    OUT_OF_RANGE,
+    Address,
+    Element,
+    Load,
+    Raise,
+    Run,
+    Statement,
+    Store,
+    from_start,
+    is_out_of_range,
+)
+from fxjit._ir.word import Int, Word, same
+from fxjit._loops.dependence import element
+from fxjit._loops.iterations import Iterations, at_iteration, slope
+
+_WIDEST_ROW = 4  # items, for a load by shuffles
+
+
+class Located(NamedTuple):
+    place: Address | Run
+    misses: list[Int]  # conditions, of which any puts the element out of range
+
+
+class Addresses:
+    """What must hold for the whole loop gathers in `guard`, and in `limit` on its iterations."""
+
+    def __init__(self, iterations: Iterations, group: Word, is_varying: Taint, limit: Int) -> None:
+        self.index, self.group, self.is_varying = iterations.index, group, is_varying
+        self.changes = iterations.changes()
+        self.guard: Int = 1
+        self.limit = limit
+        self.widths: dict[Int, int] = {}
+        for place in map(element, iterations.accesses()):
+            if (column := _column(place)) is not None:
+                array = place.array.address
+                self.widths[array] = max(self.widths.get(array, 1), column + 1)
+
+    def locate(self, place: Element, count: Int, is_sure: bool) -> Located:
+        """For `count` lanes. `is_sure` says that every iteration makes this access."""
+        moving = [n for n, x in enumerate(place.indices) if self.is_varying(x)]
+        step = (
+            slope(place.indices[moving[0]], self.index, self.is_varying)
+            if len(moving) == 1
+            else None
+        )
+        if step is None:
+            return self.address(place)
+        array, axis = place.array, moving[0]
+        index, length, stride = place.indices[axis], array.shape[axis], array.strides[axis]
+        others = [n for n in range(len(array.shape)) if n != axis]
+        base, misses = _base(place, others)
+        first, column, width = at_iteration(index, self.index, self.group), _column(place), 1
+        is_dense = (first >= 0) & (step > 0)
+        if column is not None and (width := self.widths[array.address]) > 1:
+            base, _ = _base(place, others[:-1])
+            is_dense &= array.shape[-1] >= width
+        is_dense &= wrap(step * stride, 64) == width * place.item.size
+        if (
+            is_sure
+            and same(step, 1)
+            and not self.changes(start := at_iteration(index, self.index, 0))
+        ):
+            self.guard &= start >= -length
+            self.limit = minimum(self.limit, maximum(length - start, 0))
+        else:
+            last = first + step * (count - 1)
+            is_inside = (first >= 0) & (first < length) & (last >= 0) & (last < length)
+            misses.append((is_inside ^ 1) & is_out_of_range(index, length))
+        run = Run(place.item, base, first, step, length, stride, is_dense, 0, column or 0, width)
+        return Located(run, misses)
+
+    def address(self, place: Element) -> Located:
+        base, misses = _base(
+            place, [n for n, x in enumerate(place.indices) if not self.is_varying(x)]
+        )
+        offset: Int = 0
+        for x, length, stride in zip(
+            place.indices, place.array.shape, place.array.strides, strict=True
+        ):
+            if self.is_varying(x):  # lanes multiply in 32 bits
+                self.guard &= (length < 2**31) & (wrap(stride, 32) == stride)
+                offset += wrap(from_start(x, length), 32) * wrap(stride, 32)
+                misses.append(is_out_of_range(x, length))
+        return Located(Address(place.item, base, wrap(offset, 64)), misses)
+
+
+def one_by_one(body: Iterable[Statement], checks_indices: bool) -> tuple[Statement, ...]:
+    """For scalar code without loops, which as Numba's own tests an index only if it is asked to."""
+    statements: list[Statement] = []
+    for x in body:
+        if isinstance(x, Load | Store):
+            place = element(x)
+            offset, misses = _offset(place, range(len(place.indices)))
+            statements += [Raise(x.mask & miss, OUT_OF_RANGE) for miss in misses if checks_indices]
+            x = replace(x, place=Address(place.item, place.array.address, offset))
+        statements.append(x)
+    return tuple(statements)
+
+
+def _offset(place: Element, axes: Iterable[int]) -> tuple[Int, list[Int]]:
+    offset: Int = 0
+    misses = []
+    for axis in axes:
+        x, length = place.indices[axis], place.array.shape[axis]
+        offset += from_start(x, length) * place.array.strides[axis]
+        misses.append(is_out_of_range(x, length))
+    return wrap(offset, 64), misses
+
+
+def _base(place: Element, axes: Iterable[int]) -> tuple[Int, list[Int]]:
+    offset, misses = _offset(place, axes)
+    return wrap(place.array.address + offset, 64), misses
+
+
+def _column(place: Element) -> int | None:
+    """Of a short row whose items lie back to back."""
+    if len(place.indices) < 2 or not same(place.array.strides[-1], place.item.size):
+        return None
+    column = place.indices[-1]
+    return column if isinstance(column, int) and 0 <= column < _WIDEST_ROW else None

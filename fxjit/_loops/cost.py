@@ -1,0 +1,111 @@
+"""Rough costs in cycles, from which the number of lanes and the loop that gets them are chosen.
+
+No bit depends on them.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fxjit._ir import demands
+from fxjit._ir.flow import Varying, defined_in
+from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.program import (
+    Carried,
+    Load,
+    Loop,
+    Program,
+    Run,
+    Statement,
+    Store,
+    words_in,
+)
+from fxjit._ir.word import Word, bounds, cone, same
+from fxjit._loops.iterations import Iterations
+
+# For a scalar, or for one vector register.
+_STEPS = {"wrap": 0, "assume": 0, "mul": 0.8, "quotient": 7, "root": 10, "table": 1, "across": 1}
+_OTHER_STEP = 0.35
+_ACCESS = 0.8
+SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
+
+_KNOWN_ROUNDS = 1000
+_CALL = 30  # of a lane loop
+
+
+class Cost(NamedTuple):
+    once: float
+    each: float  # round of the outermost loop
+
+
+def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
+    """An inner loop is taken to make `rounds` rounds, unless it is known to make fewer."""
+    needs, is_varying = (
+        demands.of_program(program, [64] * len(program.outputs)),
+        Varying(program.body),
+    )
+    registers = program.lanes / register_lanes
+
+    def of_step(step: Step) -> float:
+        if isinstance(step, Word):
+            words = needs.span(step) / 64
+            size = (
+                words * registers
+                if is_varying(step)
+                else math.ceil(words) ** (1 + (step.op == "mul"))
+            )
+            by_lane = program.lanes if step.op == "table" and is_varying(step) else 0
+            return _STEPS.get(step.op, _OTHER_STEP) * size + by_lane
+        if isinstance(step, Skip):
+            return of_steps(step.steps) * (0.7 if is_varying(step.condition[0]) else 0.1)
+        if isinstance(step, Rounds):
+            most = math.inf if step.loop.most is None else bounds(step.loop.most)[1]
+            return of_steps(step.steps) * (most if most <= _KNOWN_ROUNDS else rounds)
+        if isinstance(step, Load | Store) and is_varying.touches(step.mask, step.place):
+            place = step.place
+            is_dense = isinstance(place, Run) and _is_likely_dense(place)
+            return _ACCESS * (registers * place.width / 2 if is_dense else 2 * program.lanes)  # type: ignore[union-attr]
+        return _ACCESS
+
+    def of_steps(steps: Sequence[Step]) -> float:
+        return sum(map(of_step, steps))
+
+    steps = listing(program, needs.bits)
+    (outermost,) = (x for x in steps if isinstance(x, Rounds))
+    return Cost(
+        _CALL + of_steps([x for x in steps if x is not outermost]), of_steps(outermost.steps)
+    )
+
+
+def _is_likely_dense(run: Run) -> bool:
+    """Rows of a known width are; and so is a stride that is given, but not one that is a row's."""
+    is_given = not isinstance(run.stride, Word) or not run.stride.operands
+    return (
+        not same(run.is_dense, 0) and (run.width > 1 or is_given) and not isinstance(run.step, Word)
+    )
+
+
+def as_written(
+    iterations: Iterations,
+    rounds: int,
+    body: Sequence[Statement] | None = None,
+    carried: Sequence[Carried] | None = None,
+) -> float:
+    """One iteration on scalars; or the part of it that makes `body` and `carried`."""
+    index = Carried.of(iterations.index, 0, iterations.index)
+    body = iterations.body if body is None else body
+    carried = iterations.carried if carried is None else carried
+    loop = Loop(1, (index, *carried), tuple(body), 0)
+    inside = set(defined_in([loop]))
+    inputs = tuple(x for x in cone(words_in(loop)) if not x.operands and x not in inside)
+    return of_program(Program(inputs, (loop,), ()), 1, rounds).each + _ACCESS
+
+
+def lanes_for(iterations: Iterations, register_lanes: int) -> int:
+    """Enough registers in flight to hide latency, and few enough to compile quickly."""
+    is_varying = Varying(iterations.body, [iterations.index, *(x.word for x in iterations.carried)])
+    steps = [x for x in cone(words_in(iterations.body, iterations.carried)) if is_varying(x)]
+    size = sum(x.op not in ("wrap", "assume") for x in steps)
+    has_loops = any(isinstance(x, Loop) for x in iterations.body)
+    registers = 8 if size <= 24 else 4 if size <= (300 if has_loops else 120) else 2
+    return registers * register_lanes

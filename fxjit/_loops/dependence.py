@@ -1,0 +1,147 @@
+"""Whether one iteration can touch an element that another writes, given that arrays do not overlap.
+
+What cannot be known until the loop runs becomes a guard. If that fails, the loop runs as written.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+from fxjit._ir.flow import Taint, defined_in
+from fxjit._ir.primitives import maximum, minimum
+from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
+from fxjit._ir.word import Int, Word, bounds, same
+from fxjit._loops.iterations import Iterations, at_iteration, slope
+
+Access = Load | Store
+
+
+@dataclass
+class Dependence:
+    """Arrays are named by their addresses."""
+
+    guard: Int = 1
+    tangled: dict[Int, tuple[Access, Access]] = field(default_factory=dict)  # a store, and another
+    in_memory: set[Int] = field(default_factory=set)  # whose elements cannot be kept in registers
+
+
+class _Path(NamedTuple):
+    """Along one axis: `start + slope * n` in iteration n."""
+
+    start: Int
+    slope: Int
+    lowest: Int
+    highest: Int
+
+
+def element(access: Access) -> Element:
+    assert isinstance(access.place, Element)
+    return access.place
+
+
+def by_array(iterations: Iterations) -> dict[Int, list[Access]]:
+    found: dict[Int, list[Access]] = {}
+    for access in iterations.accesses():
+        found.setdefault(element(access).array.address, []).append(access)
+    return found
+
+
+def dependence(iterations: Iterations, count: Int) -> Dependence:
+    """Among the first `count` iterations."""
+    found, paths = Dependence(), _Paths(iterations, count)
+    for array, accesses in by_array(iterations).items():
+        distinct = {(type(x), *element(x).indices): x for x in accesses}.values()
+        guard: Int = 1
+        for a, b in combinations_with_replacement(distinct, 2):
+            if isinstance(a, Load) and isinstance(b, Load):
+                continue
+            holds, may_coincide = paths.compare(element(a), element(b))
+            guard &= holds
+            if same(holds, 0):
+                # A pair with a load explains more than a store does alone.
+                if isinstance(found.tangled.get(array, (a, a))[1], Store):
+                    found.tangled[array] = (a, b) if isinstance(a, Store) else (b, a)
+            if same(holds, 0) or may_coincide:
+                found.in_memory.add(array)
+        if array not in found.tangled:
+            found.guard &= guard
+    for loop in (x for x in nested(iterations.body) if isinstance(x, Loop)):
+        moves = Taint(defined_in([loop]))
+        stored = {element(x).array.address for x in iterations.accesses() if isinstance(x, Store)}
+        for access in (x for x in nested(loop.body) if isinstance(x, Load | Store)):
+            if moves.touches(element(access).indices):
+                found.in_memory |= stored & {element(access).array.address}
+    return found
+
+
+class _Paths:
+    def __init__(self, iterations: Iterations, count: Int) -> None:
+        self.index, self.changes, self.count = iterations.index, iterations.changes(), count
+
+    def compare(self, a: Element, b: Element) -> tuple[Int, bool]:
+        """A guard under which no two iterations share an element through these; and whether, in one
+        iteration, they may be the same element without being written alike."""
+        are_alike = all(map(same, a.indices, b.indices))
+        if are_alike and not self.changes.touches(a.indices):
+            return 1, False  # it will be carried from one iteration to the next, as a variable is
+        own, apart = [], []
+        for p, q, length in zip(*map(self.paths, (a, b)), a.array.shape, strict=True):
+            if p and q and same(p.slope, q.slope) and same(_offset(p.start, q.start), 0):
+                own.append(_never_returns(p, length))
+            elif p and q:
+                apart.append(_never_meet(p, q, length))
+        if any(same(x, 1) for x in apart):
+            return 1, False
+        if likely := [x for x in own if not same(x, 0)]:
+            return likely[0], not are_alike
+        return sum(apart[1:], apart[0]) != 0 if apart else 0, False
+
+    def paths(self, place: Element) -> Iterator[_Path | None]:
+        for x in place.indices:
+            gain = slope(x, self.index, self.changes)
+            if gain is None:
+                yield None
+                continue
+            start = at_iteration(x, self.index, 0)
+            end = start + gain * maximum(self.count - 1, 0)
+            is_rising = bounds(gain)[0] >= 0
+            ends = (start, end) if is_rising else (minimum(start, end), maximum(start, end))
+            yield _Path(start, gain, *ends)
+
+
+def _never_returns(path: _Path, length: Int) -> Int:
+    """Whether each iteration has its own element, though −1 and `length - 1` name the same one."""
+    is_unambiguous = (path.lowest >= 0) | (path.highest - path.lowest < length)
+    return (path.slope != 0) & is_unambiguous & (path.highest < 2**63)
+
+
+def _never_meet(p: _Path, q: _Path, length: Int) -> Int:
+    if same(p.slope, 0) and same(q.slope, 0):
+        return from_start(p.start, length) != from_start(q.start, length)
+    are_plain = (p.lowest >= 0) & (q.lowest >= 0) & (p.highest < 2**63) & (q.highest < 2**63)
+    offset = _offset(p.start, q.start)
+    if same(p.slope, q.slope) and isinstance(p.slope, int) and isinstance(offset, int):
+        return are_plain if offset % p.slope else 0
+    return are_plain & ((p.highest < q.lowest) | (q.highest < p.lowest))
+
+
+def _offset(a: Int, b: Int) -> Int:
+    """`a - b`, which is a constant wherever their terms cancel."""
+    terms: Counter[Word | None] = Counter()
+    pending = [(a, 1), (b, -1)]
+    while pending:
+        x, sign = pending.pop()
+        if not isinstance(x, Word):
+            terms[None] += sign * x
+        elif x.op in ("add", "sub"):
+            pending += (x.operands[0], sign), (x.operands[1], sign if x.op == "add" else -sign)
+        elif x.op == "shl" and isinstance(x.operands[1], int):
+            pending.append((x.operands[0], sign << x.operands[1]))
+        elif x.op == "wrap" and x.detail == 64:
+            pending.append((x.operands[0], sign))
+        else:
+            terms[x] += sign
+    constant = terms.pop(None, 0)
+    return a - b if any(terms.values()) or abs(constant) >= 2**62 else constant

@@ -1,0 +1,167 @@
+"""The one lane loop. It serves array operators, `integrate`, `fx.jit` and the fuzzers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fxjit._ir.flow import Taint, Varying, defined_in
+from fxjit._ir.lanes import LANE, MOST_LANES, lane_of
+from fxjit._ir.limbs import in_limbs
+from fxjit._ir.primitives import assume, minimum, select, wrap
+from fxjit._ir.program import (
+    OUT_OF_RANGE,
+    Address,
+    Carried,
+    Element,
+    Load,
+    Loop,
+    Program,
+    Raise,
+    Run,
+    Statement,
+    Store,
+    from_start,
+    mapped,
+    words_in,
+)
+from fxjit._ir.pruning import pruned
+from fxjit._ir.steps import Substitution
+from fxjit._ir.word import Int, Word, cone, leaf
+from fxjit._loops.addresses import Addresses
+from fxjit._loops.independence import Sharing
+from fxjit._loops.iterations import MOST_ITERATIONS
+from fxjit._loops.masks import Masking
+
+
+def lane_loop(sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: Int = 1) -> Program:
+    """Does the first iterations in groups of `lanes`, while `fewest` or more are left.
+
+    It stops before a group in which an iteration would fail or leave the loop. Its outputs are how
+    many it did, and by then the value of each carried word whose `last` is in `lasts`.
+    """
+    iterations, index = sharing.iterations, sharing.iterations.index
+    group, limit = leaf("group", 0, MOST_ITERATIONS + MOST_LANES), leaf("limit", 0, MOST_ITERATIONS)
+    count = assume(minimum(limit - group, lanes), 1, lanes)
+    shares = [x for total in sharing.totals.values() for x in total.shares]
+    carried_words = [x.word for x in iterations.carried]
+    is_varying = Varying(iterations.body, [index, *carried_words])
+    changes = iterations.changes()
+    changes.add(group)
+    addresses = Addresses(iterations, group, is_varying, sharing.count)
+    masking = Masking(lanes, count, is_varying, changes, addresses, sharing.on_error)
+    masking.block(sharing.side_by_side)
+    at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
+    turns = _located_turns(sharing, masking)
+    masking.finish()
+    serial, turn_loop = _turn_loop(
+        mapped(tuple(sharing.serial), masking.new), turns, count, is_varying, sharing.is_serial
+    )
+    body = [*masking.body, turn_loop, *_whole_rows(list(map(masking.masked, at_end)))]
+
+    shares = [replace(x, next=select(masking.present, masking.new(x.next), x.word)) for x in shares]
+    counter = Carried.of(group, 0, group + lanes)
+    before, after = (_fixed(accesses, masking) for accesses in (sharing.before, sharing.after))
+    runs = (addresses.limit >= fewest) & sharing.guard & addresses.guard & masking.guard
+    loop = Loop(runs, (counter, *shares, *serial), tuple(body), limit - counter.next >= fewest)
+    results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
+    # A lane without an iteration stands in for the first, so that every word keeps to its range.
+    own_index = assume(group + select(masking.present, LANE, 0), index.low, index.high)
+    whole = (*before, loop, *after), (sharing.done, *lasts)
+    done = minimum(counter.last, limit)
+    for given in results | {index: own_index}, {sharing.done: done}, {limit: addresses.limit}:
+        whole = mapped(whole, Substitution(given))
+    if lanes == 1:
+        whole = mapped((_without_runs(whole[0]), whole[1]), _OneLane({LANE: 0}))
+    statements, outputs = pruned(*whole), whole[1]
+    leaves = [x for x in cone(words_in(statements, outputs)) if not x.operands]
+    inside = {LANE, *defined_in(statements)}
+    return in_limbs(
+        Program(tuple(x for x in leaves if x not in inside), statements, outputs, lanes)
+    )
+
+
+class _OneLane(Substitution):
+    def revise(self, x: Int) -> Int:
+        is_about_lanes = isinstance(x, Word) and x.op in ("across", "park", "lane_of")
+        return x.operands[0] if is_about_lanes else x  # type: ignore[union-attr]
+
+
+def _without_runs(body: Sequence[Statement]) -> tuple[Statement, ...]:
+    def changed(x: Statement) -> Iterator[Statement]:
+        if isinstance(x, Loop):
+            yield replace(x, body=_without_runs(x.body))
+        elif isinstance(x, Load | Store) and isinstance(run := x.place, Run):
+            offset = from_start(run.first, run.length) * run.stride + run.column * run.item.size
+            for n in range(len(x.values) if isinstance(x, Store) else 1):
+                one = replace(
+                    x, place=Address(run.item, run.base, wrap(offset + n * run.item.size, 64))
+                )
+                yield replace(one, values=one.values[n : n + 1]) if isinstance(one, Store) else one
+        else:
+            yield x
+
+    return tuple(y for x in body for y in changed(x))
+
+
+def _fixed(accesses: Sequence[Load | Store], masking: Masking) -> list[Load | Store]:
+    """Those of elements that are the same in every iteration."""
+    located = []
+    for access in accesses:
+        assert isinstance(access.place, Element)
+        place, misses = masking.addresses.address(access.place)
+        masking.guard &= sum(misses) == 0
+        located.append(replace(access, mask=access.mask & (sum(misses) == 0), place=place))
+    return located
+
+
+def _located_turns(sharing: Sharing, masking: Masking) -> list[Statement]:
+    """Their addresses are worked out and tested side by side, wherever the indices allow."""
+    turns: list[Statement] = []
+    for statement in mapped(tuple(sharing.in_turn), masking.new):
+        if isinstance(statement, Load | Store):
+            assert isinstance(statement.place, Element)
+            place, misses = masking.addresses.address(statement.place)
+            for miss in misses:
+                test = Raise(statement.mask & miss, OUT_OF_RANGE, statement.line)
+                turns.append(test) if sharing.is_serial(test.mask) else masking.exit(test)
+            statement = replace(statement, place=place)
+        turns.append(statement)
+    return turns
+
+
+def _turn_loop(
+    serial: Sequence[Carried],
+    turns: list[Statement],
+    count: Int,
+    is_varying: Taint,
+    is_serial: Taint,
+) -> tuple[list[Carried], Loop]:
+    """What the groups carry for it, and the loop over one group's lanes."""
+    lane, own = (
+        leaf("turn", LANE.low, LANE.high),
+        {x.word: leaf(x.word.detail, x.word.low, x.word.high) for x in serial},
+    )
+    roots = words_in(turns, [x.next for x in serial])
+    used = [*roots, *(x for word in filter(is_serial, cone(roots)) for x in word.operands)]
+    parallel = [x for x in used if isinstance(x, Word) and is_varying(x) and not is_serial(x)]
+    for_one = Substitution({x: lane_of(x, lane) for x in parallel} | own)
+    inner = [Carried.of(own[x.word], x.word, for_one(x.next)) for x in serial]
+    counter = Carried.of(lane, 0, lane + 1 & LANE.high)
+    loop = Loop(1, (counter, *inner), mapped(tuple(turns), for_one), lane + 1 < count, count)
+    return [replace(x, next=y.last) for x, y in zip(serial, inner, strict=True)], loop
+
+
+def _whole_rows(stores: Sequence[Load | Store]) -> list[Load | Store]:
+    """Joins the stores that fill a row between them."""
+    rows: dict[object, list[Load | Store]] = {}
+    for x in stores:
+        run = x.place
+        is_column = isinstance(run, Run) and run.width > 1
+        rows.setdefault((run.base, run.first, run.step, x.mask) if is_column else x, []).append(x)  # type: ignore[union-attr]
+    joined = []
+    for row in rows.values():
+        columns = {getattr(x.place, "column", 0): x for x in row}
+        if len(row) == len(columns) == getattr(row[0].place, "width", 1):
+            values = tuple(value for n in sorted(columns) for value in columns[n].values)  # type: ignore[union-attr]
+            row = [replace(columns[min(columns)], values=values)]  # type: ignore[call-arg]
+        joined += row
+    return joined

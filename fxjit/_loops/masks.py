@@ -1,0 +1,204 @@
+"""Rewrites the statements of one iteration into those of a group of lanes.
+
+A *context* is the mask of the lanes that are at work: those that have an iteration, and are in each
+loop around. A statement that is done for all lanes at once gets a uniform mask: whether any lane in
+the context wants it. An inner loop goes on while any lane is in it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fxjit._ir.flow import Taint, Varying
+from fxjit._ir.lanes import LANE, MOST_LANES, across
+from fxjit._ir.primitives import conjuncts, select
+from fxjit._ir.program import (
+    OUT_OF_RANGE,
+    Address,
+    Carried,
+    Element,
+    Flag,
+    Leave,
+    Load,
+    Loop,
+    Raise,
+    Run,
+    Statement,
+    Store,
+    mapped,
+    nested,
+)
+from fxjit._ir.steps import Substitution
+from fxjit._ir.word import Int, leaf, same
+from fxjit._loops.addresses import Addresses
+from fxjit._loops.independence import OnError
+
+# A lane that runs ahead of an error may be in a loop that never ends.
+_MOST_ROUNDS_AHEAD = 1 << 24
+
+
+class Masking:
+    def __init__(
+        self,
+        lanes: int,
+        count: Int,
+        is_varying: Varying,
+        changes: Taint,
+        addresses: Addresses,
+        on_error: OnError,
+    ) -> None:
+        self.lanes, self.is_varying, self.changes = lanes, is_varying, changes
+        self.addresses, self.on_error = addresses, on_error
+        self.new = Substitution()
+        self.guard: Int = 1
+        self.count = count  # of the lanes that have an iteration, and are not retired
+        self.flagged: Int = 0
+        self.error: Int = 0  # which of `errors`, from 1, the lowest retired lane met
+        self.errors: list[Raise] = []
+        self.present = self.context = LANE < count
+        self.body: list[Statement] = []
+        self.exits: list[Int] = []  # not yet tested
+        self.tested: set[Int] = set()
+        self.depth = 0
+
+    def block(self, body: Sequence[Statement], exits_follow: bool = False) -> None:
+        for n, statement in enumerate(body):
+            if isinstance(statement, Loop):
+                others = nested([*body[: n * bool(self.depth)], *body[n + 1 :]])
+                is_ahead = exits_follow or any(isinstance(x, Raise | Leave) for x in others)
+                self.loop(statement, is_ahead)
+            elif isinstance(statement, Load | Store):
+                access = self.located(mapped(statement, self.new))
+                self.test_exits()
+                self.body.append(self.masked(access))
+            elif isinstance(statement, Flag):
+                self.flagged |= self.lanes_on(self.new(statement.mask))
+            else:
+                self.exit(mapped(statement, self.new))
+
+    def finish(self) -> None:
+        """After this no lane can fail, and effects may begin."""
+        self.test_exits()
+        self.body += [replace(x, mask=self.error == n) for n, x in enumerate(self.errors, 1)]
+        is_flagged = across("or", self.flagged) if self.is_varying(self.flagged) else self.flagged
+        self.body.append(Flag(is_flagged))
+
+    def lanes_on(self, mask: Int) -> Int:
+        on = self.context & mask
+        return on & (LANE < self.count) if self.on_error is OnError.RETIRE else on
+
+    def some(self, mask: Int) -> Int:
+        """Whether it holds in any lane of the context, of which there is one at least."""
+        uniform: Int = 1
+        varying: Int = 1
+        for x in conjuncts(mask):
+            uniform, varying = (
+                (uniform, varying & x) if self.is_varying(x) else (uniform & x, varying)
+            )
+        if same(varying, 1) and self.on_error is not OnError.RETIRE:
+            return uniform
+        return uniform & across("or", self.lanes_on(varying))
+
+    def exit(self, statement: Raise | Leave) -> None:
+        mask = statement.mask
+        if same(mask, 0) or not self.tested.isdisjoint([mask, *conjuncts(mask)]):
+            return
+        self.tested.add(mask)
+        if not self.depth and not self.changes(mask):
+            self.guard &= mask ^ 1
+        elif self.on_error is OnError.HAND_OVER:
+            self.exits.append(mask)
+        elif self.on_error is OnError.RAISE:
+            self.body.append(replace(statement, mask=self.some(mask)))
+        else:
+            assert isinstance(statement, Raise)
+            self.errors.append(statement)
+            fails, lowest = (
+                self.some(mask),
+                across("min", select(self.lanes_on(mask), LANE, MOST_LANES)),
+            )
+            self.error = select(fails, len(self.errors), self.error)
+            self.count = select(fails, lowest, self.count)
+
+    def test_exits(self) -> None:
+        """All at once, but before anything that a failing lane must not do."""
+        leaves: Int = 0
+        varying: Int = 0
+        for mask in self.exits:
+            if all(map(self.is_varying, conjuncts(mask))):
+                varying |= mask
+            else:
+                leaves |= self.some(mask)
+        self.body.append(Leave(leaves | self.some(varying)))
+        self.exits = []
+
+    def located(self, access: Load | Store) -> Load | Store:
+        assert isinstance(access.place, Element)
+        is_sure = not self.depth and same(access.mask, 1)
+        place, misses = self.addresses.locate(access.place, self.count, is_sure)
+        for miss in misses:
+            self.exit(Raise(access.mask & miss, OUT_OF_RANGE, access.line))
+        return replace(access, place=place)
+
+    def masked(self, access: Load | Store) -> Load | Store:
+        place, on = access.place, self.lanes_on(access.mask)
+        if isinstance(place, Address) and not self.is_varying(place.offset):
+            return replace(access, mask=self.some(access.mask))
+        if isinstance(place, Run):
+            is_plain = self.context is self.present and not self.is_varying(access.mask)
+            is_full = access.mask & (self.count == self.lanes) if is_plain else across("and", on)
+            place = replace(place, is_full=is_full)
+        return replace(access, mask=on, place=place)
+
+    def loop(self, loop: Loop, is_ahead: bool) -> None:
+        self.test_exits()
+        mask, outside = self.new(loop.mask), (self.body, self.context, set(self.tested))
+        runs, entering = self.some(mask), self.lanes_on(mask)
+        diverges = self.is_varying(loop.again)
+        if diverges:
+            self.context = self.is_varying.add(leaf("looping", 0, 1))
+        elif self.is_varying(mask):
+            self.context = entering
+        ranges = {"flagged": (0, 1), "count": (0, MOST_LANES), "error": (0, 2**31 - 1)}
+        names = ["flagged"] * any(isinstance(x, Flag) for x in nested(loop.body))
+        names += ["count", "error"] * (self.on_error is OnError.RETIRE)
+        state = {name: (leaf(name, *ranges[name]), getattr(self, name)) for name in names}
+        for name, (word, _) in state.items():
+            setattr(self, name, self.is_varying.add(word) if name == "flagged" else word)
+        self.body, self.depth = [], self.depth + 1
+        self.block(loop.body, is_ahead)
+        carried = self._carried(loop, mask, diverges)
+        if is_ahead and self.on_error is OnError.HAND_OVER and (loop.most is None or diverges):
+            rounds = leaf("rounds", 0, _MOST_ROUNDS_AHEAD)
+            carried.append(Carried.of(rounds, 0, rounds + 1 & _MOST_ROUNDS_AHEAD - 1))
+            self.exits.append(rounds == _MOST_ROUNDS_AHEAD - 1)
+        self.test_exits()
+        again = self.new(loop.again)
+        if diverges:
+            carried.append(Carried.of(self.context, entering, self.lanes_on(again)))
+        again = self.some(again)
+        for name, (word, first) in state.items():
+            carried.append(Carried.of(word, first, getattr(self, name)))
+            last = carried[-1].last
+            setattr(self, name, self.is_varying.add(last) if name == "flagged" else last)
+        rounds_body, (self.body, self.context, self.tested) = self.body, outside
+        most = mapped(loop.most, self.new)
+        self.body.append(Loop(runs, tuple(carried), tuple(rounds_body), again, most, loop.line))
+        self.depth -= 1
+
+    def _carried(self, loop: Loop, mask: Int, diverges: bool) -> list[Carried]:
+        """A lane that is not in the loop computes garbage, which must not become its result."""
+        carried = []
+        for x in mapped(loop.carried, self.new):
+            if diverges:
+                kept = leaf(x.word.detail, x.word.low, x.word.high)
+                carried += [Carried.of(x.word, x.first, x.next)]
+                carried += [Carried(kept, x.first, select(self.context, x.next, kept), x.last)]
+            else:
+                carried.append(inner := Carried.of(x.word, x.first, x.next))
+                if self.is_varying(x.word):
+                    self.is_varying.add(inner.last)
+                self.changes.add(inner.last)
+                self.new.new[x.last] = (
+                    select(mask, inner.last, x.first) if self.is_varying(mask) else inner.last
+                )
+        return carried

@@ -1,0 +1,99 @@
+"""The guard that no array which a loop writes shares memory with another, or with itself."""
+
+from itertools import combinations
+
+from fxjit._ir.division import floor_divide
+from fxjit._ir.primitives import maximum, minimum, select, wrap
+from fxjit._ir.program import Array, Load, Loop, Store
+from fxjit._ir.word import Int, same
+from fxjit._loops.dependence import Access, by_array, element
+from fxjit._loops.iterations import Iterations
+
+
+def are_separate(iterations: Iterations, in_memory: set[Int]) -> Int:
+    guard: Int = 1
+    groups = list(by_array(iterations).values())
+    for accesses in filter(_writes, groups):
+        guard &= _is_one_to_one(element(accesses[0]).array)
+    for first, second in combinations(groups, 2):
+        if _writes(first) or _writes(second):
+            a, b = element(first[0]).array, element(second[0]).array
+            is_safe = _are_apart(a, b) | _interleave(a, b)
+            if not in_memory & {a.address, b.address} and _works_in_place(
+                iterations, first, second
+            ):
+                is_safe |= _are_one(a, b)
+            guard &= is_safe
+    return guard
+
+
+def _writes(accesses: list[Access]) -> bool:
+    return any(isinstance(x, Store) for x in accesses)
+
+
+def _reach(length: Int, stride: Int) -> Int:
+    """From the first element along an axis to the last, in bytes."""
+    return wrap(maximum(length - 1, 0) * stride, 64)
+
+
+def _ends(array: Array) -> tuple[Int, Int]:
+    reaches = list(map(_reach, array.shape, array.strides))
+    low = array.address + sum(minimum(x, 0) for x in reaches)
+    return wrap(low, 64), wrap(
+        array.address + sum(maximum(x, 0) for x in reaches) + array.item.size, 64
+    )
+
+
+def _are_apart(a: Array, b: Array) -> Int:
+    (a_low, a_high), (b_low, b_high) = _ends(a), _ends(b)
+    return (a_high <= b_low) | (b_high <= a_low)
+
+
+def _interleave(a: Array, b: Array) -> Int:
+    """As two columns of one table do."""
+    if len(a.shape) != 1 or len(b.shape) != 1 or isinstance(a.strides[0], int):
+        return 0
+    stride, gap = wrap(a.strides[0], 32), wrap(b.address - a.address, 48)
+    ahead = floor_divide(gap, maximum(abs(stride), 1))[1]
+    are_alike = (stride == a.strides[0]) & (stride == b.strides[0]) & (gap == b.address - a.address)
+    return are_alike & (ahead >= a.item.size) & (ahead + b.item.size <= abs(stride))
+
+
+def _are_one(a: Array, b: Array) -> Int:
+    is_same: Int = a.item == b.item
+    for p, q in zip(
+        (a.address, *a.shape, *a.strides), (b.address, *b.shape, *b.strides), strict=True
+    ):
+        is_same &= p == q
+    return is_same
+
+
+def _works_in_place(iterations: Iterations, first: list[Access], second: list[Access]) -> bool:
+    """Whether each iteration only reads an element of one array before it writes that of the other,
+    as in `out[i] = f(a[i])`."""
+    indices = element(first[0]).indices
+    if (_writes(first) and _writes(second)) or not iterations.changes().touches(indices):
+        return False
+    both = [x for x in iterations.body if not isinstance(x, Loop) and x in first + second]
+    read = second if _writes(first) else first
+    last_read = max((n for n, x in enumerate(both) if x in read), default=0)
+    return (
+        len(both) == len(first + second)
+        and all(isinstance(x, Load) for x in both[:last_read])
+        and all(len(element(x).indices) == len(indices) for x in both)
+        and all(same(p, q) for x in both for p, q in zip(element(x).indices, indices, strict=True))
+    )
+
+
+def _is_one_to_one(array: Array) -> Int:
+    """Each axis must stride over all that the finer ones reach."""
+    if array.is_contiguous:
+        return 1
+    guard: Int = 1
+    axes = [
+        (length, abs(stride)) for length, stride in zip(array.shape, array.strides, strict=True)
+    ]
+    for n, (length, stride) in enumerate(axes):
+        finer = (select(x <= stride, _reach(size, x), 0) for size, x in axes[:n] + axes[n + 1 :])
+        guard &= (length <= 1) | (stride >= sum(finer, array.item.size))
+    return guard

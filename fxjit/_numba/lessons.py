@@ -1,0 +1,13 @@
+"""Importing this teaches Numba all of fxjit's types."""
+
+from fxjit._numba import (  # noqa: F401
+    arrays,
+    boxing,
+    formats,
+    patches,
+    records,
+    refusals,
+    rng,
+    sums,
+    values,
+)

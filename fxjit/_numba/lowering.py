@@ -1,0 +1,112 @@
+"""Numba's lowering, with a call of the lane loop before each loop that has one.
+
+That call does as many iterations as it can, and moves the iterator past them. Numba's own loop then
+does what is left: the last few, or all of them if arrays overlap, or the one that raises.
+"""
+
+from functools import cache
+from typing import Any
+
+from numba.core import callconv, ir, lowering
+
+from fxjit._ir.program import Program, Raise
+from fxjit._llvm import programs
+from fxjit._llvm.numba_values import advance, assembled, flattened, if_set, iterator_state
+from fxjit._numba.planning import Plan
+
+PLANS = "fxjit plans"  # in the metadata of a function, until it is lowered
+
+
+class Lowering(lowering.Lower):
+    def init(self) -> None:
+        super().init()
+        self.plans: dict[int, Plan] = self.metadata.pop(PLANS)
+        self.insides = {x: self.metadata["fxjit"].loops[x] for x in self.plans}
+        self.labels = {id(block): label for label, block in self.blocks.items()}
+
+    def lower_inst(self, inst: ir.Stmt) -> None:
+        if isinstance(inst, ir.Jump) and inst.target in self.plans:
+            if self.labels[id(self._cur_ir_block)] not in self.insides[inst.target]:
+                self.run_lanes(self.plans[inst.target])
+        super().lower_inst(inst)
+
+    def run_lanes(self, plan: Plan) -> None:
+        context, builder, loop = self.context, self.builder, plan.translation
+        kind, iterator = self.typeof(loop.iterator), self.loadvar(loop.iterator)
+        given = dict(
+            zip(loop.iterator_words, iterator_state(context, builder, kind, iterator), strict=True)
+        )
+        is_long = Program(tuple(given), (), (loop.iterations.count >= plan.fewest,))
+        with if_set(
+            builder,
+            programs.emit(builder, is_long, list(given.values()), [8], self.raise_from_lanes)[0],
+        ):
+            sources = [
+                (self.typeof(x), self.loadvar(x), words)
+                for x, words in loop.variables.items()
+                if words
+            ]
+            sources += [
+                (kind, context.get_constant_generic(builder, kind, x), words)
+                for x, kind, words in loop.constants
+            ]
+            for source_kind, value, words in sources:
+                given.update(
+                    zip(words, flattened(context, builder, source_kind, value), strict=True)
+                )
+            inputs = [given[x] for x in plan.program.inputs]
+            done, *lasts = programs.call(builder, plan.program, inputs, self.raise_from_lanes)
+            advance(context, builder, kind, iterator, done)
+            words_left = iter(lasts)
+            for name in loop.carried:
+                self.storevar(assembled(context, builder, self.typeof(name), words_left), name)
+
+    def raise_from_lanes(self, statement: Raise) -> None:
+        assert statement.error is not None and statement.line is not None
+        here, self.loc = self.loc, ir.Loc(*statement.line)
+        self.return_exception(*statement.error, loc=self.loc)
+        self.loc = here
+
+
+class LocatingLowering(Lowering):
+    """Adds the user's file and line to the message of each error."""
+
+    def init(self) -> None:
+        super().init()
+        context = self.context  # this function's own copy
+        context.__class__ = _locating(type(context))
+        context.error_model = type(context.error_model)(context.call_conv)
+
+    def setup_function(self, description: Any) -> None:
+        super().setup_function(description)
+        self.builder.located_by = self
+
+
+class _LocatingConvention(callconv.CPUCallConv):
+    def set_static_user_exc(
+        self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
+    ) -> None:
+        # Other functions, which all code shares, are lowered with copies of this context.
+        if lowerer := getattr(builder, "located_by", None):
+            loc, func_name = loc or lowerer.loc, func_name or lowerer.func_ir.func_id.func_name
+            exc_args = located(exc, exc_args, loc.filename, loc.line)
+        super().set_static_user_exc(builder, exc, exc_args, loc, func_name)
+
+
+def located(kind: Any, args: Any, file: str, line: int) -> Any:
+    """The arguments of a class of the user's, or of a KeyError, are data and stay as they are."""
+    is_message = kind is not None and kind.__module__ == "builtins" and kind is not KeyError
+    if is_message and args and len(args) == 1 and isinstance(args[0], str):
+        return (f"{args[0]} ({file}, line {line})",)
+    return args
+
+
+@cache
+def _locating(context: type) -> type:
+    if hasattr(context, "is_locating"):
+        return context
+    return type(
+        context.__name__,
+        (context,),
+        {"is_locating": True, "call_conv": property(_LocatingConvention)},
+    )

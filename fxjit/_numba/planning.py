@@ -1,0 +1,149 @@
+"""Decides which of a function's loops get lanes, and says why the others do not."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+
+from fxjit._ir.program import Line, Loop, Program, mapped, nested
+from fxjit._ir.steps import Substitution
+from fxjit._ir.word import Int, leaf
+from fxjit._llvm.target import target
+from fxjit._loops import cost
+from fxjit._loops.independence import Sharing, only_adds, sharing
+from fxjit._loops.iterations import HeldBack
+from fxjit._loops.lanes import lane_loop
+from fxjit._numba.explanation import LoopReport
+from fxjit._numba.translation.frames import Frame
+from fxjit._numba.translation.loops import Translation, translated
+
+_FEWEST_ITERATIONS = 5
+_WORTH_TAKING_TURNS = 0.6  # of the time as written
+_OUTER_BIAS = 1.2  # since an inner loop may well be short
+_SHORT_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    translation: Translation
+    program: Program
+    fewest: int  # iterations, for it to be worth calling
+
+
+class _Candidate:
+    """A loop that could have lanes. Costs are for one iteration."""
+
+    def __init__(self, frame: Frame, header: int) -> None:
+        self.translation = translated(frame, header)
+        iterations = self.iterations = self.translation.iterations
+        if isinstance(iterations.count, int) and iterations.count < _FEWEST_ITERATIONS:
+            raise HeldBack(f"has only {iterations.count} iterations", frame.line(header))
+        self.sharing = sharing(iterations, frame.checks_indices)
+        self.lanes = cost.lanes_for(iterations, target().register_lanes)
+        self.fewest = leaf("fewest", 1, 2**31 - 1)
+        self.program = self._built(self.sharing)
+        self.once, group = cost.of_program(self.program, target().register_lanes, cost.LONG)
+        self.on_lanes, self.as_written = group / self.lanes, cost.as_written(iterations, cost.LONG)
+        obstacle = self.sharing.obstacle
+        if (
+            obstacle
+            and not only_adds(self.sharing)
+            and self.on_lanes > _WORTH_TAKING_TURNS * self.as_written
+        ):
+            raise obstacle
+
+    def _built(self, shared: Sharing) -> Program:
+        lasts = [x.last for parts in self.translation.carried.values() for x in parts]
+        return lane_loop(shared, self.lanes, lasts, self.fewest)
+
+    @property
+    def rounds(self) -> int:
+        count = self.iterations.count
+        return count if isinstance(count, int) else cost.LONG
+
+    def gain(self) -> float:
+        return max(self.rounds * (self.as_written - self.on_lanes) - self.once, 0)
+
+    def for_short_inner_loops(self) -> bool:
+        """Keeps it for the calls in which they are too short for lanes, if it gains then."""
+        changes = self.iterations.changes()
+        counts = [x.most for x in nested(self.iterations.body) if isinstance(x, Loop)]
+        known = [x for x in counts if x is not None and not isinstance(x, int) and not changes(x)]
+        group = cost.of_program(self.program, target().register_lanes, cost.SHORT).each
+        if not known or group / self.lanes > _WORTH_TAKING_TURNS * cost.as_written(
+            self.iterations, cost.SHORT
+        ):
+            return False
+        are_short: Int = sum(x >= _SHORT_ROUNDS for x in known) == 0
+        self.program = self._built(replace(self.sharing, guard=self.sharing.guard & are_short))
+        return True
+
+    def plan(self) -> Plan:
+        group = self.on_lanes * self.lanes
+        in_a_group = min(max(math.ceil(group / self.as_written), 2), self.lanes)
+        to_begin = min(math.ceil((group + self.once) / self.as_written), 2 * self.lanes)
+        program = mapped(self.program, Substitution({self.fewest: in_a_group}))
+        inputs = tuple(x for x in self.program.inputs if x is not self.fewest)
+        return Plan(self.translation, replace(program, inputs=inputs), max(to_begin, in_a_group))
+
+
+def plans(frame: Frame) -> dict[int, Plan]:
+    """By header. The frame gets its reports and its gain."""
+    candidates: dict[int, _Candidate] = {}
+    obstacles: dict[int, HeldBack] = {}
+    for header in frame.loops:
+        try:
+            candidates[header] = _Candidate(frame, header)
+        except HeldBack as obstacle:
+            obstacles[header] = obstacle
+    chosen: set[int] = set()
+
+    def children(header: int | None) -> list[int]:
+        inside = [
+            x for x in frame.loops if header is None or (x != header and x in frame.loops[header])
+        ]
+        return [x for x in inside if not any(x != y and x in frame.loops[y] for y in inside)]
+
+    def choose(header: int) -> float:
+        """Returns the cycles gained each time that the loop is run."""
+        inner, own = sum(map(choose, children(header))), candidates.get(header)
+        if own is None:
+            return inner * cost.LONG
+        inner += sum(x.gain for x in own.translation.helpers)
+        within = chosen & frame.loops[header]
+        if not (inner or within) or own.on_lanes <= _OUTER_BIAS * (own.as_written - inner):
+            chosen.difference_update(within)
+            chosen.add(header)
+            for x in frame.loops[header] & frame.loops.keys() - {header}:
+                if x in candidates:
+                    obstacles[x] = HeldBack(
+                        "has the lanes, and this loop runs in each of them", frame.line(header)
+                    )
+            return own.gain()
+        if own.for_short_inner_loops():
+            chosen.add(header)
+        elif within:
+            obstacles[header] = HeldBack(
+                "is an inner loop that gains more from the lanes", min(map(frame.line, within))
+            )
+        else:
+            obstacles[header] = HeldBack(
+                "calls a helper whose own loop gains more from the lanes", frame.line(header)
+            )
+        return inner * own.rounds
+
+    frame.gain = sum(map(choose, children(None)))
+    reports = {}
+    for header in sorted(frame.loops, key=frame.line):
+        line, lanes = frame.line(header), candidates[header].lanes if header in chosen else 1
+        reason = None if header in chosen else _reason(obstacles[header], line)
+        # A `while` with a `continue` in it is two loops to Numba.
+        key = line if frame.iterator_of(header) is None else header
+        reports[key] = LoopReport(line.file, line.number, lanes, False, reason)
+    frame.reports = list(reports.values())
+    return {header: candidates[header].plan() for header in chosen}
+
+
+def _reason(obstacle: HeldBack, loop: Line) -> str:
+    line = obstacle.line or loop
+    elsewhere = "" if line.file == loop.file else f" of {os.path.basename(line.file)}"
+    return f"line {line.number}{elsewhere} {obstacle.what}"

@@ -1,0 +1,133 @@
+"""One function as Numba has typed it, and what its control flow implies."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numba import types
+from numba.core import ir
+from numba.core.analysis import compute_cfg_from_blocks, compute_live_map, compute_use_defs
+
+from fxjit._ir.program import Error, Line
+
+METADATA = "fxjit"  # the key of a function's frame in Numba's result of compiling it
+
+_RAISES = ir.StaticRaise, ir.DynamicRaise, ir.Raise
+
+
+def line_of(node: Any) -> Line:
+    return Line(node.loc.filename, node.loc.line)
+
+
+def users_name(variable: str) -> str:
+    """Without the number that tells one assignment from another."""
+    return variable.split(".")[0].strip("$") if not variable.startswith("$") else "a value"
+
+
+@dataclass(eq=False)
+class Frame:
+    blocks: dict[int, ir.Block]
+    types: dict[str, types.Type]
+    signatures: dict[Any, Any]
+    result: types.Type
+    checks_indices: bool
+    raises_on_zero: bool  # when an int is divided
+    gain: float = 0  # the cycles that its own lanes may save a call
+    reports: list[Any] = field(default_factory=list)
+    helpers: list["Frame"] = field(default_factory=list)
+
+    @cached_property
+    def graph(self) -> Any:
+        return compute_cfg_from_blocks(self.blocks)
+
+    @cached_property
+    def loops(self) -> dict[int, set[int]]:
+        """The blocks of each, by its header."""
+        return {header: set(loop.body) for header, loop in self.graph.loops().items()}
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Of the blocks: each before those that it leads to, and a loop's header before its exits."""
+        found: list[int] = []
+
+        def visit(label: int, seen: set[int]) -> None:
+            seen.add(label)
+            for following, _ in sorted(self.graph.successors(label), reverse=True):
+                if following not in seen:
+                    visit(following, seen)
+            found.append(label)
+
+        visit(min(self.blocks), set())
+        return found[::-1]
+
+    @cached_property
+    def _uses(self) -> Any:
+        return compute_use_defs(self.blocks)
+
+    @cached_property
+    def live(self) -> dict[int, set[str]]:
+        """The variables whose values matter as each block begins."""
+        return compute_live_map(self.graph, self.blocks, self._uses.usemap, self._uses.defmap)  # type: ignore[no-any-return]
+
+    def assigned_in(self, header: int) -> set[str]:
+        return {name for label in self.loops[header] for name in self._uses.defmap[label]}
+
+    def used_in(self, header: int) -> set[str]:
+        return {name for label in self.loops[header] for name in self._uses.usemap[label]}
+
+    @cached_property
+    def definitions(self) -> dict[str, list[ir.Assign]]:
+        found: dict[str, list[ir.Assign]] = {}
+        for block in self.blocks.values():
+            for assignment in block.find_insts(ir.Assign):
+                found.setdefault(assignment.target.name, []).append(assignment)
+        return found
+
+    def definition(self, name: str) -> Any:
+        """Its only one, through copies; else None."""
+        assignments = self.definitions.get(name, [])
+        value = assignments[0].value if len(assignments) == 1 else None
+        return self.definition(value.name) if isinstance(value, ir.Var) else value
+
+    def iterator_of(self, header: int) -> str | None:
+        """The variable, if this is a `for` loop."""
+        return next((x.value.name for x in self.blocks[header].find_exprs("iternext")), None)
+
+    def line(self, header: int) -> Line:
+        """Of a loop's `for` or `while`."""
+        for expression in self.blocks[header].find_exprs("iternext"):
+            return line_of(expression)
+        return min(
+            line_of(self.blocks[label].terminator)
+            for label in self.loops[header]
+            if header in self.blocks[label].terminator.get_targets()
+        )
+
+    @cached_property
+    def doomed(self) -> set[int]:
+        """The blocks from which every way ends in a `raise`."""
+        found: set[int] = set()
+        for label in reversed(self.order):
+            end = self.blocks[label].terminator
+            if isinstance(end, _RAISES) or (
+                end.get_targets() and found.issuperset(end.get_targets())
+            ):
+                found.add(label)
+        return found
+
+    def error_of(self, label: int) -> Error | None:
+        """Of a doomed block that does nothing but raise a constant."""
+        block = self.blocks[label]
+        if not isinstance(end := block.terminator, ir.StaticRaise) or end.exc_class is None:
+            return None
+        for statement in block.body[:-1]:
+            value = getattr(statement, "value", None)
+            makes_error = isinstance(statement, ir.Assign) and isinstance(
+                self.types[statement.target.name], types.ExceptionInstance
+            )
+            is_plain = isinstance(statement, ir.Assign) and isinstance(
+                value, ir.Const | ir.Global | ir.FreeVar | ir.Var
+            )
+            if not (isinstance(statement, ir.Del) or makes_error or is_plain):
+                return None
+        return Error(end.exc_class, tuple(end.exc_args or ()))

@@ -1,0 +1,96 @@
+"""The operators, functions and attributes of a value in compiled code."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.extending import lower_builtin, overload_method
+
+from fxjit._kernels.operation import Operation
+from fxjit._kernels.table import OPERATIONS
+from fxjit._llvm import Builder, Value
+from fxjit._llvm.numba_values import Context, flattened, is_integer
+from fxjit._numba.define import Typed, constant, define_attributes
+from fxjit._numba.formats import format_type
+from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
+from fxjit._numba.recorded import Rule, define_recorded, has_a_value
+from fxjit._numba.refusals import refuse_text
+from fxjit._values.fixed import Fixed
+from fxjit._values.functions import FUNCTIONS
+from fxjit._values.operands import SQUARE, apply, not_a_count
+
+
+def _takes(operation: Operation, *kinds: types.Type) -> bool:
+    if any(isinstance(kind, FixedArrayType) for kind in kinds):
+        raise TypingError("compiled code has no whole-array operations: loop over the elements")
+    has_a_record = any(isinstance(kind, RecordType) for kind in kinds)
+    return len(kinds) == len(operation.operands) and has_a_value(*kinds) and not has_a_record
+
+
+class _Square(Rule):
+    def typer(self, *kinds: types.Type) -> Typed:
+        typed = super().typer(*kinds)
+        if typed is None or getattr(kinds[1], "literal_value", 2) == 2:
+            return typed
+
+        def refuse(*_: object) -> None:
+            """Only now, since Numba would answer a refusal in typing by dropping the literal."""
+            raise TypingError(not_a_count(SQUARE))
+
+        return typed[0], refuse
+
+
+for _operation in OPERATIONS.values():
+    _rule = (_Square if _operation is SQUARE else Rule)(
+        partial(apply, _operation),
+        partial(_takes, _operation),
+        types.boolean if _operation.gives == "bool" else types.int64,
+    )
+    for _spelling in *_operation.spellings, *filter(None, [FUNCTIONS.get(_operation.name)]):
+        define_recorded(_spelling, _rule)
+
+
+def _extreme(name: str, *values: Any) -> Any:
+    if not all(isinstance(x, Fixed) for x in values):
+        raise TypeError(f"{name}() gives one of its arguments: write Q(0) for 0")
+    return reduce(partial(apply, OPERATIONS[name]), values)
+
+
+def _are_several(*kinds: types.Type) -> bool:
+    is_number = (is_integer(kind) or isinstance(kind, FixedType | types.Float) for kind in kinds)
+    return len(kinds) > 1 and has_a_value(*kinds) and all(is_number)
+
+
+def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
+    return apply(OPERATIONS["floordiv"], a, b), apply(OPERATIONS["mod"], a, b)
+
+
+define_recorded(min, Rule(partial(_extreme, "min"), _are_several))
+define_recorded(max, Rule(partial(_extreme, "max"), _are_several))
+define_recorded(divmod, Rule(_divmod, partial(_takes, OPERATIONS["mod"])))
+
+
+@lower_builtin(bool, FixedType)
+def _truth(context: Context, builder: Builder, signature: Any, args: Any) -> Value:
+    """Numba looks this one up by name for `not x`."""
+    return cgutils.is_not_null(builder, args[0])
+
+
+@define_attributes(FixedType)
+def _type_attribute(kind: FixedType, name: str) -> Typed:
+    refuse_text(name)
+    if name == "format":
+        return constant(format_type(kind.format), kind.format)
+    if name == "raw":
+        return types.int64, lambda context, builder, args: flattened(context, builder, kind, *args)[
+            0
+        ]
+    return None
+
+
+@overload_method(FixedType, "to_float", strict=False)
+def _to_float(x: FixedType) -> Callable[[Fixed], float]:
+    return lambda x: x.raw * 0.5**x.format.frac_bits

@@ -1,0 +1,98 @@
+"""Vec2 and Vec3."""
+
+from __future__ import annotations
+
+from fxjit._values.fixed import Fixed, Scalar
+from fxjit._values.records import Record, in_format_of, kernel, of_two_alike
+
+_cos, _sin, _determinant = kernel("cos"), kernel("sin"), kernel("determinant")
+_dot2, _length2, _direction2 = kernel("dot2"), kernel("hypot"), kernel("direction2")
+_dot3, _length3, _direction3 = kernel("dot3"), kernel("length3"), kernel("direction3")
+
+
+class Vector(Record):
+    __slots__ = ()
+
+    @property
+    def x(self) -> Fixed:
+        return self._parts[0]
+
+    @property
+    def y(self) -> Fixed:
+        return self._parts[1]
+
+
+class Vec2(Vector):
+    """An immutable pair of values of one format. An int is loaded into that format."""
+
+    __module__ = "fxjit"
+    __slots__ = ()
+    _shape = (2,)
+
+    def __init__(self, x: Scalar, y: Scalar) -> None:
+        self._load(x, y)
+
+    @of_two_alike
+    def dot(self, other: Vec2) -> Fixed:
+        """Rounded once."""
+        return _dot2(*self, *other)
+
+    @of_two_alike
+    def cross(self, other: Vec2) -> Fixed:
+        """x·other.y − y·other.x, rounded once."""
+        return _determinant(*self, *other)
+
+    def length(self) -> Fixed:
+        """The nearest value. The squares cannot overflow."""
+        return _length2(*self)
+
+    def normalized(self) -> Vec2:
+        """The nearest to the unit vector in this direction. Zero stays zero."""
+        return Vec2(_direction2(self.x, self.y), _direction2(self.y, self.x))
+
+    def rotated(self, a: Scalar) -> Vec2:
+        """By `a` radians, from x toward y."""
+        angle = in_format_of(self.x, a)
+        c, s = _cos(angle), _sin(angle)
+        return Vec2(_determinant(*self, s, c), _dot2(*self, s, c))
+
+
+class Vec3(Vector):
+    """An immutable triple of values of one format. An int is loaded into that format."""
+
+    __module__ = "fxjit"
+    __slots__ = ()
+    _shape = (3,)
+
+    def __init__(self, x: Scalar, y: Scalar, z: Scalar) -> None:
+        self._load(x, y, z)
+
+    @property
+    def z(self) -> Fixed:
+        return self._parts[2]
+
+    @of_two_alike
+    def dot(self, other: Vec3) -> Fixed:
+        """Rounded once."""
+        return _dot3(*self, *other)
+
+    @of_two_alike
+    def cross(self, other: Vec3) -> Vec3:
+        """Each component is rounded once."""
+        return Vec3(
+            _determinant(self.y, self.z, other.y, other.z),
+            _determinant(self.z, self.x, other.z, other.x),
+            _determinant(self.x, self.y, other.x, other.y),
+        )
+
+    def length(self) -> Fixed:
+        """The nearest value. The squares cannot overflow."""
+        return _length3(*self)
+
+    def normalized(self) -> Vec3:
+        """The nearest to the unit vector in this direction. Zero stays zero."""
+        x, y, z = self
+        return Vec3(_direction3(x, y, z), _direction3(y, z, x), _direction3(z, x, y))
+
+
+VECTORS: dict[int, type[Vector]] = {2: Vec2, 3: Vec3}

@@ -1,1 +1,0 @@
-"""Vec2 and Vec3, for Python and for Numba."""
