@@ -28,4 +28,4 @@ def across(combiner: Combiner, x: Int) -> Int:
 
 def lane_of(x: Int, lane: Int) -> Int:
     """One lane of `x`. Parking it is a step of its own, so that a loop over lanes does that once."""
-    return step("lane_of", *bounds(x), step("park", *bounds(x), x), lane)
+    return step("lane_of", *bounds(x), step("park", *bounds(x), x, LANE), lane)

@@ -90,6 +90,7 @@ class _Lister:
                 self.users.setdefault(operand, []).append(word)
         guards = _guards(words, self.roots)
         worthwhile = _worth_testing(guards, Varying(program.body))
+        self.roots |= {word for word, _ in worthwhile}  # a test is a use
         self.guards = {x: sorted(guards[x] & worthwhile, key=_age) for x in words}
 
     def block(self, body: Sequence[Statement], endings: Iterable[Int]) -> list[Step]:

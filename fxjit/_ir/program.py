@@ -90,7 +90,8 @@ class Run:
 
     That row may be negative. If `is_dense`, none is, and the lanes' rows are `width` items each,
     back to back. The place is in that `column`, and a store's values fill the columns from there.
-    `is_full` says that the mask holds in every lane.
+    `is_full` says that the mask holds in every lane; `may_rewrite`, that a store may give the
+    lanes that are off what they have.
     """
 
     item: Item
@@ -103,6 +104,7 @@ class Run:
     is_full: Int = 0
     column: int = 0
     width: int = 1
+    may_rewrite: bool = False
     lane: Int = LANE
 
 

@@ -111,7 +111,7 @@ def either(
         for side, make in zip(sides, (usual, otherwise), strict=True):
             with side:
                 arrivals.append((make(), build.block))
-    return merged(build, arrivals)
+    return None if arrivals[0][0] is None else merged(build, arrivals)
 
 
 def merged(build: ir.IRBuilder, arrivals: Sequence[tuple[ir.Value, ir.Block]]) -> ir.Value:
@@ -132,7 +132,7 @@ def helper(
     """A function out of line, which `write(builder, *args)` writes when first asked for."""
     if name not in module.globals:
         function = ir.Function(module, ir.FunctionType(result, args), name)
-        function.linkage = "internal"
+        function.linkage = "linkonce_odr"  # so that the linker keeps one copy
         for attribute in "noinline", "nounwind", *attributes:
             function.attributes.add(attribute)
         build = ir.IRBuilder(function.append_basic_block())

@@ -1,6 +1,8 @@
 """Loads and stores for lanes. A lane that is off touches nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -24,6 +26,7 @@ from fxjit._llvm.basics import (
 )
 from fxjit._llvm.target import target
 from fxjit._llvm.vectors import Vectors
+from fxjit._settings import BUILD
 
 _VOID = ir.VoidType()
 
@@ -80,18 +83,13 @@ class _Rows:
     """A run: in one access where it is dense, and else a lane at a time, out of line."""
 
     def __init__(self, vectors: Vectors, run: Run, mask: Int, kind: ir.VectorType) -> None:
-        self.vectors, self.build, self.run, self.mask, self.kind = (
-            vectors,
-            vectors.build,
-            run,
-            mask,
-            kind,
-        )
+        self.vectors, self.build = vectors, vectors.build
+        self.run, self.mask, self.kind = run, mask, kind
         self.rows = ir.VectorType(kind.element, kind.count * run.width)
         self.can_mask = run.width == 1 and run.item.bits >= target().narrowest_masked_item
 
     def load(self) -> ir.Value:
-        build, run, test = self.build, self.run, self.vectors.scalars.test
+        build, run = self.build, self.run
 
         def whole() -> ir.Value:
             rows = build.load(self._start(), align=1)
@@ -102,35 +100,59 @@ class _Rows:
             return call(build, f"llvm.masked.load.{mangled(self.kind)}.p0", self.kind, *args)
 
         def by_lane() -> ir.Value:
-            name, write = f"fxjit load {mangled(self.kind)}", self._write_load
+            name, write = f"fxjit_load_{mangled(self.kind)}_{BUILD}", self._write_load
             callee = helper(build.module, name, self.kind, [I64] * 6, write)
             return build.call(callee, self._described(run.column))
 
-        if same(run.is_dense, 0):
-            return by_lane()
-        if self.can_mask:
-            return either(build, test(run.is_dense), masked, by_lane)
-        return either(build, build.and_(test(run.is_dense), test(run.is_full)), whole, by_lane)
+        if self.can_mask and not same(run.is_full, 1):
+            return self._first_of(([run.is_dense], masked), ([], by_lane))
+        return self._first_of(([run.is_dense, run.is_full], whole), ([], by_lane))
 
     def store(self, columns: Sequence[ir.Value]) -> None:
-        build, run, test = self.build, self.run, self.vectors.scalars.test
-        done = build.append_basic_block()
-        if len(columns) == run.width and not same(run.is_dense, 0):
-            with build.if_then(build.and_(test(run.is_dense), test(run.is_full)), likely=True):
-                build.store(self._interleaved(columns), self._start(), align=1)
-                build.branch(done)
-            if self.can_mask:
-                with build.if_then(test(run.is_dense), likely=True):
-                    with build.if_then(self.vectors.any(self.mask)):
-                        args = columns[0], self._start(), I32(1), self._lanes_on()
-                        call(build, f"llvm.masked.store.{mangled(self.kind)}.p0", _VOID, *args)
-                    build.branch(done)
-        name, args = f"fxjit store {mangled(self.kind)}", [self.kind, *[I64] * 6]
-        callee = helper(build.module, name, _VOID, args, self._write_store)
-        for column, items in enumerate(columns, run.column):
-            build.call(callee, [items, *self._described(column)])
-        build.branch(done)
-        build.position_at_end(done)
+        build, run = self.build, self.run
+
+        def whole() -> None:
+            build.store(self._interleaved(columns), self._start(), align=1)
+
+        def blended() -> None:
+            is_on, old = (
+                self._interleaved([self._lanes_on()] * run.width),
+                build.load(self._start(), align=1),
+            )
+            build.store(
+                build.select(is_on, self._interleaved(columns), old), self._start(), align=1
+            )
+
+        def masked() -> None:
+            with build.if_then(self.vectors.any(self.mask)):
+                args = columns[0], self._start(), I32(1), self._lanes_on()
+                call(build, f"llvm.masked.store.{mangled(self.kind)}.p0", _VOID, *args)
+
+        def by_lane() -> None:
+            name, args = f"fxjit_store_{mangled(self.kind)}_{BUILD}", [self.kind, *[I64] * 6]
+            callee = helper(build.module, name, _VOID, args, self._write_store)
+            for column, items in enumerate(columns, run.column):
+                build.call(callee, [items, *self._described(column)])
+
+        is_dense = run.is_dense if len(columns) == run.width else 0
+        self._first_of(
+            ([is_dense, run.is_full], whole),
+            ([is_dense, run.may_rewrite], blended),
+            ([is_dense, self.can_mask], masked),
+            ([], by_lane),
+        )
+
+    def _first_of(self, *ways: tuple[list[Int], Callable[[], Any]]) -> Any:
+        """Builds each way that can be the first whose conditions all hold."""
+        (conditions, way), *others = ways
+        tests = [self.vectors.scalars.test(x) for x in conditions if not same(x, 1)]
+        if any(same(x, 0) for x in conditions):
+            return self._first_of(*others)
+        if not tests:
+            return way()
+        return either(
+            self.build, reduce(self.build.and_, tests), way, lambda: self._first_of(*others)
+        )
 
     def _start(self) -> ir.Value:
         base, first, stride = self._fetched(self.run.base, self.run.first, self.run.stride)

@@ -1,24 +1,26 @@
 """A whole program: in place, or as a function of its own."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
 from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
-from fxjit._ir.word import Int, Word, same
-from fxjit._llvm import memory
+from fxjit._ir.word import Int, Word, is_boolean, same
+from fxjit._llvm import basics, memory
 from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
+from fxjit._llvm.registers import Register
 from fxjit._llvm.scalars import Scalars
-from fxjit._llvm.vectors import Register, Vectors
+from fxjit._llvm.vectors import Vectors
 
 OnRaise: TypeAlias = Callable[[Raise], object]  # ends the block at hand
 
@@ -60,22 +62,49 @@ def function(module: ir.Module, program: Program, name: str) -> ir.Function:
             build.store(value, item(build, outputs, n))
         return I64(0)
 
-    return helper(module, module.scope.deduplicate(name), I64, [I64.as_pointer()] * 2, write)
+    made = helper(module, name, I64, [I64.as_pointer()] * 2, write)
+    made.linkage = "external"
+    return made
 
 
 def call(
-    build: ir.IRBuilder, program: Program, inputs: Sequence[ir.Value], on_raise: OnRaise
+    context: Context,
+    build: ir.IRBuilder,
+    program: Program,
+    inputs: Sequence[ir.Value],
+    on_raise: OnRaise | None = None,
+    is_inlined: bool = False,
 ) -> list[ir.Value]:
     """As `emit`, with int64s in and out, but out of line."""
     given = cgutils.alloca_once(build, I64, len(inputs))
     taken = cgutils.alloca_once(build, I64, len(program.outputs))
     for n, value in enumerate(inputs):
         build.store(value, item(build, given, n))
-    code = build.call(function(build.module, program, "fxjit lanes"), [given, taken])
+    code = basics.call(
+        build, _linked(context.active_code_library, program, is_inlined), I64, given, taken
+    )
     for n, statement in enumerate(raises(program), 1):
         with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
-            on_raise(statement)
+            (on_raise or raising(context, build))(statement)
     return [build.load(item(build, taken, n)) for n in range(len(program.outputs))]
+
+
+def _linked(library: Any, program: Program, is_inlined: bool) -> str:
+    """Adds the program's function to one of Numba's libraries, and returns its name.
+
+    That skips the passes that Numba first runs on each function. They are a third of the time that
+    a lane loop takes to compile, and the passes on the whole library do their work again.
+    """
+    module = library.create_ir_module("fxjit")
+    made = function(module, program, f"fxjit_lanes_{uuid.uuid4().hex}")
+    if is_inlined:
+        made.attributes.discard("noinline")
+        made.attributes.add("alwaysinline")
+    parsed = binding.parse_assembly(str(module))
+    parsed.verify()
+    library._final_module.link_in(parsed)
+    library._final_module.get_function(made.name).linkage = "linkonce_odr"
+    return str(made.name)
 
 
 def _is_paired(program: Program) -> bool:
@@ -165,7 +194,7 @@ class _Emitter:
         if test is None:
             yield
             return
-        before, older = self.build.block, {*self.scalars.registers, *self.vectors.registers}
+        before, older = self.build.block, {*self.scalars.registers, *self.vectors.held}
         with self.build.if_then(test), self.scope():
             yield
             after = self.build.block
@@ -214,16 +243,18 @@ class _Emitter:
 
     def fetch_as(self, word: Word, x: Int) -> ir.Value:
         if self.is_varying(word):
-            return self.vectors.in_layout_of(word, x).value
+            return self.vectors.held_like(word, x).value
         return self.scalars.fetch(x, self.demands.width(word))
 
     def held(self, word: Word) -> ir.Value:
         if self.is_varying(word):
-            return self.vectors.registers[word].value
+            return self.vectors.held[word].value
         return self.scalars.registers[word]
 
     def hold(self, word: Word, value: ir.Value) -> None:
         if self.is_varying(word):
-            self.vectors.registers[word] = Register(value, self.vectors.layouts.is_spread(word))
+            # A loop's own words have no register yet, and are held as `held_like` gives them.
+            usual = Register(value, self.vectors.layouts.is_spread(word), is_boolean(word))
+            self.vectors.held[word] = self.vectors.held.get(word, usual)._replace(value=value)
         else:
             self.scalars.registers[word] = value

@@ -11,6 +11,7 @@ from fxjit._ir.word import Int, Word, cone, held_bits, signed_bits
 from fxjit._llvm import floats, tables
 from fxjit._llvm.basics import BIT, I64, constant, either, helper, opaque, resized, width_of
 from fxjit._llvm.steps import plain_step
+from fxjit._settings import BUILD, digest
 
 
 class Scalars:
@@ -92,7 +93,14 @@ def out_of_line(module: ir.Module, routine: Routine, width: int) -> ir.Function:
         return _inline(build, routine, args, width)[0]
 
     args = [I64] * len(routine.parameters)
-    return helper(module, f"fxjit {routine.name} {width}", ir.IntType(width), args, write, "cold")
+    return helper(
+        module,
+        f"fxjit_{digest(f'{routine.name}{width}{BUILD}'.encode())}",
+        ir.IntType(width),
+        args,
+        write,
+        "cold",
+    )
 
 
 def _inline(

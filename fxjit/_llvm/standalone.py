@@ -50,7 +50,7 @@ def compiled(
         def codegen(context: Context, build: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
             given = dict(zip(words, flattened(context, build, arguments, args[0]), strict=True))
             inputs = [given[x] for x in program.inputs]
-            outputs = programs.call(build, program, inputs, programs.raising(context, build))
+            outputs = programs.call(context, build, program, inputs)
             return context.make_tuple(build, result, outputs)
 
         return result(arguments), codegen
@@ -70,7 +70,5 @@ def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int
         library = cpu_target.target_context.codegen().create_library("fxjit")
         module = library.create_ir_module("fxjit")
         functions = [programs.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
-        for function in functions:
-            function.linkage = "external"
         library.add_ir_module(module)
         return [_POINTERS_TO_CODE(library.get_pointer_to_function(x.name)) for x in functions]

@@ -21,7 +21,7 @@ from fxjit._ir.program import (
     from_start,
     is_out_of_range,
 )
-from fxjit._ir.word import Int, Word, same
+from fxjit._ir.word import Int, same
 from fxjit._loops.dependence import element
 from fxjit._loops.iterations import Iterations, at_iteration, slope
 
@@ -36,11 +36,14 @@ class Located(NamedTuple):
 class Addresses:
     """What must hold for the whole loop gathers in `guard`, and in `limit` on its iterations."""
 
-    def __init__(self, iterations: Iterations, group: Word, is_varying: Taint, limit: Int) -> None:
+    def __init__(self, iterations: Iterations, group: Int, is_varying: Taint, limit: Int) -> None:
         self.index, self.group, self.is_varying = iterations.index, group, is_varying
         self.changes = iterations.changes()
         self.guard: Int = 1
         self.limit = limit
+        self.in_range: set[tuple[Int, Int]] = (
+            set()
+        )  # each index that the limit keeps below a length
         self.widths: dict[Int, int] = {}
         for place in map(element, iterations.accesses()):
             if (column := _column(place)) is not None:
@@ -67,14 +70,12 @@ class Addresses:
             base, _ = _base(place, others[:-1])
             is_dense &= array.shape[-1] >= width
         is_dense &= wrap(step * stride, 64) == width * place.item.size
-        if (
-            is_sure
-            and same(step, 1)
-            and not self.changes(start := at_iteration(index, self.index, 0))
-        ):
+        start = at_iteration(index, self.index, 0)
+        if is_sure and same(step, 1) and not self.changes(start):
             self.guard &= start >= -length
             self.limit = minimum(self.limit, maximum(length - start, 0))
-        else:
+            self.in_range.add((index, length))
+        elif (index, length) not in self.in_range:
             last = first + step * (count - 1)
             is_inside = (first >= 0) & (first < length) & (last >= 0) & (last < length)
             misses.append((is_inside ^ 1) & is_out_of_range(index, length))
@@ -89,10 +90,11 @@ class Addresses:
         for x, length, stride in zip(
             place.indices, place.array.shape, place.array.strides, strict=True
         ):
-            if self.is_varying(x):  # lanes multiply in 32 bits
+            if self.is_varying(x):  # lanes compare and multiply faster in 32 bits
                 self.guard &= (length < 2**31) & (wrap(stride, 32) == stride)
-                offset += wrap(from_start(x, length), 32) * wrap(stride, 32)
-                misses.append(is_out_of_range(x, length))
+                short, short_length = wrap(x, 32), length & (2**31 - 1)
+                offset += wrap(from_start(short, short_length), 32) * wrap(stride, 32)
+                misses += short != x, is_out_of_range(short, short_length)
         return Located(Address(place.item, base, wrap(offset, 64)), misses)
 
 

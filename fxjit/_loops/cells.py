@@ -96,6 +96,7 @@ class _Cells:
         place = element(load)
         cell = self.cells.get(_key(place), _Cell(place, load.line))
         if _implies({*holding, *conjuncts(load.mask)}, cell.is_known):
+            self.cells[_key(place)] = cell
             return []
         word = leaf(place.array.name, *place.item.range)
         value = select(cell.is_known, cell.value, word)

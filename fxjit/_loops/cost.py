@@ -16,8 +16,8 @@ from fxjit._ir.program import (
     Loop,
     Program,
     Run,
-    Statement,
     Store,
+    nested,
     words_in,
 )
 from fxjit._ir.word import Word, bounds, cone, same
@@ -40,40 +40,47 @@ class Cost(NamedTuple):
 
 def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
     """An inner loop is taken to make `rounds` rounds, unless it is known to make fewer."""
-    needs, is_varying = (
-        demands.of_program(program, [64] * len(program.outputs)),
-        Varying(program.body),
-    )
-    registers = program.lanes / register_lanes
+    needs = demands.of_program(program, [64] * len(program.outputs))
+    is_varying, registers = Varying(program.body), program.lanes / register_lanes
+
+    def of_word(word: Word) -> float:
+        each, words = _STEPS.get(word.op, _OTHER_STEP), needs.span(word) / 64
+        if is_varying(word):
+            return each * words * registers + program.lanes * (word.op == "table")
+        return float(each * math.ceil(words) ** (2 if word.op == "mul" else 1))
 
     def of_step(step: Step) -> float:
         if isinstance(step, Word):
-            words = needs.span(step) / 64
-            size = (
-                words * registers
-                if is_varying(step)
-                else math.ceil(words) ** (1 + (step.op == "mul"))
-            )
-            by_lane = program.lanes if step.op == "table" and is_varying(step) else 0
-            return _STEPS.get(step.op, _OTHER_STEP) * size + by_lane
+            return of_word(step)
         if isinstance(step, Skip):
             return of_steps(step.steps) * (0.7 if is_varying(step.condition[0]) else 0.1)
         if isinstance(step, Rounds):
             most = math.inf if step.loop.most is None else bounds(step.loop.most)[1]
             return of_steps(step.steps) * (most if most <= _KNOWN_ROUNDS else rounds)
-        if isinstance(step, Load | Store) and is_varying.touches(step.mask, step.place):
-            place = step.place
-            is_dense = isinstance(place, Run) and _is_likely_dense(place)
-            return _ACCESS * (registers * place.width / 2 if is_dense else 2 * program.lanes)  # type: ignore[union-attr]
+        if isinstance(step, Load | Store) and is_varying.touches(step.place):
+            if isinstance(step.place, Run) and _is_likely_dense(step.place):
+                return _ACCESS * registers * step.place.width / 2
+            return _ACCESS * 2 * program.lanes
         return _ACCESS
 
     def of_steps(steps: Sequence[Step]) -> float:
         return sum(map(of_step, steps))
 
     steps = listing(program, needs.bits)
-    (outermost,) = (x for x in steps if isinstance(x, Rounds))
-    return Cost(
-        _CALL + of_steps([x for x in steps if x is not outermost]), of_steps(outermost.steps)
+    loops = [x for x in steps if isinstance(x, Rounds)]
+    once = of_steps([x for x in steps if not isinstance(x, Rounds)])
+    return Cost(_CALL + once, sum(of_steps(x.steps) for x in loops))
+
+
+def scatters_in_inner_loops(program: Program) -> bool:
+    """Whether one of them reaches memory a lane at a time."""
+    is_varying, loops = (
+        Varying(program.body),
+        [x for x in nested(program.body) if isinstance(x, Loop)],
+    )
+    places = [x.place for loop in loops[1:] for x in loop.body if isinstance(x, Load | Store)]
+    return any(
+        is_varying.touches(x) and not (isinstance(x, Run) and _is_likely_dense(x)) for x in places
     )
 
 
@@ -85,17 +92,10 @@ def _is_likely_dense(run: Run) -> bool:
     )
 
 
-def as_written(
-    iterations: Iterations,
-    rounds: int,
-    body: Sequence[Statement] | None = None,
-    carried: Sequence[Carried] | None = None,
-) -> float:
-    """One iteration on scalars; or the part of it that makes `body` and `carried`."""
+def as_written(iterations: Iterations, rounds: int) -> float:
+    """One iteration on scalars."""
     index = Carried.of(iterations.index, 0, iterations.index)
-    body = iterations.body if body is None else body
-    carried = iterations.carried if carried is None else carried
-    loop = Loop(1, (index, *carried), tuple(body), 0)
+    loop = Loop(1, (index, *iterations.carried), iterations.body, 0)
     inside = set(defined_in([loop]))
     inputs = tuple(x for x in cone(words_in(loop)) if not x.operands and x not in inside)
     return of_program(Program(inputs, (loop,), ()), 1, rounds).each + _ACCESS

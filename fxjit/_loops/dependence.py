@@ -59,10 +59,9 @@ def dependence(iterations: Iterations, count: Int) -> Dependence:
                 continue
             holds, may_coincide = paths.compare(element(a), element(b))
             guard &= holds
-            if same(holds, 0):
-                # A pair with a load explains more than a store does alone.
-                if isinstance(found.tangled.get(array, (a, a))[1], Store):
-                    found.tangled[array] = (a, b) if isinstance(a, Store) else (b, a)
+            # A pair with a load explains more than two stores do.
+            if same(holds, 0) and (array not in found.tangled or Load in (type(a), type(b))):
+                found.tangled[array] = (a, b) if isinstance(a, Store) else (b, a)
             if same(holds, 0) or may_coincide:
                 found.in_memory.add(array)
         if array not in found.tangled:

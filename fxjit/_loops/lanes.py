@@ -27,44 +27,52 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.steps import Substitution
 from fxjit._ir.word import Int, Word, cone, leaf
 from fxjit._loops.addresses import Addresses
+from fxjit._loops.groups import Group
 from fxjit._loops.independence import Sharing
 from fxjit._loops.iterations import MOST_ITERATIONS
 from fxjit._loops.masks import Masking
 
 
-def lane_loop(sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: Int = 1) -> Program:
+def lane_loop(
+    sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: int = 1, moves_back: bool = False
+) -> Program:
     """Does the first iterations in groups of `lanes`, while `fewest` or more are left.
 
     It stops before a group in which an iteration would fail or leave the loop. Its outputs are how
-    many it did, and by then the value of each carried word whose `last` is in `lasts`.
+    many it did, and by then the value of each carried word whose `last` is in `lasts`. With
+    `moves_back` it is quicker for a light body, but does nothing unless it can fill a group.
     """
     iterations, index = sharing.iterations, sharing.iterations.index
-    group, limit = leaf("group", 0, MOST_ITERATIONS + MOST_LANES), leaf("limit", 0, MOST_ITERATIONS)
-    count = assume(minimum(limit - group, lanes), 1, lanes)
+    next, limit = leaf("next", 0, MOST_ITERATIONS + MOST_LANES), leaf("limit", 0, MOST_ITERATIONS)
+    group = (Group.moved_back if moves_back else Group.cut_short)(lanes, next, limit)
     shares = [x for total in sharing.totals.values() for x in total.shares]
     carried_words = [x.word for x in iterations.carried]
     is_varying = Varying(iterations.body, [index, *carried_words])
     changes = iterations.changes()
-    changes.add(group)
-    addresses = Addresses(iterations, group, is_varying, sharing.count)
-    masking = Masking(lanes, count, is_varying, changes, addresses, sharing.on_error)
+    changes.add(next)
+    addresses = Addresses(iterations, group.start, is_varying, sharing.count)
+    masking = Masking(group, is_varying, changes, addresses, sharing.on_error)
     masking.block(sharing.side_by_side)
     at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
     turns = _located_turns(sharing, masking)
     masking.finish()
     serial, turn_loop = _turn_loop(
-        mapped(tuple(sharing.serial), masking.new), turns, count, is_varying, sharing.is_serial
+        mapped(tuple(sharing.serial), masking.new), turns, group, is_varying, sharing.is_serial
     )
     body = [*masking.body, turn_loop, *_whole_rows(list(map(masking.masked, at_end)))]
 
     shares = [replace(x, next=select(masking.present, masking.new(x.next), x.word)) for x in shares]
-    counter = Carried.of(group, 0, group + lanes)
+    counter = Carried.of(next, 0, next + lanes)
     before, after = (_fixed(accesses, masking) for accesses in (sharing.before, sharing.after))
-    runs = (addresses.limit >= fewest) & sharing.guard & addresses.guard & masking.guard
+    runs = (
+        (limit >= (lanes if moves_back else fewest))
+        & sharing.guard
+        & addresses.guard
+        & masking.guard
+    )
     loop = Loop(runs, (counter, *shares, *serial), tuple(body), limit - counter.next >= fewest)
     results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
-    # A lane without an iteration stands in for the first, so that every word keeps to its range.
-    own_index = assume(group + select(masking.present, LANE, 0), index.low, index.high)
+    own_index = assume(group.iteration, index.low, index.high)
     whole = (*before, loop, *after), (sharing.done, *lasts)
     done = minimum(counter.last, limit)
     for given in results | {index: own_index}, {sharing.done: done}, {limit: addresses.limit}:
@@ -131,7 +139,7 @@ def _located_turns(sharing: Sharing, masking: Masking) -> list[Statement]:
 def _turn_loop(
     serial: Sequence[Carried],
     turns: list[Statement],
-    count: Int,
+    group: Group,
     is_varying: Taint,
     is_serial: Taint,
 ) -> tuple[list[Carried], Loop]:
@@ -145,8 +153,10 @@ def _turn_loop(
     parallel = [x for x in used if isinstance(x, Word) and is_varying(x) and not is_serial(x)]
     for_one = Substitution({x: lane_of(x, lane) for x in parallel} | own)
     inner = [Carried.of(own[x.word], x.word, for_one(x.next)) for x in serial]
-    counter = Carried.of(lane, 0, lane + 1 & LANE.high)
-    loop = Loop(1, (counter, *inner), mapped(tuple(turns), for_one), lane + 1 < count, count)
+    counter = Carried.of(lane, group.done, lane + 1 & LANE.high)
+    loop = Loop(
+        1, (counter, *inner), mapped(tuple(turns), for_one), lane + 1 < group.count, group.count
+    )
     return [replace(x, next=y.last) for x, y in zip(serial, inner, strict=True)], loop
 
 

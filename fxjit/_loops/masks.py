@@ -30,6 +30,7 @@ from fxjit._ir.program import (
 from fxjit._ir.steps import Substitution
 from fxjit._ir.word import Int, leaf, same
 from fxjit._loops.addresses import Addresses
+from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
 
 # A lane that runs ahead of an error may be in a loop that never ends.
@@ -39,22 +40,21 @@ _MOST_ROUNDS_AHEAD = 1 << 24
 class Masking:
     def __init__(
         self,
-        lanes: int,
-        count: Int,
+        group: Group,
         is_varying: Varying,
         changes: Taint,
         addresses: Addresses,
         on_error: OnError,
     ) -> None:
-        self.lanes, self.is_varying, self.changes = lanes, is_varying, changes
+        self.group, self.is_varying, self.changes = group, is_varying, changes
         self.addresses, self.on_error = addresses, on_error
         self.new = Substitution()
         self.guard: Int = 1
-        self.count = count  # of the lanes that have an iteration, and are not retired
+        self.count = group.count  # of the lanes that have an iteration, and are not retired
         self.flagged: Int = 0
         self.error: Int = 0  # which of `errors`, from 1, the lowest retired lane met
         self.errors: list[Raise] = []
-        self.present = self.context = LANE < count
+        self.present = self.context = group.present
         self.body: list[Statement] = []
         self.exits: list[Int] = []  # not yet tested
         self.tested: set[Int] = set()
@@ -143,10 +143,18 @@ class Masking:
         place, on = access.place, self.lanes_on(access.mask)
         if isinstance(place, Address) and not self.is_varying(place.offset):
             return replace(access, mask=self.some(access.mask))
-        if isinstance(place, Run):
-            is_plain = self.context is self.present and not self.is_varying(access.mask)
-            is_full = access.mask & (self.count == self.lanes) if is_plain else across("and", on)
-            place = replace(place, is_full=is_full)
+        if not isinstance(place, Run):
+            return replace(access, mask=on)
+        if self.context is not self.present or self.is_varying(access.mask):
+            return replace(access, mask=on, place=replace(place, is_full=across("and", on)))
+        is_full = access.mask & (self.count == self.group.lanes)
+        if self.depth or not same(is_full, 1):
+            is_full &= self.group.done == 0
+            return replace(access, mask=on, place=replace(place, is_full=is_full))
+        # The lanes that are off have made this very access, in the group before.
+        if isinstance(access, Load):
+            return replace(access, place=replace(place, is_full=1))
+        place = replace(place, is_full=self.group.done == 0, may_rewrite=True)
         return replace(access, mask=on, place=place)
 
     def loop(self, loop: Loop, is_ahead: bool) -> None:

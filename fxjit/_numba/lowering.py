@@ -55,7 +55,9 @@ class Lowering(lowering.Lower):
                     zip(words, flattened(context, builder, source_kind, value), strict=True)
                 )
             inputs = [given[x] for x in plan.program.inputs]
-            done, *lasts = programs.call(builder, plan.program, inputs, self.raise_from_lanes)
+            done, *lasts = programs.call(
+                context, builder, plan.program, inputs, self.raise_from_lanes, plan.is_inlined
+            )
             advance(context, builder, kind, iterator, done)
             words_left = iter(lasts)
             for name in loop.carried:

@@ -4,12 +4,11 @@ import math
 import os
 from dataclasses import dataclass, replace
 
-from fxjit._ir.program import Line, Loop, Program, mapped, nested
-from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, leaf
+from fxjit._ir.program import Line, Loop, Program, nested
+from fxjit._ir.word import Int, bounds
 from fxjit._llvm.target import target
 from fxjit._loops import cost
-from fxjit._loops.independence import Sharing, only_adds, sharing
+from fxjit._loops.independence import only_adds, sharing
 from fxjit._loops.iterations import HeldBack
 from fxjit._loops.lanes import lane_loop
 from fxjit._numba.explanation import LoopReport
@@ -18,8 +17,11 @@ from fxjit._numba.translation.loops import Translation, translated
 
 _FEWEST_ITERATIONS = 5
 _WORTH_TAKING_TURNS = 0.6  # of the time as written
-_OUTER_BIAS = 1.2  # since an inner loop may well be short
+_TIE = 1.35
+_HEAVY_ROUND = 50  # cycles
 _SHORT_ROUNDS = 8
+_LIGHT = 24  # cycles an iteration
+_FEWEST_IN_A_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Plan:
     translation: Translation
     program: Program
     fewest: int  # iterations, for it to be worth calling
+    is_inlined: bool  # so that what its guards share can leave the loop around
 
 
 class _Candidate:
@@ -36,13 +39,16 @@ class _Candidate:
         self.translation = translated(frame, header)
         iterations = self.iterations = self.translation.iterations
         if isinstance(iterations.count, int) and iterations.count < _FEWEST_ITERATIONS:
-            raise HeldBack(f"has only {iterations.count} iterations", frame.line(header))
+            raise _too_short(iterations.count, frame.line(header))
+        self.rounds = iterations.count if isinstance(iterations.count, int) else cost.LONG
         self.sharing = sharing(iterations, frame.checks_indices)
         self.lanes = cost.lanes_for(iterations, target().register_lanes)
-        self.fewest = leaf("fewest", 1, 2**31 - 1)
-        self.program = self._built(self.sharing)
+        self.as_written = cost.as_written(iterations, cost.LONG)
+        # Heavy bodies are worth a group of which a few lanes work, and lose little to its masks.
+        self.is_light = self.as_written <= _LIGHT
+        self.program = self._built()
         self.once, group = cost.of_program(self.program, target().register_lanes, cost.LONG)
-        self.on_lanes, self.as_written = group / self.lanes, cost.as_written(iterations, cost.LONG)
+        self.on_lanes = group / self.lanes
         obstacle = self.sharing.obstacle
         if (
             obstacle
@@ -51,17 +57,20 @@ class _Candidate:
         ):
             raise obstacle
 
-    def _built(self, shared: Sharing) -> Program:
+    def _built(self) -> Program:
         lasts = [x.last for parts in self.translation.carried.values() for x in parts]
-        return lane_loop(shared, self.lanes, lasts, self.fewest)
-
-    @property
-    def rounds(self) -> int:
-        count = self.iterations.count
-        return count if isinstance(count, int) else cost.LONG
+        return lane_loop(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.is_light)
 
     def gain(self) -> float:
         return max(self.rounds * (self.as_written - self.on_lanes) - self.once, 0)
+
+    def beats(self, inner_lanes: float) -> bool:
+        """In a tie the outer loop wins, since an inner one may well be short; but not if its lanes
+        lie across the rows, for then the outer one may well be, as a few channels are."""
+        is_heavy = inner_lanes > _HEAVY_ROUND * cost.LONG
+        if is_heavy or not cost.scatters_in_inner_loops(self.program):
+            return self.on_lanes <= _TIE * inner_lanes
+        return self.on_lanes * _TIE <= inner_lanes
 
     def for_short_inner_loops(self) -> bool:
         """Keeps it for the calls in which they are too short for lanes, if it gains then."""
@@ -74,16 +83,14 @@ class _Candidate:
         ):
             return False
         are_short: Int = sum(x >= _SHORT_ROUNDS for x in known) == 0
-        self.program = self._built(replace(self.sharing, guard=self.sharing.guard & are_short))
+        self.sharing = replace(self.sharing, guard=self.sharing.guard & are_short)
+        self.program = self._built()
         return True
 
-    def plan(self) -> Plan:
-        group = self.on_lanes * self.lanes
-        in_a_group = min(max(math.ceil(group / self.as_written), 2), self.lanes)
-        to_begin = min(math.ceil((group + self.once) / self.as_written), 2 * self.lanes)
-        program = mapped(self.program, Substitution({self.fewest: in_a_group}))
-        inputs = tuple(x for x in self.program.inputs if x is not self.fewest)
-        return Plan(self.translation, replace(program, inputs=inputs), max(to_begin, in_a_group))
+    def plan(self, is_nested: bool) -> Plan:
+        to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / self.as_written)
+        fewest = self.lanes if self.is_light else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
+        return Plan(self.translation, self.program, fewest, is_nested and self.is_light)
 
 
 def plans(frame: Frame) -> dict[int, Plan]:
@@ -95,6 +102,13 @@ def plans(frame: Frame) -> dict[int, Plan]:
             candidates[header] = _Candidate(frame, header)
         except HeldBack as obstacle:
             obstacles[header] = obstacle
+    # A loop's own count comes from its iterator, but the loop around has seen how it was made.
+    inner = [x for own in candidates.values() for x in nested(own.iterations.body) if isinstance(x, Loop)]
+    for header, own in list(candidates.items()):
+        ends = [bounds(x.most)[1] for x in inner if x.line == frame.line(header) and x.most is not None]
+        own.rounds = min(own.rounds, max(ends, default=own.rounds))
+        if own.rounds < _FEWEST_ITERATIONS:
+            obstacles[header] = _too_short(candidates.pop(header).rounds, frame.line(header))
     chosen: set[int] = set()
 
     def children(header: int | None) -> list[int]:
@@ -110,7 +124,7 @@ def plans(frame: Frame) -> dict[int, Plan]:
             return inner * cost.LONG
         inner += sum(x.gain for x in own.translation.helpers)
         within = chosen & frame.loops[header]
-        if not (inner or within) or own.on_lanes <= _OUTER_BIAS * (own.as_written - inner):
+        if not (inner or within) or own.beats(own.as_written - inner):
             chosen.difference_update(within)
             chosen.add(header)
             for x in frame.loops[header] & frame.loops.keys() - {header}:
@@ -140,7 +154,11 @@ def plans(frame: Frame) -> dict[int, Plan]:
         key = line if frame.iterator_of(header) is None else header
         reports[key] = LoopReport(line.file, line.number, lanes, False, reason)
     frame.reports = list(reports.values())
-    return {header: candidates[header].plan() for header in chosen}
+    return {header: candidates[header].plan(header not in children(None)) for header in chosen}
+
+
+def _too_short(count: int, line: Line) -> HeldBack:
+    return HeldBack(f"has no more than {count} iterations", line)
 
 
 def _reason(obstacle: HeldBack, loop: Line) -> str:

@@ -65,7 +65,7 @@ def _type_limbs(*kinds: types.Array) -> Typed:
         for (_, words), kind, value in zip(arguments, kinds, args, strict=True):
             given.update(zip(words, flattened(context, builder, kind, value), strict=True))
         inputs = [given[x] for x in program.inputs]
-        outputs = programs.call(builder, program, inputs, programs.raising(context, builder))
+        outputs = programs.call(context, builder, program, inputs)
         return context.make_tuple(builder, result, outputs)
 
     return result, codegen

@@ -124,13 +124,16 @@ class Walker:
     ) -> Region:
         """A loop's body, in which a `for` gets `item`; or a whole function."""
         region, outer, frame = Region(entry), self.recorder.mask, self.frame
+        head = frame.head(entry) if item else []
         region.ways[entry] = self.block(entry, variables, item)
         for label in frame.order:
             if label in members - {entry} and any(x.target == label for x in region.open_edges()):
                 self.recorder.mask = outer & region.comes_to(label)
                 variables = region.variables_at(label, frame.types, frame.live[label])
-                run = self.loop if label in frame.loops else self.block
-                region.ways[label] = run(label, variables)
+                if label in frame.loops:
+                    region.ways[label] = self.loop(label, variables)
+                else:
+                    region.ways[label] = self.block(label, variables, item if label in head else None)
         self.recorder.mask = outer
         return region
 
@@ -149,6 +152,8 @@ class Walker:
                 isinstance(getattr(statement, "value", None), ir.Expr)
                 and statement.value.op == "iternext"
             ):
+                if item is None:
+                    raise HeldBack("begins a loop that never goes round again", recorder.line)
                 variables[statement.target.name] = item()
             else:
                 recorder.checks_indices = self.frame.checks_indices
@@ -222,7 +227,10 @@ class Walker:
         return ways
 
     def exhausted(self, header: int, variables: Variables) -> Ways:
-        return self.block(header, variables, lambda: (Opaque(types.none), 0))
+        for label in self.frame.head(header):
+            ways = self.block(label, variables, lambda: (Opaque(types.none), 0))
+            variables = ways[0][1].variables if ways else {}
+        return ways
 
     def rounds(self, header: int, variables: Variables, items: Items | None) -> Ways:
         frame, recorder, line = self.frame, self.recorder, self.recorder.line

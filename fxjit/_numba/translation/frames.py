@@ -89,19 +89,31 @@ class Frame:
         value = assignments[0].value if len(assignments) == 1 else None
         return self.definition(value.name) if isinstance(value, ir.Var) else value
 
+    def head(self, header: int) -> list[int]:
+        """A loop's blocks up to the one in which a `for` takes its next item; none for a `while`.
+
+        In a long loop, the header may be no more than a jump to that.
+        """
+        *statements, end = self.blocks[header].body
+        if any(self.blocks[header].find_exprs("iternext")):
+            return [header]
+        only_copies = all(isinstance(x, ir.Del) or isinstance(getattr(x, "value", 0), ir.Var) for x in statements)
+        is_plain_jump = only_copies and isinstance(end, ir.Jump) and end.target not in self.loops
+        return [header, *rest] if is_plain_jump and (rest := self.head(end.target)) else []
+
+    def _next_item(self, header: int) -> ir.Expr | None:
+        return next((x for label in self.head(header) for x in self.blocks[label].find_exprs("iternext")), None)
+
     def iterator_of(self, header: int) -> str | None:
         """The variable, if this is a `for` loop."""
-        return next((x.value.name for x in self.blocks[header].find_exprs("iternext")), None)
+        fetch = self._next_item(header)
+        return None if fetch is None else str(fetch.value.name)
 
     def line(self, header: int) -> Line:
         """Of a loop's `for` or `while`."""
-        for expression in self.blocks[header].find_exprs("iternext"):
-            return line_of(expression)
-        return min(
-            line_of(self.blocks[label].terminator)
-            for label in self.loops[header]
-            if header in self.blocks[label].terminator.get_targets()
-        )
+        if (fetch := self._next_item(header)) is not None:
+            return line_of(fetch)
+        return min(line_of(self.blocks[label].terminator) for label in self.loops[header])
 
     @cached_property
     def doomed(self) -> set[int]:

@@ -1,0 +1,115 @@
+"""What a random program needs of fxjit, made of the oracle alone."""
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import fxref
+
+
+class Format:
+    """`flags` gets an entry for each overflow that sets the flag."""
+
+    def __init__(self, format: fxref.Format, flags: list[None]) -> None:
+        self.format, self.flags = format, flags
+
+    def __call__(self, x: "Number") -> "Number":
+        return self.evaluate("convert", x)
+
+    def from_raw(self, raw: int) -> "Number":
+        if not self.format.min <= raw <= self.format.max:
+            raise OverflowError
+        return Number(self, raw)
+
+    def mul(self, a: "Number", b: "Number") -> "Number":
+        return self.evaluate("mul", a, b)
+
+    def evaluate(self, name: str, *operands: Any) -> "Number":
+        return self.of(fxref.evaluate(name, self.format, *map(_exact, operands)))
+
+    def of(self, outcome: fxref.Outcome) -> "Number":
+        if outcome.overflowed and self.format.overflow == "flag":
+            self.flags.append(None)
+        return Number(self, outcome.raw)
+
+
+def _exact(x: Any) -> Any:
+    return x.format.format.value(x.raw) if isinstance(x, Number) else Fraction(x)
+
+
+def _arithmetic(name: str) -> Callable[..., "Number"]:
+    return lambda self, *other: self.format.evaluate(name, self, *other)
+
+
+def _comparison(test: Callable[[Any, Any], bool]) -> Any:
+    return lambda self, other: test(_exact(self), _exact(other))
+
+
+class Number:
+    def __init__(self, format: Format, raw: int) -> None:
+        self.format, self.raw = format, raw
+
+    __add__, __sub__, __mul__, __truediv__ = map(_arithmetic, ["add", "sub", "mul", "div"])
+    __floordiv__, __mod__, __neg__, __abs__ = map(_arithmetic, ["floordiv", "mod", "neg", "abs"])
+    __lshift__, __rshift__ = map(_arithmetic, ["lshift", "rshift"])
+    __eq__, __ne__, __lt__ = map(_comparison, [operator.eq, operator.ne, operator.lt])
+    __le__, __gt__, __ge__ = map(_comparison, [operator.le, operator.gt, operator.ge])
+
+    def __pow__(self, two: int) -> "Number":
+        return self.format.evaluate("mul", self, self)
+
+    def __int__(self) -> int:
+        return int(_exact(self))
+
+
+class Vec2:
+    def __init__(self, x: Number, y: Number) -> None:
+        self.x, self.y = x, y
+
+    @classmethod
+    def at(cls, array: Any, i: int) -> "Vec2":
+        return cls(*array[i])
+
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, n: int) -> Number:
+        return (self.x, self.y)[n]
+
+    def __add__(self, other: "Vec2") -> "Vec2":
+        return Vec2(*self._evaluate("add", other))
+
+    def __mul__(self, other: Number) -> "Vec2":
+        return Vec2(*self._evaluate("mul", other))
+
+    def normalized(self) -> "Vec2":
+        return Vec2(*self._evaluate("normalized"))
+
+    def length(self) -> Number:
+        return self._evaluate("length")[0]
+
+    def dot(self, other: "Vec2") -> Number:
+        return self._evaluate("dot", other)[0]
+
+    def cross(self, other: "Vec2") -> Number:
+        return self._evaluate("cross", other)[0]
+
+    def _evaluate(self, name: str, other: Any = 0) -> list[Number]:
+        Q, b = (
+            self.x.format,
+            [_exact(other.x), _exact(other.y)] if isinstance(other, Vec2) else _exact(other),
+        )
+        return list(
+            map(Q.of, fxref.evaluate_vector(name, Q.format, [_exact(self.x), _exact(self.y)], b))
+        )
+
+
+class _Functions(SimpleNamespace):
+    def __getattr__(self, name: str) -> Callable[..., Number]:
+        return partial(lambda *xs: xs[0].format.evaluate(name, *xs))
+
+
+functions = _Functions()

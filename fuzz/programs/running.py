@@ -1,0 +1,195 @@
+"""Runs a program three ways on the same inputs, and compares all that it does."""
+
+import random
+import re
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+import fxjit as fx
+from fuzz.programs import oracle
+from fuzz.targets.common import Layout, both
+from fxjit._checking.edges import edges
+from fxjit._numba.kinds import FixedArrayType
+
+FILE = "<random program>"
+
+_LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100]
+_INT_TYPES = "int64", "int32", "int16", "int8"
+
+
+class Program(NamedTuple):
+    source: str
+    layout: Layout
+    other: Layout  # of `W`
+    seed: int  # of the constants, and of the arguments' types
+    checks_indices: bool
+
+
+class Outcome(NamedTuple):
+    error: tuple[type, int] | None  # and its line
+    results: Any = None
+    memory: Any = None
+    flagged: bool = False
+
+
+class _Side(NamedTuple):
+    """How one implementation makes a program's globals and arguments."""
+
+    Q: Any
+    W: Any
+    fx: Any
+    Vec2: Any
+    njit: Callable[..., Any]
+    array: Callable[[Any], Any]  # from raw values
+    view: Callable[[Any], Any]  # of a part of that
+
+
+class Runner:
+    def __init__(self, program: Program) -> None:
+        self.program, self.flags = program, list[None]()
+        (self.Q, twin), (W, other) = both(program.layout), both(program.other)
+        chance = random.Random(program.seed)
+        self.is_strided, self.int_type = chance.random() < 0.35, chance.choice(_INT_TYPES)
+        self.constants = [int(self.raws(chance, chance.randrange(3), 1)[0]) for _ in range(4)]
+        exact = oracle.Format(twin, self.flags)
+        numbers = np.frompyfunc(lambda raw: exact.from_raw(int(raw)), 1, 1)
+        self.oracle = _Side(
+            exact,
+            oracle.Format(other, self.flags),
+            oracle.functions,
+            oracle.Vec2,
+            lambda f: f,
+            numbers,
+            lambda x: x,
+        )
+        self.fxjit = _Side(
+            self.Q,
+            W,
+            fx,
+            fx.Vec2,
+            numba.njit(boundscheck=program.checks_indices),
+            np.copy,
+            self.Q.from_raw,
+        )
+        self.as_written = self.define(self.oracle)
+        self.njit = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
+        self.jit: Any = fx.jit(boundscheck=program.checks_indices)(self.define(self.fxjit))
+        for function in self.njit, self.jit:
+            function.compile(self.signature())
+            function.disable_compile()
+
+    def define(self, side: _Side) -> Any:
+        Q = side.Q
+        names = {f"K{n}": Q.from_raw(raw) for n, raw in enumerate(self.constants)}
+        names |= {
+            "ULP": Q.from_raw(1),
+            "ALMOST_ONE": Q.from_raw(max((1 << self.Q.frac_bits) - 1, 1)),
+        }
+        names |= side._asdict() | {
+            "int64": int if side is self.oracle else np.int64,
+            "__name__": "program",
+        }
+        exec(compile(self.program.source, FILE, "exec"), names)
+        return names["program"]
+
+    def signature(self) -> tuple[Any, ...]:
+        def of(x: Any) -> Any:
+            kind = numba.typeof(x)
+            if self.is_strided and isinstance(kind, FixedArrayType):
+                return FixedArrayType(kind.format, kind.raw.copy(layout="A"))
+            return kind
+
+        return tuple(map(of, self.arguments(self.fxjit, 0)[0]))
+
+    def raws(self, chance: random.Random, kind: int, count: int) -> Any:
+        """Small, any, on the edges, or zero but for a few."""
+        low, high, frac_bits = self.Q.min.raw, self.Q.max.raw, self.Q.frac_bits
+        small = min(1 << max(frac_bits + chance.randint(-2, 2), 2), high)
+        draw: Callable[[], int] = [
+            lambda: chance.randint(-small, small),
+            lambda: chance.randint(low, high) >> chance.randrange(high.bit_length()),
+            lambda: chance.choice(edges(self.Q, low, high)),
+            lambda: chance.randint(low, high) if chance.random() < 0.004 else chance.randint(1, 2),
+            lambda: chance.randint(small // 8 + 1, small // 2),
+        ][kind]
+        return np.array([draw() for _ in range(count)], self.Q.dtype)
+
+    def arguments(self, side: _Side, seed: int) -> tuple[list[Any], list[Any]]:
+        """And the memory that they lie in. The arrays may overlap, as parts of one buffer."""
+        chance = random.Random(seed)
+        n, kind = chance.choice(_LENGTHS), chance.randrange(5)
+        raws = self.raws(chance, kind, 40 * n + 30)
+        raws[chance.randrange(len(raws)) :: 211] = self.constants[0]
+        buffer, used, may_overlap = side.array(raws), 0, chance.random() < 0.25
+
+        def part(*shape: int) -> Any:
+            nonlocal used
+            size, step = int(np.prod(shape)), chance.choice([1, 2, -1, 3]) if self.is_strided else 1
+            start = chance.choice([0, 0, 1, 2, used]) if may_overlap else used
+            used += 3 * size
+            flat = buffer[start : start + abs(step) * size][::step]
+            if self.is_strided and may_overlap and size and chance.random() < 0.1:
+                flat = np.lib.stride_tricks.as_strided(flat, flat.shape, (0,))
+            return side.view(
+                flat.reshape(shape[::-1]).T
+                if self.is_strided and chance.random() < 0.3
+                else flat.reshape(shape)
+            )
+
+        arrays = [part(n), part(n), part(n), part(n, 3), part(n, 2), part(4, n), part(7)]
+        density, is_oracle = chance.choice([0, 0.03, 0.5, 0.97, 1]), side is self.oracle
+        plain = [
+            np.array(
+                [chance.randint(-7, 6) for _ in range(n)], object if is_oracle else self.int_type
+            ),
+            np.array([chance.randint(0, 5) for _ in range(n)], object if is_oracle else "uint8"),
+            np.array([chance.random() < density for _ in range(n)], object if is_oracle else bool),
+        ]
+        s = side.Q.from_raw(int(self.raws(chance, kind, 1)[0]))
+        return [*arrays, *plain, s, chance.randint(0, 5), n], [buffer, *plain]
+
+    def outcome(self, function: Any, side: _Side, seed: int) -> Outcome:
+        arguments, memory = self.arguments(side, seed)
+        self.flags.clear()
+        try:
+            with fx.watch_overflow() as watch:
+                results = function(*arguments)
+        except (ArithmeticError, ValueError, IndexError) as error:
+            return Outcome((type(error), _line_of(error, function is self.as_written)))
+        flagged = watch.overflowed or bool(self.flags)
+        return Outcome(None, _plain(results), [_plain(x.tolist()) for x in memory], flagged)
+
+    def check(self, seed: int) -> Outcome:
+        wanted = self.outcome(self.as_written, self.oracle, seed)
+        for name in "njit", "jit":
+            found = self.outcome(getattr(self, name), self.fxjit, seed)
+            if name == "njit" and found.error and wanted.error:
+                found = Outcome((found.error[0], wanted.error[1]))  # it names no line
+            for part, a, b in zip(Outcome._fields, found, wanted, strict=True):
+                assert a == b, (
+                    f"{name} differs from the oracle in {part}: {str(a)[:300]} for {str(b)[:300]}"
+                )
+        return wanted
+
+    def has_lanes(self) -> bool:
+        (result,) = self.jit.overloads.values()
+        return any(loop.lanes > 1 for loop in result.metadata["fxjit"].reports)
+
+
+def _plain(items: Sequence[Any]) -> list[int]:
+    return [int(getattr(x, "raw", x)) for x in items]
+
+
+def _line_of(error: Exception, is_python: bool) -> int:
+    if is_python:
+        return [
+            n
+            for frame, n in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename == FILE
+        ][-1]
+    found = re.search(rf"\({FILE}, line (\d+)\)$", str(error))
+    return int(found[1]) if found else 0

@@ -1,0 +1,47 @@
+"""Random loop programs: `fx.jit` against `@njit` and the oracle."""
+
+import random
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, get_args
+
+from fuzz.programs import writing
+from fuzz.programs.running import Program, Runner
+from fuzz.targets.common import Case, Layout
+from fxjit._kernels.spec import Overflow, Rounding
+
+SECONDS_A_FORMAT = 60.0  # but each program has formats of its own
+
+_INPUTS = 12
+
+
+def draw(data: bytes, layout: Layout) -> Case:
+    chance = random.Random(data + str(layout).encode())
+    checks_indices = chance.random() < 0.1
+    source = writing.Writer(chance.getrandbits(64), checks_indices).program()
+    program = Program(
+        source, any_layout(chance), any_layout(chance), chance.getrandbits(32), checks_indices
+    )
+    return tuple(program), [chance.getrandbits(32) for _ in range(_INPUTS)]
+
+
+def any_layout(chance: random.Random) -> Layout:
+    """LLVM's folds favour short fractions."""
+    bits = chance.choice([8, 16, 32, 32, 64])
+    frac_bits = chance.choice([0, 1, 2, bits // 2, bits // 2, bits - 1, chance.randrange(bits)])
+    policy = chance.choice(["wrap", *get_args(Overflow)])
+    return bits - frac_bits, frac_bits, chance.choice(get_args(Rounding)), policy
+
+
+def check(what: tuple[Any, ...], seeds: list[int]) -> None:
+    for seed in seeds:
+        runner(what).check(seed)
+
+
+@lru_cache(1)
+def runner(what: tuple[Any, ...]) -> Runner:
+    return Runner(Program(*what))
+
+
+def simpler(what: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    return ((source, *what[1:]) for source in writing.shorter(what[0]))
