@@ -123,3 +123,12 @@ def filled(x):
 def random_array(Q, shape, seed=0, bits=None):
     limit = 2 ** ((bits or Q.int_bits + Q.frac_bits) - 1)
     return Q.from_raw(np.random.default_rng(seed).integers(-limit, limit, shape, Q.dtype))
+
+
+def plain(x):
+    """Something that is equal just when two results are."""
+    if isinstance(x, fx.Fixed | fx.FixedArray):
+        return type(x), x.format, np.asarray(x.raw).tolist()
+    if isinstance(x, tuple | list):
+        return [plain(item) for item in x]
+    return x.tolist() if isinstance(x, np.ndarray) else x

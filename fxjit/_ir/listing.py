@@ -183,6 +183,8 @@ def _worth_testing(guards: dict[Word, frozenset[Condition]], is_varying: Varying
     strictest = {frozenset(guarded[x]): x for x in sorted(guarded, key=_age)}
 
     def is_worth_it(condition: Condition, words: Iterable[Word]) -> bool:
+        if any(x is LANE for x in condition[0].operands):  # some lane is always at work
+            return False
         if is_varying(condition[0]):
             return sum(_STEP_COSTS.get(x.op, 1) for x in words) >= _WORTH_A_TEST_OF_LANES
         costs = (_STEP_COSTS.get(x.op, 1) * (_VECTOR_COST if is_varying(x) else 1) for x in words)

@@ -14,10 +14,11 @@ from fxjit._ir.program import Carried, Leave, Load, Loop, Raise, Statement, Stor
 from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Word, leaf
 from fxjit._loops.cells import promoted
+from fxjit._loops.counters import without_counters
 from fxjit._loops.dependence import Access, dependence, element
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.overlap import are_separate
-from fxjit._loops.totals import Total, totals, without_counters
+from fxjit._loops.totals import Total, totals
 
 
 class OnError(Enum):

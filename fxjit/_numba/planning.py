@@ -103,9 +103,13 @@ def plans(frame: Frame) -> dict[int, Plan]:
         except HeldBack as obstacle:
             obstacles[header] = obstacle
     # A loop's own count comes from its iterator, but the loop around has seen how it was made.
-    inner = [x for own in candidates.values() for x in nested(own.iterations.body) if isinstance(x, Loop)]
+    inner = [
+        x for own in candidates.values() for x in nested(own.iterations.body) if isinstance(x, Loop)
+    ]
     for header, own in list(candidates.items()):
-        ends = [bounds(x.most)[1] for x in inner if x.line == frame.line(header) and x.most is not None]
+        ends = [
+            bounds(x.most)[1] for x in inner if x.line == frame.line(header) and x.most is not None
+        ]
         own.rounds = min(own.rounds, max(ends, default=own.rounds))
         if own.rounds < _FEWEST_ITERATIONS:
             obstacles[header] = _too_short(candidates.pop(header).rounds, frame.line(header))

@@ -133,7 +133,9 @@ class Walker:
                 if label in frame.loops:
                     region.ways[label] = self.loop(label, variables)
                 else:
-                    region.ways[label] = self.block(label, variables, item if label in head else None)
+                    region.ways[label] = self.block(
+                        label, variables, item if label in head else None
+                    )
         self.recorder.mask = outer
         return region
 

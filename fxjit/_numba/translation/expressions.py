@@ -239,9 +239,14 @@ class Evaluator:
                     f"calls `{callee.dispatcher.py_func.__name__}`, which is compiled in a way of its own"
                 )
             return self.inline(frame, list(map(cast, args, signature.args)))
-        if signature.args and isinstance(signature.args[-1], types.StarArgTuple | types.StarArgUniTuple):
+        if signature.args and isinstance(
+            signature.args[-1], types.StarArgTuple | types.StarArgUniTuple
+        ):
             *kinds, rest = signature.args
-            args, signature = [*args[:-1], *args[-1]], signature.replace(args=(*kinds, *rest), pysig=None)
+            args, signature = (
+                [*args[:-1], *args[-1]],
+                signature.replace(args=(*kinds, *rest), pysig=None),
+            )
         if isinstance(callee, types.BoundFunction):
             args, signature = [self.value(node.func), *args], signature.as_function()
         if (rule := getattr(callee, "rule", None)) and rule.applies(*signature.args):

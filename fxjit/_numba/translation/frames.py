@@ -97,12 +97,17 @@ class Frame:
         *statements, end = self.blocks[header].body
         if any(self.blocks[header].find_exprs("iternext")):
             return [header]
-        only_copies = all(isinstance(x, ir.Del) or isinstance(getattr(x, "value", 0), ir.Var) for x in statements)
+        only_copies = all(
+            isinstance(x, ir.Del) or isinstance(getattr(x, "value", 0), ir.Var) for x in statements
+        )
         is_plain_jump = only_copies and isinstance(end, ir.Jump) and end.target not in self.loops
         return [header, *rest] if is_plain_jump and (rest := self.head(end.target)) else []
 
     def _next_item(self, header: int) -> ir.Expr | None:
-        return next((x for label in self.head(header) for x in self.blocks[label].find_exprs("iternext")), None)
+        return next(
+            (x for label in self.head(header) for x in self.blocks[label].find_exprs("iternext")),
+            None,
+        )
 
     def iterator_of(self, header: int) -> str | None:
         """The variable, if this is a `for` loop."""

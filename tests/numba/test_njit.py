@@ -9,7 +9,7 @@ import pytest
 from numba import TypingError, njit, prange
 
 import fxjit as fx
-from tests.support import random_array
+from tests.support import plain, random_array
 
 Q = fx.Q16_16
 WIDE = fx.Q32_32
@@ -22,14 +22,6 @@ class State(NamedTuple):
     position: fx.FixedArray
     speed: fx.Fixed
     format: fx.Format
-
-
-def plain(x):
-    if isinstance(x, fx.Fixed | fx.FixedArray):
-        return type(x), x.format, np.asarray(x.raw).tolist()
-    if isinstance(x, tuple | list):
-        return [plain(item) for item in x]
-    return x.tolist() if isinstance(x, np.ndarray) else x
 
 
 def fall(a, x):

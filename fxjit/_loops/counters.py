@@ -1,0 +1,44 @@
+"""Carried words that follow from the index: those that gain the same in each iteration, and those
+that are set to the same."""
+
+from dataclasses import replace
+
+from fxjit._ir.primitives import select, wrap_to
+from fxjit._ir.program import Carried, mapped
+from fxjit._ir.steps import Substitution
+from fxjit._ir.word import Int, Word
+from fxjit._loops.iterations import Iterations
+
+
+def without_counters(iterations: Iterations, done: Int) -> tuple[Iterations, dict[Word, Int]]:
+    """Also gives the value of each one's `last`, after `done` iterations."""
+    changes, formulas, results = iterations.changes(), {}, {}
+    for x in iterations.carried:
+        gain, times = _gain(x), (iterations.index, done)
+        if gain is not None and not changes(gain):
+            values = [wrap_to(x.first + gain * n, x.word.low, x.word.high) for n in times]
+        elif not changes(x.next):
+            values = [select(n > 0, x.next, x.first) for n in times]
+        else:
+            continue
+        formulas[x.word], results[x.last] = values
+    rest = tuple(x for x in iterations.carried if x.word not in formulas)
+    return mapped(replace(iterations, carried=rest), Substitution(formulas)), results
+
+
+def unwrapped(x: Int, like: Word) -> Int:
+    """What `x` is made from, if it is no more than that modulo the size of `like`'s type."""
+    inner = x.operands[0] if isinstance(x, Word) and x.operands else x
+    return inner if x is wrap_to(inner, like.low, like.high) else x
+
+
+def _gain(x: Carried) -> Int | None:
+    total = unwrapped(x.next, x.word)
+    match total:
+        case Word() if total is x.word:
+            return 0
+        case Word(op="add", operands=(a, b)) if a is x.word or b is x.word:
+            return b if a is x.word else a
+        case Word(op="sub", operands=(a, b)) if a is x.word:
+            return -b
+    return None
