@@ -5,7 +5,6 @@ import textwrap
 import warnings
 from pathlib import Path
 
-import distributed
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -42,6 +41,7 @@ def python(tmp_path):
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """The address of a Dask scheduler on this machine."""
+    distributed = pytest.importorskip("distributed")
     monkeypatch.syspath_prepend(Path(__file__).parents[1])
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     # Without a dashboard, the scheduler's health page would still listen on every interface.

@@ -4,6 +4,7 @@ A type of fxjit's says in `raw` which of Numba's own it is held as.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -62,6 +63,15 @@ def assembled(
 
 def if_set(build: ir.IRBuilder, value: ir.Value) -> Any:
     return build.if_then(cgutils.is_not_null(build, value))
+
+
+@contextmanager
+def if_static_error(build: ir.IRBuilder, status: Any) -> Iterator[list[ir.Value]]:
+    """For a call that failed. It gives the address and the size of the error's pickle."""
+    with build.if_then(status.is_user_exc):
+        pickled, size, _, _, values = cgutils.unpack_tuple(build, build.load(status.excinfoptr), 5)
+        with build.if_then(cgutils.is_null(build, values)):
+            yield [build.ptrtoint(pickled, I64), build.sext(size, I64)]
 
 
 def float_bits(build: ir.IRBuilder, value: ir.Value) -> ir.Value:

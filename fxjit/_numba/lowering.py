@@ -4,10 +4,8 @@ That call does as many iterations as it can, and moves the iterator past them. N
 does what is left: the last few, or all of them if arrays overlap, or the one that raises.
 """
 
-from functools import cache
-from typing import Any
 
-from numba.core import callconv, ir, lowering
+from numba.core import ir, lowering
 
 from fxjit._ir.program import Program, Raise
 from fxjit._llvm import programs
@@ -68,47 +66,3 @@ class Lowering(lowering.Lower):
         here, self.loc = self.loc, ir.Loc(*statement.line)
         self.return_exception(*statement.error, loc=self.loc)
         self.loc = here
-
-
-class LocatingLowering(Lowering):
-    """Adds the user's file and line to the message of each error."""
-
-    def init(self) -> None:
-        super().init()
-        context = self.context  # this function's own copy
-        context.__class__ = _locating(type(context))
-        context.error_model = type(context.error_model)(context.call_conv)
-
-    def setup_function(self, description: Any) -> None:
-        super().setup_function(description)
-        self.builder.located_by = self
-
-
-class _LocatingConvention(callconv.CPUCallConv):
-    def set_static_user_exc(
-        self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
-    ) -> None:
-        # Other functions, which all code shares, are lowered with copies of this context.
-        if lowerer := getattr(builder, "located_by", None):
-            loc, func_name = loc or lowerer.loc, func_name or lowerer.func_ir.func_id.func_name
-            exc_args = located(exc, exc_args, loc.filename, loc.line)
-        super().set_static_user_exc(builder, exc, exc_args, loc, func_name)
-
-
-def located(kind: Any, args: Any, file: str, line: int) -> Any:
-    """The arguments of a class of the user's, or of a KeyError, are data and stay as they are."""
-    is_message = kind is not None and kind.__module__ == "builtins" and kind is not KeyError
-    if is_message and args and len(args) == 1 and isinstance(args[0], str):
-        return (f"{args[0]} ({file}, line {line})",)
-    return args
-
-
-@cache
-def _locating(context: type) -> type:
-    if hasattr(context, "is_locating"):
-        return context
-    return type(
-        context.__name__,
-        (context,),
-        {"is_locating": True, "call_conv": property(_LocatingConvention)},
-    )

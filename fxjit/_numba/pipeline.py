@@ -8,7 +8,8 @@ from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_p
 
 from fxjit._numba import lessons  # noqa: F401
 from fxjit._numba.helpers import use_twins
-from fxjit._numba.lowering import PLANS, LocatingLowering, Lowering
+from fxjit._numba.locating import LocatingLowering
+from fxjit._numba.lowering import PLANS, Lowering
 from fxjit._numba.planning import plans
 from fxjit._numba.translation.frames import METADATA, Frame
 from fxjit._settings import CHECKED

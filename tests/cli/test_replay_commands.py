@@ -9,7 +9,7 @@ import pytest
 from fxjit._cli import main
 from tests.toy import faulty_step, inputs_of, record
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""`python -m tests.test_selftest` pins the digests anew, from the oracle."""
+"""`python -m tests.cli.test_selftest` pins the digests anew, from the oracle."""
 
 import json
 

@@ -66,7 +66,7 @@ def test_other_problems(kernel, strategy, problem):
 
 @pytest.fixture
 def fuzz(capsys, monkeypatch):
-    monkeypatch.chdir(Path(__file__).parent)
+    monkeypatch.chdir(Path(__file__).parents[1])
     return lambda command: (
         main(["fuzz", *f"user_kernels:{command}".split()]),
         *capsys.readouterr(),

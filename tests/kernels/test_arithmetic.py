@@ -182,7 +182,7 @@ def test_literal_ints_take_their_own_shortcuts(Q, data):
     assert [y.raw for y in _by_literals(x)] == [expected(s[0], Q, *s[1:])[0] for s in steps]
 
 
-with (Path(__file__).parent / "data/arithmetic_edges.csv").open() as file:
+with (Path(__file__).parents[1] / "data/arithmetic_edges.csv").open() as file:
     EDGES = list(csv.DictReader(file))
 
 

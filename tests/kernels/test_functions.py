@@ -83,7 +83,7 @@ def test_any_format_in_python(name, F, data):
 
 
 def rows_of(file):
-    with (Path(__file__).parent / "data" / file).open() as lines:
+    with (Path(__file__).parents[1] / "data" / file).open() as lines:
         return list(csv.DictReader(lines))
 
 

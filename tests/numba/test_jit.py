@@ -309,5 +309,5 @@ def test_a_typing_error_reads_as_under_njit(program):
     for decorator in njit, fx.jit:
         with pytest.raises(TypingError) as caught:
             decorator(program)(Q.zeros(1))
-        messages.append(str(caught.value))
+        messages.append(str(caught.value).split())  # Numba indents by the depth of its stack
     assert messages[0] == messages[1]

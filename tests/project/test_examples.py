@@ -6,7 +6,7 @@ import pytest
 
 from fxjit._cli import main
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def run(*command):

@@ -11,7 +11,7 @@ import fxjit as fx
 from fxjit import q16
 from tests.support import edge_raws, random_array
 
-PORT = Path(__file__).parents[1] / "ports/q16.mjs"
+PORT = Path(__file__).parents[2] / "ports/q16.mjs"
 PROGRAM = f"""
     import * as q from {json.dumps(PORT.as_uri())};
     import {{ readFileSync }} from "node:fs";

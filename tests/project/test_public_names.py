@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-LISTED = Path(__file__).parent / "data/public_names.txt"
+LISTED = Path(__file__).parents[1] / "data/public_names.txt"
 MODULES = "fxjit", "fxjit.forces", "fxjit.q16", "fxjit.sim", "fxjit.testing", "fxref"
 
 

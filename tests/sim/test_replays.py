@@ -11,7 +11,7 @@ from fxjit import sim
 from fxjit.sim._frames import FrameWriter
 from tests.toy import Q, Toy, faulty_step, inputs_of, new_toy, record, step
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
