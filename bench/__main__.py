@@ -13,7 +13,7 @@ from llvmlite import binding
 
 from bench.harness import Row
 
-GROUPS = ("integration", "arithmetic", "functions", "simulation", "fuzzing")
+GROUPS = ("loops", "integration", "arithmetic", "functions", "simulation", "fuzzing")
 
 
 def line(row: Row) -> str:

@@ -103,6 +103,13 @@ def _bits(result: Any) -> Any:
 
 
 def _seconds(run: Contender, calls: int) -> float:
+    """A contender that works in place has a `reset`, which is not timed."""
+    if reset := getattr(run, "reset", None):
+        total = 0.0
+        for _ in range(calls):
+            reset()
+            total += _seconds(run.__call__, 1)  # type: ignore[operator]
+        return total / calls
     began = perf_counter()
     for _ in range(calls):
         run()

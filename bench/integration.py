@@ -75,7 +75,7 @@ def _against_c(p: Any, v: Any) -> Iterator[Row]:
     )
     for ours in "forces.spring", "your own accel":
         row = partial(race.row, f"integrate, {ours}", ours)
-        yield row("C, intrinsics", ("at most", 1.25))
+        yield row("C, intrinsics", ("at most", 1.1))
         yield row("C, plain loop", ("at least", 2))
         yield row("NumPy", ("at least", 12))
 

@@ -1,96 +1,238 @@
-"""Realistic faults to plant, each with the checks that should catch it."""
+"""Realistic faults to plant, each with the checks that should catch it.
 
-from typing import NamedTuple
+A fault stands in for one of fxjit's functions. It gets the right one, and then the arguments.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pkgutil import resolve_name
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from fxjit._ir import Int, Table, bounds, clip, division, negate_if, scaled_root, select, wrap
+from fxjit._kernels.spec import Spec
+
+Function = Callable[..., Any]
 
 
 class Fault(NamedTuple):
-    name: str
-    file: str  # under fxjit/
-    right: str
-    wrong: str
-    tests: str | None = None  # pytest's -k for the Hypothesis properties
-    target: str | None = None  # for atheris
-    sweep: tuple[str, int] | None = None  # a function, and where its shard starts
+    where: str  # under fxjit
+    wrong: Function
+    tests: str | None  # pytest's -k, among the Hypothesis properties
+    target: str | None  # for atheris
+    sweep: tuple[str, int] | None  # a function, and where its shard starts
+
+    @property
+    def function(self) -> FunctionType:
+        found = resolve_name(f"fxjit.{self.where}")
+        return getattr(found, "__wrapped__", getattr(found, "fget", found))  # type: ignore[no-any-return]
+
+    def plant(self) -> None:
+        """In the function object itself, since tables and other modules already hold that."""
+        function, name = self.function, f"_planted_{id(self)}"
+        right = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+        function.__globals__[name] = lambda *args, **named: self.wrong(right, *args, **named)
+        function.__code__ = eval(f"lambda *args, **named: {name}(*args, **named)").__code__
 
 
-_ROUNDING, _DIVIDE, _GUESSED = "_kernels/rounding.py", "_kernels/divide.py", "_words/guessed.py"
-_EMIT, _FUNCTIONS = "_words/emit.py", "_kernels/functions/"
+FAULTS: dict[str, Fault] = {}
 
-# fmt: off
-FAULTS = [
-    Fault("a negative tie rounds toward zero", _ROUNDING,
-          "bias = half - (x < 0)", "bias = half", "two_values and half_away", "arithmetic"),
-    Fault("half_away subtracts half if negative", _ROUNDING,
-          "bias = half - (x < 0)", "bias = negate_if(x < 0, half)",
-          "two_values and half_away", "arithmetic"),
-    Fault("a tie rounds to odd", _ROUNDING,
-          "bias = half - 1 + ((x >> count) & 1)", "bias = half - ((x >> count) & 1)",
-          "two_values and half_even", "arithmetic"),
-    Fault("trunc takes an exact product a step up", _ROUNDING,
-          "select(x < 0, 2 * half - 1, 0)", "select(x < 0, 2 * half, 0)", "two_values and trunc"),
-    Fault("a quotient truncates, as in C", _ROUNDING,
-          "away_from_zero = (remainder != 0) & negative\n", "away_from_zero = 0\n",
-          "two_values and Q16.16", "arithmetic"),
-    Fault("MIN / -1 does not overflow", _DIVIDE,
-          "fit(spec, x)", "fit(spec, select(x == -spec.min, spec.max, x))",
-          "two_values and Q16.16", "arithmetic"),
-    Fault("% has the dividend's sign", _DIVIDE,
-          "select(b < 0, -remainder, remainder)", "select(a < 0, -remainder, remainder)",
-          "two_values and Q16.16", "arithmetic"),
-    Fault("saturation stops one short", "_kernels/overflow.py",
-          "clip(x, spec.min, spec.max)", "clip(x, spec.min + 1, spec.max)",
-          "two_values and saturate", "arithmetic"),
-    Fault("the flag misses a negative overflow", "_kernels/overflow.py",
-          "select(clamped == x, NONE,", "select(clamped >= x, NONE,",
-          "two_values and flag", "arithmetic"),
-    Fault("abs(MIN) does not saturate", "_kernels/additive.py",
-          "return fit(spec, abs(x))", "return fit(spec, abs(x) - (x == spec.min) * 2 * abs(x))",
-          "one_value and saturate", "arithmetic"),
-    Fault("a long left shift is cut a bit short", "_kernels/multiply.py",
-          "x << clip(count, 0, spec.bits))", "x << clip(count, 0, spec.bits - 1))",
-          "test_shifts and Q16.16", "arithmetic"),
-    Fault("lerp wraps b - a", "_kernels/multiply.py",
-          "(b - a) * t", "fit(spec, b - a)[0] * t", "lerp_and_clamp and Q16.16", "arithmetic"),
-    Fault("the 128-bit product loses a carry", _EMIT,
-          "return build.mul(self.fetch(a, width), self.fetch(b, width))",
-          "return build.and_(build.mul(self.fetch(a, width), self.fetch(b, width)),"
-          " self.fetch(~(1 << 64), width))",
-          "two_values and Q32.32", "arithmetic"),
-    Fault("a register is one bit too narrow", "_words/word.py",
-          "return 1 + max((~end", "return 0 + max((~end", "two_values and saturate", "arithmetic"),
-    Fault("a guessed digit is never lowered", _GUESSED,
-          "rest < 0, rest >= divisor", "rest < -largest, rest >= divisor",
-          "two_values and Q32.32", "arithmetic"),
-    Fault("lanes lose a carry between limbs", "_words/primitives.py",
-          "below = (below >> _LIMB_BITS) + columns[n]", "below = columns[n]",
-          "every_path and Q16.16 and sin", "functions"),
-    Fault("a long sum drops its lowest limb's top bit", "_kernels/total.py",
-          "(*(limb & _MASK for", "(*(limb & _MASK >> 1 for", "sum_and_dot and Q32.32"),
-    Fault("a conversion always floors", "_kernels/multiply.py",
-          "shift_rounded(x, x_frac - spec.frac_bits, spec.rounding)",
-          "shift_rounded(x, x_frac - spec.frac_bits, 'floor')", "any_mix_of_formats", "mixed"),
-    Fault("loading rounds a tie down", "_values/text.py",
-          "+ denominator) // (2", "+ denominator - 1) // (2", "around_a_tie", "text"),
-    Fault("a float's tie rounds away from zero", "_kernels/load.py",
-          "((signed >> clip(", "((signed - (signed < 0) >> clip(", "from_float_on", "text"),
-    Fault("the position moves by the old velocity", "_integrate/loops.py",
-          "u = u + accel(x, u, *extra) * dt\n                x = x + u * dt",
-          "x, u = x + u * dt, u + accel(x, u, *extra) * dt",
-          "every_policy and Q16.16", "integrator"),
-    Fault("a square root is floored", _FUNCTIONS + "root.py",
-          "(scaled_root(x, bits + 2) + 1) >> 1", "scaled_root(x, bits + 2) >> 1",
-          "every_path and Q16.16 and sqrt", "functions", ("sqrt", 0)),
-    Fault("one table entry is off by 1/4096 ulp", _FUNCTIONS + "polynomials.py",
-          "self.table = Table(", "rows[77][0] += 1 << (_GUARD + 8); self.table = Table(",
-          sweep=("sin", 0)),
-    Fault("near-ties are not sent to CORDIC", _FUNCTIONS + "nearest.py",
-          "<= 2 * error) | doubtful", "< 0) | doubtful", sweep=("log", 0)),
-    Fault("2/π is too short for large angles", _FUNCTIONS + "sine.py",
-          "pi(bits + spec.int_bits)", "pi(bits + spec.int_bits) >> 12 << 12",
-          "error_bound and cos", sweep=("cos", 2**30)),
-    Fault("CORDIC repeats no hyperbolic step", _FUNCTIONS + "cordic.py",
-          "in (4, 13, 40, 121)", "in ()", "cordic_alone and Q16.16 and exp", sweep=("exp", 0)),
-    Fault("an exact tie of pow rounds either way", _FUNCTIONS + "exponential.py",
-          "power) + error + ", "power) - error + ", "exact_powers_and_ties"),
-]
-# fmt: on
+
+def fault(
+    where: str,
+    tests: str | None = None,
+    target: str | None = None,
+    sweep: tuple[str, int] | None = None,
+) -> Callable[[Function], None]:
+    def add(wrong: Function) -> None:
+        FAULTS[wrong.__name__.replace("_", " ")] = Fault(where, wrong, tests, target, sweep)
+
+    return add
+
+
+_SHIFT, _FIT = "_kernels.rounding:shift_rounded", "_kernels.overflow:fit"
+
+
+@fault(_SHIFT, "two_values and half_away", "arithmetic")
+def a_negative_tie_rounds_toward_zero(right: Function, x: Int, count: int, mode: str) -> Any:
+    return right(x, count, "half_up" if mode == "half_away" else mode)
+
+
+@fault(_SHIFT, "two_values and half_away", "arithmetic")
+def half_is_subtracted_if_negative(right: Function, x: Int, count: int, mode: str) -> Any:
+    if mode != "half_away" or count <= 0:
+        return right(x, count, mode)
+    return x + negate_if(x < 0, 1 << count - 1) >> count
+
+
+@fault(_SHIFT, "two_values and half_even", "arithmetic")
+def a_tie_rounds_to_odd(right: Function, x: Int, count: int, mode: str) -> Any:
+    is_odd = mode == "half_even" and count > 0
+    return right(x + (1 << count), count, mode) - 1 if is_odd else right(x, count, mode)
+
+
+@fault(_SHIFT, "two_values and trunc")
+def trunc_takes_an_exact_product_up(right: Function, x: Int, count: int, mode: str) -> Any:
+    return right(x + (x < 0) if mode == "trunc" and count > 0 else x, count, mode)
+
+
+@fault("_kernels.rounding:divide_rounded", "two_values and Q16.16", "arithmetic")
+def a_quotient_truncates_as_in_c(right: Function, a: Int, b: Int, mode: str) -> Any:
+    return right(a, b, "trunc" if mode == "floor" else mode)
+
+
+@fault("_kernels.divide:_fit_unless_zero", "two_values and Q16.16", "arithmetic")
+def min_over_minus_one_does_not_overflow(right: Function, spec: Spec, x: Int, b: Int) -> Any:
+    return right(spec, select(x == -spec.min, spec.max, x), b)
+
+
+@fault("_kernels.divide:modulo", "two_values and Q16.16", "arithmetic")
+def a_remainder_has_the_sign_of_the_dividend(right: Function, spec: Spec, a: Int, b: Int) -> Any:
+    return right(spec, a, negate_if((a < 0) ^ (b < 0), b))
+
+
+@fault(_FIT, "two_values and saturate", "arithmetic")
+def saturation_stops_one_short(right: Function, spec: Spec, x: Int, **options: bool) -> Any:
+    is_cut = spec.overflow == "saturate"
+    return right(spec, clip(x, spec.min + 1, spec.max) if is_cut else x, **options)
+
+
+@fault(_FIT, "two_values and flag", "arithmetic")
+def the_flag_misses_a_negative_overflow(right: Function, spec: Spec, x: Int, **options: bool) -> Any:
+    is_cut = spec.overflow == "flag"
+    return right(spec, select(x < spec.min, spec.min, x) if is_cut else x, **options)
+
+
+@fault("_kernels.additive:absolute", "one_value and saturate", "arithmetic")
+def abs_of_min_does_not_saturate(right: Function, spec: Spec, x: Int) -> Any:
+    raw, problem = right(spec, x)
+    return select(x == spec.min, x, raw), problem
+
+
+@fault("_kernels.multiply:shift_left", "test_shifts and Q16.16", "arithmetic")
+def a_long_left_shift_is_a_bit_short(right: Function, spec: Spec, x: Int, count: Int) -> Any:
+    return right(spec, x, clip(count, -1, spec.bits - 1))
+
+
+@fault("_kernels.multiply:lerp", "lerp_and_clamp and Q16.16", "arithmetic")
+def lerp_wraps_the_difference(right: Function, spec: Spec, a: Int, b: Int, t: Int) -> Any:
+    return right(spec, a, a + wrap(b - a, spec.bits), t)
+
+
+@fault("_kernels.multiply:convert", "any_mix_of_formats", "mixed")
+def a_conversion_always_floors(right: Function, spec: Spec, *operands: Int) -> Any:
+    return right(replace(spec, rounding="floor"), *operands)
+
+
+@fault("_kernels.total:limbs_of", "sum_and_dot and Q32.32")
+def a_long_sum_drops_a_bit_of_its_lowest_limb(right: Function, term: Int) -> Any:
+    lowest, *others = right(term)
+    return [lowest & 0x7FFFFFFF if others else lowest, *others]
+
+
+@fault("_values.text:nearest_raw", "around_a_tie", "text")
+def loading_rounds_a_tie_down(right: Function, above: int, below: int, frac_bits: int) -> Any:
+    return -right(-above, below, frac_bits)
+
+
+@fault("_kernels.load:_scale_float", "from_float_on", "text")
+def a_floats_tie_rounds_away_from_zero(right: Function, spec: Spec, ieee: Int) -> Any:
+    return negate_if(ieee < 0, right(spec, ieee & 2**63 - 1))
+
+
+@fault("_kernels.functions.root:nearest_root", "every_path and Q16.16 and sqrt", "functions", ("sqrt", 0))
+def a_square_root_is_floored(right: Function, x: Int, bits: int) -> Any:
+    return scaled_root(x, bits)
+
+
+@fault("_kernels.functions.polynomials:Polynomials.__init__", sweep=("sin", 0))
+def one_table_entry_is_slightly_off(right: Function, self: Any, *args: Any) -> None:
+    right(self, *args)
+    self.table.rows[77][0] += 1 << 8
+    self.table = Table(self.table.rows)
+
+
+@fault("_kernels.functions.nearest:nearest", sweep=("log", 0))
+def near_ties_are_not_sent_to_cordic(right: Function, x: Int, guard: int, *_: Any) -> Any:
+    return x + (1 << guard - 1) >> guard
+
+
+@fault("_kernels.functions.series:one_over_pi", "error_bound and cos", sweep=("cos", 2**30))
+def pi_is_too_short_for_large_angles(right: Function, bits: int) -> Any:
+    return right(bits) >> 12 << 12
+
+
+@fault("_kernels.functions.cordic:_steps", "cordic_alone and Q16.16 and exp", sweep=("exp", 0))
+def cordic_repeats_no_step(right: Function, *args: Any) -> Any:
+    table, start = right(*args)
+    return Table(sorted(set(table.rows))), start
+
+
+@fault("_kernels.functions.exponential:accurate_power", "exact_powers_and_ties")
+def an_exact_tie_of_pow_rounds_down(right: Function, spec: Spec, exponent: Int, *sign: Int) -> Any:
+    return right(spec, exponent - (1 << spec.int_bits + 14), *sign)
+
+
+@fault("_ir.demands:width_for", "two_values and saturate", "arithmetic")
+def a_register_is_one_bit_too_narrow(right: Function, bits: int) -> Any:
+    return right(bits - 1)
+
+
+@fault("_ir.division:_divide_digit", "two_values and Q32.32", "arithmetic")
+def a_guessed_digit_is_trusted(right: Function, a: Int, b: Int, bits: int = 48) -> Any:
+    if isinstance(a, int):
+        return right(a, b, bits)
+    digit = division._guess(a, b, 0, 1 << bits)
+    return digit, clip(a - digit * b, 0, bounds(b)[1] - 1)
+
+
+@fault("_ir.limbs:_above", "every_path and Q16.16 and sin", "functions")
+def lanes_lose_a_carry_between_limbs(right: Function, terms: Any, shift: int) -> Any:
+    return [part for term in terms for part in right([term], shift)]
+
+
+@fault("_integrate.loops:euler", "every_policy and Q16.16", "integrator")
+def the_position_moves_by_the_old_velocity(right: Function, accel: Function, share: Function) -> Any:
+    def integrate(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+        for i in range(start, stop):
+            x, u, own = share(p, v, args, i)
+            for _ in range(steps):
+                x, u = x + u * dt, u + accel(x, u, *own) * dt
+            p[i], v[i] = x, u
+
+    return integrate
+
+
+@fault("_loops.dependence:_never_meet", "hazards", "programs")
+def a_neighbours_element_is_taken_for_another(right: Function, *paths: Any) -> Any:
+    return 1
+
+
+@fault("_loops.dependence:_never_returns", "hazards")
+def a_negative_index_is_taken_for_a_new_element(right: Function, path: Any, length: Int) -> Any:
+    return right(path._replace(lowest=0), length)
+
+
+@fault("_loops.overlap:_are_apart", "hazards", "programs")
+def arrays_overlap_only_if_they_begin_together(right: Function, a: Any, b: Any) -> Any:
+    return a.address != b.address
+
+
+@fault("_loops.overlap:_is_one_to_one", "hazards")
+def a_stride_of_zero_goes_unnoticed(right: Function, array: Any) -> Any:
+    return 1
+
+
+@fault("_loops.masks:Masking.masked", "hazards", "programs")
+def a_store_ignores_its_branch(right: Function, self: Any, access: Any) -> Any:
+    return right(self, replace(access, mask=1) if hasattr(access, "values") else access)
+
+
+@fault("_loops.masks:Masking._carried", "hazards", "programs")
+def a_lane_goes_on_after_its_loop_ends(right: Function, self: Any, loop: Any, *_: Any) -> Any:
+    return right(self, loop, 1, False)
+
+
+@fault("_loops.groups:Group.present", "hazards", "programs")
+def the_last_group_does_some_iterations_twice(right: Function, self: Any) -> Any:
+    return right(replace(self, done=0))

@@ -19,9 +19,21 @@ def fails(target: ModuleType, what: Any, numbers: list[int]) -> bool:
     return False
 
 
+def differs(target: ModuleType, what: Any, numbers: list[int]) -> bool:
+    """A smaller case counts only for a wrong result, since it may well not compile."""
+    try:
+        target.check(what, numbers)
+    except Exception as error:
+        return isinstance(error, AssertionError)
+    return False
+
+
 def shrunk_line(name: str, what: Any, numbers: list[int]) -> str:
     target = import_module(f"fuzz.targets.{name}")
     numbers = shrink(numbers, [0] * len(numbers), lambda trial: fails(target, what, trial))
+    simpler = getattr(target, "simpler", lambda what: ())
+    while smaller := next((x for x in simpler(what) if differs(target, x, numbers)), None):
+        what = smaller
     return ascii((name, what, numbers))
 
 

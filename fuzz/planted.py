@@ -8,14 +8,15 @@ import tempfile
 from pathlib import Path
 from time import perf_counter
 
-from fuzz.faults import FAULTS, Fault
+from fuzz.faults import FAULTS
 from fxjit._cli.arguments import UsageError, add_worker_arguments
 from fxjit._shards import Lost, run_shards
 
 ROOT = Path(__file__).parents[1]
 
-_FUZZ_SECONDS = 25
-_PROPERTY_TESTS = "arithmetic", "arrays", "functions", "integrate", "q16", "text"
+_FUZZ_SECONDS = {"programs": 600}  # since each input is compiled
+_USUAL_SECONDS = 25
+_PLANT = "\nimport fuzz.faults\nfuzz.faults.FAULTS[{!r}].plant()\n"
 _SWEEP = (
     "from fuzz.exhaustive import *; print('WRONG' * bool(check(Shard({!r}, {}, {}, True)).wrong))"
 )
@@ -29,13 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    chosen, caught = [fault for fault in FAULTS if options.words in fault.name], 0
+    chosen, caught = [name for name in FAULTS if options.words in name], 0
     if not chosen:
         raise UsageError(f"no fault has {options.words!r} in its name")
     print(f"{'seconds until caught':48}{'Hypothesis':>12}{'atheris':>12}{'sweep':>12}")
-    for fault, times in run_shards(try_fault, chosen, options.jobs, options.scheduler):
+    for name, times in run_shards(try_fault, chosen, options.jobs, options.scheduler):
         if isinstance(times, Lost):
-            print(f"{fault.name:48}its worker died")
+            print(f"{name:48}its worker died")
             continue
         cells = [
             ""
@@ -45,40 +46,32 @@ def run(options: argparse.Namespace) -> int:
             else f"{times[check]:.1f}"
             for check in ("Hypothesis", "atheris", "sweep")
         ]
-        print(f"{fault.name:48}{''.join(f'{cell:>12}' for cell in cells)}".rstrip(), flush=True)
+        print(f"{name:48}{''.join(f'{cell:>12}' for cell in cells)}".rstrip(), flush=True)
         caught += any(times.values())
     print(f"{caught} of {len(chosen)} faults were caught")
     return 0 if caught == len(chosen) else 1
 
 
-def planted_source(fault: Fault) -> str:
-    source = (ROOT / "fxjit" / fault.file).read_text("utf-8")
-    if source.count(fault.right) != 1:
-        raise LookupError(f"{fault.file} no longer has one place for: {fault.name}")
-    return source.replace(fault.right, fault.wrong)
-
-
-def try_fault(fault: Fault) -> dict[str, float | None]:
+def try_fault(name: str) -> dict[str, float | None]:
     """A check counts only if it reports a wrong result, and not if it merely fails to run."""
-    checks = {}
+    checks, fault = {}, FAULTS[name]
     if fault.tests:
         pytest = ["-m", "pytest", "-x", "-n0", "--tb=line", "-m", "hypothesis", "-k", fault.tests]
-        checks["Hypothesis"] = (
-            [*pytest, *(f"tests/test_{x}.py" for x in _PROPERTY_TESTS)],
-            "1 failed",
-        )
+        checks["Hypothesis"] = pytest, "1 failed"
     if fault.target:
-        campaign = ["-m", "fuzz", "run", fault.target, f"--seconds={_FUZZ_SECONDS}"]
+        seconds = _FUZZ_SECONDS.get(fault.target, _USUAL_SECONDS)
+        campaign = ["-m", "fuzz", "run", fault.target, f"--seconds={seconds}"]
         checks["atheris"] = [*campaign, "--seed=1", "--jobs=1"], "FOUND"
     if fault.sweep:
-        name, start = fault.sweep
-        checks["sweep"] = ["-c", _SWEEP.format(name, start, start + 2**26)], "WRONG"
+        function, start = fault.sweep
+        checks["sweep"] = ["-c", _SWEEP.format(function, start, start + 2**26)], "WRONG"
     times: dict[str, float | None] = {}
     with tempfile.TemporaryDirectory() as copy:
         for part in "fxjit", "fuzz", "tests":
-            shutil.copytree(ROOT / part, Path(copy, part), ignore=shutil.ignore_patterns("*.nb?"))
+            shutil.copytree(ROOT / part, Path(copy, part), ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", copy)
-        Path(copy, "fxjit", fault.file).write_text(planted_source(fault), "utf-8")
+        with Path(copy, "fxjit", "_api.py").open("a") as last_module:
+            last_module.write(_PLANT.format(name))
         for check, (arguments, sign) in checks.items():
             began = perf_counter()
             done = subprocess.run(

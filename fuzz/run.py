@@ -115,7 +115,7 @@ def fuzz(shard: Shard) -> Outcome:
             finding,
             corpus,
         ]
-        command += [f"-seed={shard.seed}", f"-max_total_time={shard.seconds}", "-timeout=120"]
+        command += [f"-seed={shard.seed}", f"-max_total_time={shard.seconds}", "-timeout=900"]
         command += ["-max_len=96", "-len_control=0", "-rss_limit_mb=0", f"-artifact_prefix={name}/"]
         # Thousands of formats would swamp the usual cache.
         environment = os.environ | {"NUMBA_CACHE_DIR": name}

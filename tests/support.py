@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import fxjit as fx
 import fxref
+from fxjit._ir.program import Array, Item
 
 ROUNDINGS = ["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
 OVERFLOWS = ["wrap", "saturate", "flag", "raise"]
@@ -132,3 +133,8 @@ def plain(x):
     if isinstance(x, tuple | list):
         return [plain(item) for item in x]
     return x.tolist() if isinstance(x, np.ndarray) else x
+
+
+def ir_array(array, address=None):
+    item, address = Item(8 * array.itemsize, array.dtype.kind == "i"), array.ctypes.data if address is None else address
+    return Array("a", item, address, array.shape, array.strides, array.flags.c_contiguous)

@@ -66,6 +66,8 @@ class _Machine:
         return value
 
     def _step(self, word: Word, operands: list[list[int]]) -> list[int]:
+        if word.op == "assume":
+            return operands[0]
         if word.op == "across":
             total = reduce(PLAIN_STEPS[word.detail], operands[0])
             if word.detail == "add":

@@ -35,7 +35,7 @@ def redo(word: Word, operands: Sequence[Any]) -> Int:
         case "wrap":
             return wrap(operands[0], word.detail)
         case "assume":
-            return assume(operands[0], word.low, word.high)
+            return _within(operands[0], word)
         case "across":
             return across(word.detail, operands[0])
         case "park" | "lane_of":
@@ -60,7 +60,13 @@ def redo(word: Word, operands: Sequence[Any]) -> Int:
             return step(word.op, word.low, word.high, *operands, detail=word.detail)
     result: Int = PLAIN_STEPS[word.op](*operands)
     # Other operands can hide what was known of the range, as that a square is not negative.
-    return int(result) if isinstance(result, int) else assume(result, word.low, word.high)
+    return int(result) if isinstance(result, int) else _within(result, word)
+
+
+def _within(x: Int, word: Word) -> Int:
+    """What cannot be in that range belongs to code that never runs, so any value will do."""
+    low, high = bounds(x)
+    return word.low if high < word.low or low > word.high else assume(x, word.low, word.high)
 
 
 class Substitution:

@@ -48,9 +48,9 @@ def by_array(iterations: Iterations) -> dict[Int, list[Access]]:
     return found
 
 
-def dependence(iterations: Iterations, count: Int) -> Dependence:
-    """Among the first `count` iterations."""
-    found, paths = Dependence(), _Paths(iterations, count)
+def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
+    """Among any `window` iterations in a row, of the first `count`."""
+    found, paths = Dependence(), _Paths(iterations, count, window)
     for array, accesses in by_array(iterations).items():
         distinct = {(type(x), *element(x).indices): x for x in accesses}.values()
         guard: Int = 1
@@ -76,7 +76,8 @@ def dependence(iterations: Iterations, count: Int) -> Dependence:
 
 
 class _Paths:
-    def __init__(self, iterations: Iterations, count: Int) -> None:
+    def __init__(self, iterations: Iterations, count: Int, window: int) -> None:
+        self.window = window
         self.index, self.changes, self.count = iterations.index, iterations.changes(), count
 
     def compare(self, a: Element, b: Element) -> tuple[Int, bool]:
@@ -90,7 +91,7 @@ class _Paths:
             if p and q and same(p.slope, q.slope) and same(_offset(p.start, q.start), 0):
                 own.append(_never_returns(p, length))
             elif p and q:
-                apart.append(_never_meet(p, q, length))
+                apart.append(_never_meet(p, q, length, self.window))
         if any(same(x, 1) for x in apart):
             return 1, False
         if likely := [x for x in own if not same(x, 0)]:
@@ -116,14 +117,17 @@ def _never_returns(path: _Path, length: Int) -> Int:
     return (path.slope != 0) & is_unambiguous & (path.highest < 2**63)
 
 
-def _never_meet(p: _Path, q: _Path, length: Int) -> Int:
+def _never_meet(p: _Path, q: _Path, length: Int, window: int) -> Int:
     if same(p.slope, 0) and same(q.slope, 0):
         return from_start(p.start, length) != from_start(q.start, length)
     are_plain = (p.lowest >= 0) & (q.lowest >= 0) & (p.highest < 2**63) & (q.highest < 2**63)
     offset = _offset(p.start, q.start)
-    if same(p.slope, q.slope) and isinstance(p.slope, int) and isinstance(offset, int):
-        return are_plain if offset % p.slope else 0
-    return are_plain & ((p.highest < q.lowest) | (q.highest < p.lowest))
+    is_far: Int = 0  # as the two ends of a delay line are
+    if same(p.slope, q.slope) and isinstance(p.slope, int):
+        is_far = abs(offset) >= abs(p.slope) * window
+        if isinstance(offset, int):
+            return are_plain if offset % p.slope or is_far else 0
+    return are_plain & (is_far | (p.highest < q.lowest) | (q.highest < p.lowest))
 
 
 def _offset(a: Int, b: Int) -> Int:

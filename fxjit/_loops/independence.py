@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fxjit._ir.flow import Taint, dependents
+from fxjit._ir.lanes import MOST_LANES
 from fxjit._ir.primitives import minimum
 from fxjit._ir.program import Carried, Leave, Load, Loop, Raise, Statement, Store, nested
 from fxjit._ir.pruning import pruned
@@ -59,7 +60,7 @@ def sharing(
         iterations = replace(iterations, body=body)
     count, done = minimum(iterations.count, MOST_ITERATIONS), leaf("done", 0, MOST_ITERATIONS)
     iterations, results = without_counters(iterations, done)
-    found = dependence(iterations, count)
+    found = dependence(iterations, count, MOST_LANES)
     guard = found.guard & (are_separate(iterations, found.in_memory) if may_overlap else 1)
     before, iterations, after = promoted(iterations, found.in_memory)
     iterations, more_results = without_counters(iterations, done)

@@ -55,7 +55,7 @@ def _are_apart(a: Array, b: Array) -> Int:
 
 def _interleave(a: Array, b: Array) -> Int:
     """As two columns of one table do."""
-    if len(a.shape) != 1 or len(b.shape) != 1 or isinstance(a.strides[0], int):
+    if len(a.shape) != 1 or len(b.shape) != 1 or a.is_contiguous:
         return 0
     stride, gap = wrap(a.strides[0], 32), wrap(b.address - a.address, 48)
     ahead = floor_divide(gap, maximum(abs(stride), 1))[1]

@@ -15,6 +15,7 @@ from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
+from fxjit._selftest.loops import swarm
 from fxjit._values.operands import apply
 
 DIGESTS = Path(__file__).with_name("digests.json")
@@ -30,6 +31,8 @@ def checks() -> dict[str, Check]:
     for layout in cases.Q16_16, cases.Q32_32:
         for name in cases.ARRAY_OPERATIONS:
             found[title(name, layout)] = partial(_arrays, name, layout)
+    for layout in cases.LOOP_LAYOUTS:
+        found[title("loops", layout)] = partial(_loops, layout)
     return found | {title("integrate", cases.Q16_16): _integrator}
 
 
@@ -92,6 +95,15 @@ def _arrays(name: str, layout: Layout) -> Iterator[tuple[str, list[Any]]]:
     run = partial(apply, OPERATIONS[name])
     yield "Python", [x.raw for x in map(run, *arrays)]
     yield "arrays", run(*arrays).raw.tolist()
+
+
+def _loops(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+    Q, program = _format(layout), swarm(fx.sqrt, fx.sin)
+    for way, run in ("Python", program), ("fx.jit", fx.jit(cache=True)(program)):
+        *columns, picks = cases.loop_operands(layout)
+        p, v, sums = (Q.from_raw(np.array(x, Q.dtype)) for x in (*columns, [0] * 7))
+        results = run(p, v, np.array(picks), sums, Q.ulp)
+        yield way, [*results, *p.raw, *v.raw, *sums.raw]
 
 
 def _integrator() -> Iterator[tuple[str, list[Any]]]:

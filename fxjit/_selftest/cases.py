@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 Layout = tuple[int, int, str, str]  # a format's four attributes
@@ -17,6 +17,8 @@ FAMILIES: dict[Layout, Layout] = {
     Q16_16: (32, 32, "trunc", "flag"),
     (32, 32, "half_even", "raise"): Q16_16,
 }
+
+LOOP_LAYOUTS: list[Layout] = [(7, 1, "trunc", "saturate"), Q16_16, Q32_32]
 
 # Each operation with its number of operands. A shift's count is its second operand modulo 70.
 SCALAR_OPERATIONS = {
@@ -70,6 +72,13 @@ def array_operands(name: str, layout: Layout) -> list[tuple[int, ...]]:
     ]
     near_ties: list[tuple[int, ...]] = _NEAR_TIES.get(name, []) if layout == Q16_16 else []
     return [*near_ties, *(tuple(next(column) or 1 for column in columns) for _ in range(150))]
+
+
+def loop_operands(layout: Layout) -> tuple[list[int], list[int], list[int]]:
+    """Two columns of raw values, and one of ints from 0 to 6."""
+    high = (1 << (layout[0] + layout[1] - 1)) - 1
+    raws, picks = _numbers(f"loops{layout}", -high, high), _numbers("picks", 0, 6)
+    return list(islice(raws, 150)), list(islice(raws, 150)), list(islice(picks, 150))
 
 
 def digest(outcomes: Iterable[object]) -> str:

@@ -2,10 +2,15 @@
 
 import json
 
+import numpy as np
+
 import fxref
+import fxjit as fx
+from fuzz.programs import oracle
 from fxjit import _selftest
 from fxjit._cli import main
 from fxjit._selftest import cases
+from fxjit._selftest.loops import swarm
 
 
 def scalar_outcome(name, layout, raws):
@@ -34,6 +39,13 @@ def spring_ends():
     return [p for p, _ in ends] + [v for _, v in ends]
 
 
+def loop_results(layout):
+    Q, (*columns, picks) = oracle.Format(fxref.Format(*layout), []), cases.loop_operands(layout)
+    p, v, sums = (list(map(Q.from_raw, x)) for x in (*columns, [0] * 7))
+    results = swarm(oracle.functions.sqrt, oracle.functions.sin)(p, v, picks, sums, Q.from_raw(1))
+    return [*results, *(x.raw for x in p + v + sums)]
+
+
 def oracle_digests():
     outcomes = {}
     for layout in cases.FAMILIES:
@@ -51,12 +63,19 @@ def oracle_digests():
             rows = [list(map(Q.value, raws)) for raws in cases.array_operands(name, layout)]
             calls = [zip(*rows, strict=True)] if name in ("sum", "dot") else rows
             outcomes[name, layout] = [fxref.evaluate(name, Q, *call).raw for call in calls]
+    outcomes |= {("loops", x): loop_results(x) for x in cases.LOOP_LAYOUTS}
     outcomes["integrate", cases.Q16_16] = spring_ends()
     return {cases.title(*key): cases.digest(found) for key, found in outcomes.items()}
 
 
 def test_the_pinned_digests_are_the_oracles():
     assert json.loads(_selftest.DIGESTS.read_text()) == oracle_digests()
+
+
+def test_its_loops_have_lanes():
+    a, program = fx.Q16_16.zeros(9), fx.jit(swarm(fx.sqrt, fx.sin))
+    loops = program.explain(a, a, np.zeros(9, int), a, a[0]).loops
+    assert [loop.lanes > 1 for loop in loops] == [True, False, True, True]
 
 
 def test_this_machine_passes_and_a_wrong_bit_would_not(capsys, monkeypatch):

@@ -12,6 +12,7 @@ from numba.core import event
 
 import fxjit as fx
 import fxref
+from fxjit._integrate import plans
 from fxjit.forces import damped_spring, spring
 from tests.support import SAMPLE_FORMATS, random_array, twin, values
 
@@ -101,18 +102,27 @@ ACCELS = {
     "raw": lambda p, v, k, n: Q.from_raw(p.raw & 0xFFFF),
     "int arithmetic": lambda p, v, k, n: v * (n * 100 // 7) >> 9,
     "branching": branching,
+    "a truth as a factor": lambda p, v, k, n: p * (n * 2) * (p < 0),
+    "functions": lambda p, v, k, n: fx.pow(abs(v), fx.sin(p)),
     "a choice": lambda p, v, k, n: G if n > 0 else -p,
 }
 
 
+def spying(function, results):
+    return lambda *args: results.append(function(*args)) or results[-1]
+
+
 @pytest.mark.parametrize("name", ACCELS)
-def test_a_users_accel(name):
+def test_a_users_accel(name, monkeypatch):
+    loops = []
+    monkeypatch.setattr(plans, "compiled", spying(plans.compiled, loops))
     p, v = (x[::-2] for x in bodies(2 * 133))
     per_body = random_array(Q, (133, 2), bits=20)[:, 0], np.arange(-60, 73, dtype=np.int8)
     for args in (K, -3), per_body:
         widened = [x.astype(int) if isinstance(x, np.ndarray) else x for x in args]
         wanted = by_definition(ACCELS[name], p, v, DT, 5, widened)
         assert raws(fx.integrate(ACCELS[name], p, v, DT, 5, args)) == raws(wanted)
+    assert [x.metadata["fxjit"].reports[0].lanes > 1 for x in loops] == [True, True]
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, ">i4", np.int64, np.uint64])

@@ -327,3 +327,11 @@ def heavy_recurrence(a, out):
     for i in range(len(a)):  # lanes
         level = level * HALF + fx.sin(a[i]) / (fx.exp(a[i]) + 1)
         out[i] = level
+
+
+@case(lambda m: (m.values(3 * m.n + 70), m.n))
+def delay_lines(a, delay):
+    for i in range(delay, len(a)):  # lanes
+        a[i] += a[i - delay] / 3
+    for i in range(64, len(a)):  # lanes
+        a[i] -= a[i - 64] * a[i]

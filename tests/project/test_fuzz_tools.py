@@ -5,7 +5,7 @@ import json
 import pytest
 
 import fxjit as fx
-from fuzz import exhaustive, findings, planted
+from fuzz import exhaustive, findings
 from fuzz.faults import FAULTS
 from fuzz.targets.common import all_layouts
 
@@ -20,8 +20,8 @@ def test_campaigns_visit_every_format():
 
 
 def test_every_fault_still_has_its_place():
-    for fault in FAULTS:
-        compile(planted.planted_source(fault), fault.file, "exec")
+    for fault in FAULTS.values():
+        assert not fault.function.__closure__, fault.where
 
 
 def test_a_sweep_finds_one_wrong_bit(monkeypatch):

@@ -291,6 +291,8 @@ class Evaluator:
                 step == 0, Error(ValueError, ("range() arg 3 must not be zero",))
             )
             return Range(result.dtype, start, stop, nonzero(step))
+        if function in (tuple, operator.add) and all(type(x) is tuple for x in args):
+            return sum(args, ())
         if function is slice:
             return slice(*args)
         if function is len and sources[0]:

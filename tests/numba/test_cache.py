@@ -1,0 +1,67 @@
+"""`fx.jit(cache=True)` is never stale."""
+
+import subprocess
+import sys
+
+PROGRAM = """
+    from typing import NamedTuple
+    import fxjit as fx
+    import helpers, settings
+
+    class State(NamedTuple):
+        {fields}
+
+    @fx.jit(cache=True)
+    def step(state):
+        for i in range(len(state.a)):
+            state.a[i] = helpers.outer(state.b[i]) + settings.BIAS
+
+    state = State(*(fx.Q16_16.zeros(40) + n for n in (1, 2)))
+    step(state)
+    print(state.a[39], len(step.stats.cache_hits), step.explain(state).loops[0].lanes > 1)
+"""
+HELPERS = """
+import numpy as np
+from numba import njit
+import settings
+
+TABLE = np.array([0, {entry}])
+
+@njit(cache=True)
+def inner(x):
+    return x {sign} TABLE[1]
+
+@njit
+def outer(x):
+    return inner(x) * settings.GAIN
+"""
+
+
+def write(folder, entry=10, sign="+", gain=2, bias=0):
+    (folder / "helpers.py").write_text(HELPERS.format(entry=entry, sign=sign))
+    (folder / "settings.py").write_text(f"import fxjit\nGAIN, BIAS = {gain}, fxjit.Q16_16({bias})")
+
+
+def test_any_change_is_noticed(python, tmp_path):
+    program, changes = PROGRAM.format(fields="a: object; b: object"), {}
+    write(tmp_path)
+    assert [python(program), python(program)] == ["24.0 0 True", "24.0 1 True"]
+    for change, wanted in ({"entry": 20}, 44), ({"sign": "-"}, -36), ({"gain": 3}, -54), ({"bias": 1}, -53):
+        write(tmp_path, **(changes := changes | change))
+        assert python(program) == f"{wanted}.0 0 True"
+    assert python(PROGRAM.format(fields="b: object; a: object")) == "-56.0 0 True"
+    assert len(list(tmp_path.rglob("*.fxc"))) == 1
+
+
+def test_processes_may_race_and_a_damaged_file_is_a_miss(python, tmp_path):
+    program = PROGRAM.format(fields="a: object; b: object")
+    write(tmp_path)
+    python(program)
+    (entry,) = tmp_path.rglob("*.fxc")
+    entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
+    racers = [
+        subprocess.Popen([sys.executable, "-B", tmp_path / "program.py"], stdout=subprocess.PIPE)
+        for _ in range(3)
+    ]
+    assert [x.communicate()[0].split()[0] for x in racers] == [b"24.0"] * 3
+    assert python(program) == "24.0 1 True"
