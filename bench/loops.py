@@ -21,7 +21,6 @@ from bench.programs import Program, programs
 
 _FLOATS, _FASTMATH, _NJIT, _C = "float64, @njit", "float64, fastmath", "@njit", "C, intrinsics"
 _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt"}
-_NOISE = 0.95  # for loops that only tie
 
 
 def rows() -> Iterator[Row]:
@@ -82,7 +81,7 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
         title = f"{Q} {name}"
         if name in ("nbody", "orbits"):
             yield race.row(title, "fxjit", _C, of_c)
-        yield race.row(title, "fxjit", _NJIT, ("at least", _NOISE))
+        yield race.row(title, "fxjit", _NJIT, ("at least", 1))
         for peer, found in ratios.items():
             yield (row := race.row(title, "fxjit", peer))
             found.append(row.ratio)
@@ -94,7 +93,7 @@ def _against_njit(Q: fx.Format, size: int) -> Iterator[Row]:
     ours, theirs = (programs(Q, fx, jit, size) for jit in (fx.jit(threads=1), njit))
     for name, program in ours.items():
         race = _race({"fxjit": _repeated(program), _NJIT: _repeated(theirs[name])}, program.items)
-        yield race.row(f"{Q} {name}, {size:,} items", "fxjit", _NJIT, ("at least", _NOISE))
+        yield race.row(f"{Q} {name}, {size:,} items", "fxjit", _NJIT, ("at least", 1))
 
 
 def _compiling(Q: fx.Format) -> Iterator[Row]:

@@ -21,7 +21,14 @@ def _library(source: str, needs: str | None) -> ctypes.CDLL | None:
         return None
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder, "baseline.so")
-        flags = ["-O3", f"-march={os.environ.get('NUMBA_CPU_NAME', 'native')}", "-fwrapv", "-shared", "-fPIC", "-Wl,-Bsymbolic"]
+        flags = [
+            "-O3",
+            f"-march={os.environ.get('NUMBA_CPU_NAME', 'native')}",
+            "-fwrapv",
+            "-shared",
+            "-fPIC",
+            "-Wl,-Bsymbolic",
+        ]
         flags += [f"-l{needs}"] if needs else []
         subprocess.run(["cc", Path(__file__).parent / source, *flags, "-o", built], check=True)
         return ctypes.CDLL(str(built))

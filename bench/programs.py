@@ -111,7 +111,7 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
         floats = [
             x
             if isinstance(x, np.ndarray)
-            else np.floor(chance.uniform(*x[1:], x[0]) * 2**16) / 2**16
+            else np.floor(chance.uniform(x[1], x[2], x[0]) * 2**16) / 2**16
             for x in arrays
         ]
         return lambda: [x if x.dtype.kind == "i" else load(x) for x in floats]

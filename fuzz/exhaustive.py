@@ -178,7 +178,7 @@ def _accepted(name: str, start: int, stop: int) -> list[int]:
     _, fault = _call(name)(start)
     if faults.ERRORS.get(fault, [None])[0] is not ValueError:  # type: ignore[arg-type]
         return [start]
-    first = _first_without(name)(fault, start, stop)
+    first = _first_without(name)(fault, start, stop)  # type: ignore[arg-type]
     return [first] if first < stop else []
 
 
@@ -188,7 +188,7 @@ def _call(name: str) -> Call:
 
 @cache
 def _first_without(name: str) -> Callable[[int, int, int], int]:
-    fault_of = on_words(lambda raw: _call(name)(raw)[1])
+    fault_of: Any = on_words(lambda raw: _call(name)(raw)[1])
 
     @fx.jit
     def first_without(fault: int, start: int, stop: int) -> int:

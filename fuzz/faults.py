@@ -23,9 +23,9 @@ class Fault(NamedTuple):
     sweep: tuple[str, int] | None  # a function, and where its shard starts
 
     @property
-    def function(self) -> FunctionType:
+    def function(self) -> Any:
         found = resolve_name(f"fxjit.{self.where}")
-        return getattr(found, "__wrapped__", getattr(found, "fget", found))  # type: ignore[no-any-return]
+        return getattr(found, "__wrapped__", getattr(found, "fget", found))
 
     def plant(self) -> None:
         """In the function object itself, since tables and other modules already hold that."""
@@ -98,7 +98,9 @@ def saturation_stops_one_short(right: Function, spec: Spec, x: Int, **options: b
 
 
 @fault(_FIT, "two_values and flag", "arithmetic")
-def the_flag_misses_a_negative_overflow(right: Function, spec: Spec, x: Int, **options: bool) -> Any:
+def the_flag_misses_a_negative_overflow(
+    right: Function, spec: Spec, x: Int, **options: bool
+) -> Any:
     is_cut = spec.overflow == "flag"
     return right(spec, select(x < spec.min, spec.min, x) if is_cut else x, **options)
 
@@ -140,7 +142,12 @@ def a_floats_tie_rounds_away_from_zero(right: Function, spec: Spec, ieee: Int) -
     return negate_if(ieee < 0, right(spec, ieee & 2**63 - 1))
 
 
-@fault("_kernels.functions.root:nearest_root", "every_path and Q16.16 and sqrt", "functions", ("sqrt", 0))
+@fault(
+    "_kernels.functions.root:nearest_root",
+    "every_path and Q16.16 and sqrt",
+    "functions",
+    ("sqrt", 0),
+)
 def a_square_root_is_floored(right: Function, x: Int, bits: int) -> Any:
     return scaled_root(x, bits)
 
@@ -192,7 +199,9 @@ def lanes_lose_a_carry_between_limbs(right: Function, terms: Any, shift: int) ->
 
 
 @fault("_integrate.loops:euler", "every_policy and Q16.16", "integrator")
-def the_position_moves_by_the_old_velocity(right: Function, accel: Function, share: Function) -> Any:
+def the_position_moves_by_the_old_velocity(
+    right: Function, accel: Function, share: Function
+) -> Any:
     def integrate(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
         for i in range(start, stop):
             x, u, own = share(p, v, args, i)

@@ -7,6 +7,7 @@ loop: for one lane, and for vectors.
 import ctypes
 from collections.abc import Callable, Sequence
 from itertools import cycle
+from typing import Any
 
 from fxjit._ir.primitives import wrap
 from fxjit._ir.program import Array, Element, Item, Program
@@ -40,7 +41,7 @@ class _Loop:
 
     def __init__(self, call: Call, widths: tuple[int, ...], lanes: int) -> None:
         widths = (*widths, call.spec.bits, 8)
-        self.buffers = [(_TYPES[bits] * lanes)() for bits in widths]
+        self.buffers: list[Any] = [(_TYPES[bits] * lanes)() for bits in widths]
         self.turns, self.done = cycle(range(lanes)), (ctypes.c_int64 * 1)()
         *operands, results, faults = (
             Array("buffer", Item(bits, True), ctypes.addressof(x), (lanes,), (bits // 8,), True)
@@ -58,4 +59,4 @@ class _Loop:
         for buffer, raw in zip(self.buffers, raws, strict=False):
             buffer[lane] = raw
         self.function(None, self.done)
-        return [self.buffers[-2][lane], self.buffers[-1][lane]]
+        return [x[lane] for x in self.buffers[-2:]]

@@ -68,7 +68,9 @@ def try_fault(name: str) -> dict[str, float | None]:
     times: dict[str, float | None] = {}
     with tempfile.TemporaryDirectory() as copy:
         for part in "fxjit", "fuzz", "tests":
-            shutil.copytree(ROOT / part, Path(copy, part), ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                ROOT / part, Path(copy, part), ignore=shutil.ignore_patterns("__pycache__")
+            )
         shutil.copy(ROOT / "pyproject.toml", copy)
         with Path(copy, "fxjit", "_api.py").open("a") as last_module:
             last_module.write(_PLANT.format(name))

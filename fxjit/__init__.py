@@ -32,6 +32,5 @@ else:
             raise AttributeError(f"module 'fxjit' has no attribute {name!r}")
         return globals()[name]
 
-
-def __dir__() -> list[str]:
-    return [*__getattr__("__all__"), "__version__"]
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__"]

@@ -1,8 +1,8 @@
 """The modules that pickles and users' disk caches of release 4aeac8e name.
 
 An index of Numba's cache holds pickled types. It must load, if only to be found stale. A cached
-function with no fxjit argument is not stale, so the slots and methods that its machine code looks up
-stay too: `_raw`, `_parts`, `_value`, `_array`, `_around` and the overflow flag's symbol.
+function with no fxjit argument is not stale, so the slots and methods that its machine code looks
+up stay too: `_raw`, `_parts`, `_value`, `_array`, `_around` and the overflow flag's symbol.
 """
 
 import sys

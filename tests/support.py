@@ -136,5 +136,8 @@ def plain(x):
 
 
 def ir_array(array, address=None):
-    item, address = Item(8 * array.itemsize, array.dtype.kind == "i"), array.ctypes.data if address is None else address
+    item, address = (
+        Item(8 * array.itemsize, array.dtype.kind == "i"),
+        array.ctypes.data if address is None else address,
+    )
     return Array("a", item, address, array.shape, array.strides, array.flags.c_contiguous)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 import fxjit as fx
@@ -51,16 +50,18 @@ def new_world(seed: int = 1) -> World:
     )
 
 
-@njit(cache=True)
+@fx.jit(cache=True)
 def step(world: World, inputs: Ints) -> None:
     for player in range(PLAYERS):
         x, y = inputs[player]
         if 0 < x < SIZE and 0 < y < SIZE:
             world.flags[player] = Vec2(Q(x), y)
-    living = np.flatnonzero(world.health > 0)
-    for i in living:
-        steer(world, i)
+    is_alive = world.health > 0
+    for i in range(UNITS):
+        if is_alive[i]:
+            steer(world, i)
     # Sorted along x, a unit's neighbours come right after it. Ties keep their order.
+    living = np.flatnonzero(is_alive)
     order = living[np.argsort(world.position.raw[living, 0], kind="mergesort")]
     for n, i in enumerate(order):
         for j in order[n + 1 :]:
@@ -69,13 +70,14 @@ def step(world: World, inputs: Ints) -> None:
                 break
             if abs(apart.y) < REACH:
                 meet(world, i, j, apart)
-    for i in living:
-        moved = Vec2.at(world.position, i) + Vec2.at(world.velocity, i) * DT
-        world.position[i] = Vec2(fx.clamp(moved.x, 0, SIZE), fx.clamp(moved.y, 0, SIZE))
+    for i in range(UNITS):
+        if is_alive[i]:
+            moved = Vec2.at(world.position, i) + Vec2.at(world.velocity, i) * DT
+            world.position[i] = Vec2(fx.clamp(moved.x, 0, SIZE), fx.clamp(moved.y, 0, SIZE))
     world.clock[0] += 1
 
 
-@njit(cache=True, inline="always")
+@fx.jit
 def steer(world: World, i: int) -> None:
     way = Vec2.at(world.flags, world.team[i]) - Vec2.at(world.position, i)
     off_course = (fx.atan2(way.y, way.x) - world.heading[i] + Q.pi) % (2 * Q.pi) - Q.pi
@@ -84,7 +86,7 @@ def steer(world: World, i: int) -> None:
     world.heading[i], world.velocity[i] = heading, Vec2.at(world.velocity, i) * DRAG + thrust
 
 
-@njit(cache=True, inline="always")
+@fx.jit(inline="always")
 def meet(world: World, i: int, j: int, apart: Vec2) -> None:
     distance = apart.length()
     if distance < TOUCH:

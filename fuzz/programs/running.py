@@ -76,8 +76,9 @@ class Runner:
             self.Q.from_raw,
         )
         self.as_written = self.define(self.oracle)
-        self.njit = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
+        self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.jit: Any = fx.jit(boundscheck=program.checks_indices)(self.define(self.fxjit))
+        function: Any
         for function in self.njit, self.jit:
             function.compile(self.signature())
             function.disable_compile()

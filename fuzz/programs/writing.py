@@ -1,7 +1,7 @@
 """Writes a random function with a loop in it.
 
-Its parameters are always `PARAMETERS`. Its indices stay in range, unless it is to have them checked,
-and its ints stay small, so that Python's are the same as Numba's.
+Its parameters are always `PARAMETERS`. Its indices stay in range, unless it is to have them
+checked, and its ints stay small, so that Python's are the same as Numba's.
 """
 
 import random
@@ -215,7 +215,8 @@ class Writer:
             "shift": (
                 1,
                 lambda: (
-                    f"({x()} {self.pick('<<', '>>')} {self.pick('1', '3', 'k', f'({self.integer(1)}) % 70')})"
+                    f"({x()} {self.pick('<<', '>>')} "
+                    f"{self.pick('1', '3', 'k', f'({self.integer(1)}) % 70')})"
                 ),
             ),
             "order": (1, lambda: self.pick(f"min({x()}, {x()})", f"max({x()}, {x()})")),
@@ -246,7 +247,10 @@ class Writer:
             "vector": (
                 0.5,
                 lambda: (
-                    f"{self.vector(depth - 1)}.{self.pick('x', 'length()', f'dot({self.vector(0)})', f'cross({self.vector(0)})')}"
+                    f"{self.vector(depth - 1)}."
+                    + self.pick(
+                        "x", "length()", f"dot({self.vector(0)})", f"cross({self.vector(0)})"
+                    )
                 ),
             ),
             "helper": (1.0 * (self.calls < 3), lambda: self.call(depth)),
@@ -286,7 +290,8 @@ class Writer:
             self.integer(0),
             f"({a} {self.pick('+', '-', '&', '|', '^')} {b})",
             f"({a} * {b} % 1000)",
-            f"({a} {self.pick('//', '%')} {self.pick('3', '-4', '8', f'(abs({b}) + 1)', f'({b} + 3)')})",
+            f"({a} {self.pick('//', '%')} "
+            f"{self.pick('3', '-4', '8', f'(abs({b}) + 1)', f'({b} + 3)')})",
             f"({a} >> k)",
             f"{self.pick('min', 'max')}({a}, {b})",
             f"(int({self.value(0)}) % 100)",

@@ -11,6 +11,7 @@ import fxref
 from fuzz.machine import Compiled, compile_all
 from fuzz.targets.common import Case, Layout, Verdict, both, compare, draw_raws, pythons_verdict
 from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
 
 SECONDS_A_FORMAT = 0.2
 
@@ -75,5 +76,5 @@ def _loaded(oracle: fxref.Format, number: Fraction | None) -> Verdict:
 
 @lru_cache(16)
 def _compiled(layout: Layout) -> Compiled:
-    kernel = Call(table.LOAD_FLOAT, both(layout)[0]._spec, (0,)), (64,)
+    kernel = Call(OPERATIONS["load_float"], both(layout)[0]._spec, (0,)), (64,)
     return compile_all([kernel])[kernel]

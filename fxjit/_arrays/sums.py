@@ -46,7 +46,7 @@ def sum_last_axes(spec: Spec, frac_bits: int, factors: Sequence[Array], kept: in
             dtypes = tuple(x.dtype for x in rows)  # type: ignore[union-attr]
             (done,) = _side_by_side(spec, frac_bits, out.dtype, dtypes)((out.reshape(-1), *rows))
         for n in range(done, out.size):
-            index = np.unravel_index(n, out.shape)
+            index: Any = np.unravel_index(n, out.shape)
             out[index], fault = convert(
                 spec, _exact([x[(*index, ...)] for x in factors], budget), frac_bits
             )

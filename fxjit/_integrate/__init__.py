@@ -70,7 +70,7 @@ def integrate(
     schedule.run(advance, reset, bodies, steps, MOST_LANES, threads)
     if not single:
         return p_end, v_end  # type: ignore[return-value]
-    return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))  # type: ignore[attr-defined]
+    return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))  # type: ignore[union-attr]
 
 
 integrate.__module__ = "fxjit"

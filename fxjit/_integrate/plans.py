@@ -59,7 +59,7 @@ def _type_of(x: Any) -> types.Type:
 
 
 def _size_of(x: Any) -> int:
-    shape = getattr(x, "shape", ())
+    shape: Any = getattr(x, "shape", ())
     return shape[1] if shape[1:] else len(shape)
 
 

@@ -146,7 +146,7 @@ def _guess(top: Int, bottom: Int | None, low: int, high: int) -> Int:
 
 
 def _pieces(x: Int, power: int = 0) -> list[tuple[Int, int]]:
-    """Words that fit a register, each with its power of 2. If there are several, none is negative."""
+    """Words that fit a register, each with its power of 2. Of several, none is negative."""
     if isinstance(x, Word) and x.op == "shl" and isinstance(x.operands[1], int):
         return _pieces(x.operands[0], power + x.operands[1])
     if held_bits(x) <= 64:

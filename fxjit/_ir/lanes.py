@@ -27,7 +27,7 @@ def across(combiner: Combiner, x: Int) -> Int:
 
 
 def lane_of(x: Int, lane: Int) -> Int:
-    """One lane of `x`. Parking it is a step of its own, so that a loop over lanes does that once."""
+    """One lane of `x`. Parking is a step of its own, so that a loop over lanes does it once."""
     if held_bits(x) > 64:
         return (lane_of(x >> 32, lane) << 32) + lane_of(x & 0xFFFFFFFF, lane)
     return step("lane_of", *bounds(x), step("park", *bounds(x), x, LANE), lane)

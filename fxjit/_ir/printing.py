@@ -46,7 +46,8 @@ class _Printer:
         for step in steps:
             if isinstance(step, Word):
                 detail = "" if step.detail is None else f"[{self.show(step.detail)}]"
-                yield f"{indent}{self.declared(step)} = {step.op}{detail} {self.show(step.operands)}"
+                operands = self.show(step.operands)
+                yield f"{indent}{self.declared(step)} = {step.op}{detail} {operands}"
             elif isinstance(step, Skip):
                 word, holds = step.condition
                 yield f"{indent}if any {'' if holds else 'not '}{self.show(word)}:"

@@ -16,8 +16,6 @@ from fxjit._ir.word import Int, Word, leaf
 
 T = TypeVar("T")
 
-_record = dataclass(frozen=True, eq=False)
-
 
 class Line(NamedTuple):
     """Where in the user's source a statement comes from."""
@@ -50,7 +48,7 @@ class Error(NamedTuple):
 OUT_OF_RANGE = Error(IndexError, ("index is out of bounds",))
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Array:
     """Strides are in bytes. Arrays with one address word are one array."""
 
@@ -63,7 +61,7 @@ class Array:
     holds_bools: bool = False  # as bytes, which need not be 0 or 1
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Element:
     """A place as users write it: a negative index counts from the end."""
 
@@ -75,7 +73,7 @@ class Element:
         return self.array.item
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Address:
     """A place for each lane, or one for all."""
 
@@ -84,7 +82,7 @@ class Address:
     offset: Int  # in bytes
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Run:
     """The place is in row `first + lane * step` of `length` rows, `stride` bytes apart from `base`.
 
@@ -111,7 +109,7 @@ class Run:
 Place: TypeAlias = Element | Address | Run
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Load:
     """Where the mask is 0, `word` is some value in its range."""
 
@@ -121,7 +119,7 @@ class Load:
     line: Line | None = None
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Store:
     mask: Int
     place: Place
@@ -129,14 +127,14 @@ class Store:
     line: Line | None = None
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Flag:
     """Sets the overflow flag."""
 
     mask: Int
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Raise:
     """Ends the program. `error` is None if only the code that it came from can make it."""
 
@@ -145,7 +143,7 @@ class Raise:
     line: Line | None = None
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Leave:
     """Ends the outermost loop, whose carried words keep what they had when this round began."""
 
@@ -153,7 +151,7 @@ class Leave:
     line: Line | None = None
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Carried:
     """`word` is `first`, and in each later round the `next` of the round before. After the loop,
     `last` is the final `next`; or `first`, if the loop did not run."""
@@ -168,7 +166,7 @@ class Carried:
         return cls(word, first, next, leaf(word.detail, word.low, word.high))
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Loop:
     """Runs its body once, and again while `again`. `most` bounds the rounds of a `for` loop."""
 
@@ -183,7 +181,7 @@ class Loop:
 Statement: TypeAlias = Load | Store | Flag | Raise | Leave | Loop
 
 
-@_record
+@dataclass(frozen=True, eq=False)
 class Program:
     """With several lanes, the inputs and outputs are uniform, and so is every mask but that of a
     load or store whose place varies."""
@@ -232,7 +230,7 @@ def mapped(part: T, change: Callable[[Word], Int]) -> T:
     if isinstance(part, Word):
         result = change(part)
     elif type(part) is tuple:
-        result = tuple(mapped(x, change) for x in part)
+        result = tuple(mapped(x, change) for x in result)
     elif is_dataclass(part) and not isinstance(part, type):
         result = replace(part, **{name: mapped(x, change) for name, x in vars(part).items()})
     return result  # type: ignore[no-any-return]

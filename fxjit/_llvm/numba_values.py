@@ -27,7 +27,7 @@ def is_integer(kind: types.Type) -> bool:
 def flattened(
     context: Context, build: ir.IRBuilder, kind: types.Type, value: ir.Value
 ) -> list[ir.Value]:
-    """As int64s. An array is its address, shape and strides. A literal, or anything else, has none."""
+    """As int64s. An array is its address, shape and strides. A literal has none."""
     kind = held_as(kind)
 
     def of_all(kinds: Any, values: Any) -> list[ir.Value]:

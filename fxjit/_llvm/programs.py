@@ -42,7 +42,7 @@ def emit(
 
 def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
     """For a function of Numba's."""
-    return lambda statement: context.call_conv.return_user_exc(build, *statement.error)
+    return lambda x: context.call_conv.return_user_exc(build, *x.error or ())
 
 
 def raises(program: Program) -> list[Raise]:
@@ -64,6 +64,7 @@ def function(module: ir.Module, program: Program, name: str) -> ir.Function:
 
     made = helper(module, name, I64, [I64.as_pointer()] * 2, write)
     made.linkage = "external"
+    made.attributes.alignstack = 64  # or a spilled vector may straddle two cache lines
     return made
 
 

@@ -66,9 +66,10 @@ class Registers:
         )
 
     def truth(self, x: Int, is_spread: bool) -> ir.Value:
-        build, register = self.build, self.held.get(self.layouts.source(x))  # type: ignore[call-overload]
+        build = self.build
         if not self.layouts.is_varying(x):
             return self._signs(splat(build, self.scalars.test(x), self.lanes), is_spread)
+        register = self.held[self.layouts.source(x)]  # type: ignore[index]
         if not register.is_truth:
             value = self.spread(x) if is_spread else self.packed(x)
             return self.truth_of(build.icmp_signed("!=", value, constant(value.type, 0)), is_spread)

@@ -30,7 +30,7 @@ class Group:
     @property
     def present(self) -> Int:
         """The mask of the lanes that are at work."""
-        return LANE >= self.done if same(self.count, self.lanes) else LANE < self.count
+        return self.done <= LANE if same(self.count, self.lanes) else self.count > LANE
 
     @property
     def iteration(self) -> Int:

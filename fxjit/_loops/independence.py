@@ -54,7 +54,7 @@ class Sharing:
 def sharing(
     iterations: Iterations, checks_indices: bool = False, may_overlap: bool = True
 ) -> Sharing:
-    """Raises HeldBack if there is no way. With `checks_indices`, an IndexError is a promised result."""
+    """Raises HeldBack if there is no way. With `checks_indices`, an IndexError is promised."""
     if not checks_indices:
         body = pruned(iterations.body, [x.next for x in iterations.carried])
         iterations = replace(iterations, body=body)
@@ -94,7 +94,7 @@ def sharing(
 
 
 def only_adds(shared: Sharing) -> bool:
-    """Whether all that is done in turn is to update elements at computed indices, as a histogram does."""
+    """Whether all that is done in turn is to update computed elements, as a histogram does."""
     accesses = [x for x in shared.in_turn if isinstance(x, Load | Store)]
     read, written = (
         {(element(x).array.address, *element(x).indices) for x in accesses if isinstance(x, kind)}
@@ -135,8 +135,8 @@ def _tangle(store: Access, other: Access) -> HeldBack:
 
 def _recurrence(x: Carried, iterations: Iterations) -> HeldBack:
     return HeldBack(
-        f"carries `{x.word.detail}` into the next iteration, and not as a sum that wraps, a minimum "
-        "or a maximum that nothing else in the loop reads",
+        f"carries `{x.word.detail}` into the next iteration, and not as a sum that wraps, "
+        "a minimum or a maximum that nothing else in the loop reads",
         iterations.lines.get(x.word),
     )
 
@@ -152,7 +152,8 @@ def _on_error(
     if not early:
         return OnError.HAND_OVER
     exits = [x for x in statements if isinstance(x, Raise | Leave)]
-    stores = f"though line {early[0].line and early[0].line.number} may by then have written for later iterations"
+    line = early[0].line and early[0].line.number
+    stores = f"though line {line} may by then have written for later iterations"
     for leave in (x for x in exits if isinstance(x, Leave)):
         raise HeldBack(f"can end the loop, {stores}", leave.line)
     read = {element(x).array.address for x in iterations.accesses() if isinstance(x, Load)}

@@ -73,6 +73,7 @@ def lane_loop(
     loop = Loop(runs, (counter, *shares, *serial), tuple(body), limit - counter.next >= fewest)
     results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
     own_index = assume(group.iteration, index.low, index.high)
+    whole: tuple[tuple[Statement, ...], tuple[Int, ...]]
     whole = (*before, loop, *after), (sharing.done, *lasts)
     done = minimum(counter.last, limit)
     for given in results | {index: own_index}, {sharing.done: done}, {limit: addresses.limit}:
@@ -172,6 +173,6 @@ def _whole_rows(stores: Sequence[Load | Store]) -> list[Load | Store]:
         columns = {getattr(x.place, "column", 0): x for x in row}
         if len(row) == len(columns) == getattr(row[0].place, "width", 1):
             values = tuple(value for n in sorted(columns) for value in columns[n].values)  # type: ignore[union-attr]
-            row = [replace(columns[min(columns)], values=values)]  # type: ignore[call-arg]
+            row = [replace(columns[min(columns)], values=values)]  # type: ignore[arg-type]
         joined += row
     return joined

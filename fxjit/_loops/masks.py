@@ -28,7 +28,7 @@ from fxjit._ir.program import (
     nested,
 )
 from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, leaf, same
+from fxjit._ir.word import Int, Word, leaf, same
 from fxjit._loops.addresses import Addresses
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
@@ -84,7 +84,7 @@ class Masking:
 
     def lanes_on(self, mask: Int) -> Int:
         on = self.context & mask
-        return on & (LANE < self.count) if self.on_error is OnError.RETIRE else on
+        return on & (self.count > LANE) if self.on_error is OnError.RETIRE else on
 
     def some(self, mask: Int) -> Int:
         """Whether it holds in any lane of the context, of which there is one at least."""
@@ -182,6 +182,7 @@ class Masking:
         self.test_exits()
         again = self.new(loop.again)
         if diverges:
+            assert isinstance(self.context, Word)
             carried.append(Carried.of(self.context, entering, self.lanes_on(again)))
         again = self.some(again)
         for name, (word, first) in state.items():

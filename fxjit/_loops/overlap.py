@@ -1,6 +1,5 @@
 """The guard that no array which a loop writes shares memory with another, or with itself."""
 
-from functools import reduce
 from itertools import combinations
 
 from fxjit._ir.division import floor_divide
@@ -39,7 +38,9 @@ def _reach(length: Int, stride: Int) -> Int:
 
 def _ends(array: Array) -> tuple[Int, Int]:
     if array.is_contiguous:
-        size = reduce(lambda size, length: wrap(size * length, 64), array.shape, array.item.size)
+        size: Int = array.item.size
+        for length in array.shape:
+            size = wrap(size * length, 64)
         return array.address, wrap(array.address + size, 64)
     reaches = list(map(_reach, array.shape, array.strides))
     low = array.address + sum(minimum(x, 0) for x in reaches)

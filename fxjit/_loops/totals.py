@@ -94,8 +94,8 @@ class _Flow:
         return used.pop() if len(used) == 1 and x.next in reach else None  # type: ignore[return-value]
 
     def is_set(self, x: Carried, otherwise: Callable[[Word], Int | None]) -> Int | None:
-        """Whether it gets a value that owes nothing to its old one, if its next is a tree of selects
-        between those two. `otherwise` answers for any other leaf of the tree."""
+        """Whether it gets a value that owes nothing to its old one, if its next is a tree of
+        selects between those two. `otherwise` answers for any other leaf of the tree."""
 
         def of(word: Int) -> Int | None:
             if word is x.word or not isinstance(word, Word) or word not in self.reach[x]:

@@ -70,7 +70,7 @@ class FormatMethodType(CallableConstant):
                 if not all(isinstance(x, FixedArrayType) and x.raw.ndim == 1 for x in kinds):
                     raise TypingError("dot takes two 1-D fixed-point arrays")
                 return self._with_format(sums.dot, a, b)
-        return self.rule and self.rule.typer(*kinds)
+        return self.rule.typer(*kinds) if self.rule else None
 
     def _with_format(self, function: Callable[..., Any], *kinds: types.Type) -> Typed:
         result, call = delegate(function, format_type(self.format), *kinds)

@@ -16,7 +16,7 @@ from fxjit._values.base import Components, FixedPoint
 _LIBRARIES = "builtins", "cmath", "fxjit", "math", "numba", "numpy", "operator", "random"
 
 
-def fingerprint(thing: object) -> Hashable:
+def fingerprint(thing: object) -> Any:
     """Equal for two things only if they compile alike. `as_text` of it is so in any process."""
     return _Reader().of(thing, frozenset())
 
@@ -70,7 +70,7 @@ class _Reader:
     def __init__(self) -> None:
         self.seen: dict[Hashable, int] = {}
 
-    def of(self, x: Any, names: frozenset[str]) -> Hashable:
+    def of(self, x: Any, names: frozenset[str]) -> Any:
         """`names` are the attributes that may be read of a module."""
         if isinstance(x, FixedPoint):
             return x._format, self.of(x._raw, names)
@@ -78,7 +78,7 @@ class _Reader:
             return type(x), x
         if isinstance(x, Dispatcher):
             options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
-            fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))
+            fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
             return Dispatcher, self.of(x.py_func, names), tuple(options), fixed
         if isinstance(x, Components):
             return type(x), self.of(x._parts, names)
@@ -90,7 +90,7 @@ class _Reader:
                 str(x.dtype),
                 x.shape,
                 layout,
-                xxh3_128_digest(np.ascontiguousarray(x).view(np.uint8)),
+                xxh3_128_digest(x.tobytes()),
             )
         if isinstance(x, float | complex):
             return repr(x)
@@ -104,7 +104,7 @@ class _Reader:
         self.seen[key] = len(self.seen)
         return self.contents(x, names)
 
-    def contents(self, x: Any, names: frozenset[str]) -> Hashable:
+    def contents(self, x: Any, names: frozenset[str]) -> Any:
         if isinstance(x, FunctionType):
             return self.function(x)
         if isinstance(x, ModuleType):
@@ -112,9 +112,8 @@ class _Reader:
                 (name, self.of(vars(x)[name], names)) for name in sorted(names & vars(x).keys())
             )
         if isinstance(x, enum.EnumType):
-            return x, tuple(
-                (name, self.of(member.value, names)) for name, member in x.__members__.items()
-            )
+            members: Any = x.__members__
+            return x, tuple((name, self.of(y.value, names)) for name, y in members.items())
         if hasattr(x, "class_type"):  # a jitclass
             methods = (
                 x.class_type.jit_methods,

@@ -81,7 +81,7 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
 
 
 def _has_older_globals(helper: CPUDispatcher) -> bool:
-    """Whether a global has been rebound since Numba froze it, so that `@njit` sees the old value."""
+    """Whether a global has been rebound since Numba froze it, so that `@njit` has the old."""
     scope = helper.py_func.__globals__
     for result in helper.overloads.values():
         for block in getattr(result.type_annotation, "blocks", {}).values():

@@ -4,6 +4,7 @@ Users' disk caches hold pickles of these, so `fxjit/_legacy.py` must follow any 
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -80,7 +81,7 @@ class RecordType(types.IterableType):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "size" in state:  # as release 4aeac8e pickled a vector's type
             state |= {"record": VECTORS[state["size"]], "format": state["element"].format}
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     @property
     def raw(self) -> types.UniTuple:
@@ -107,7 +108,7 @@ class RngType(types.Type):
 
 
 fixed_type = cache(FixedType)
-record_type = cache(RecordType)
+record_type: Callable[..., RecordType] = cache(RecordType)
 
 
 def of_raw(format: Format, raw: types.Type) -> types.Type:

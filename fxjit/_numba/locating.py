@@ -20,7 +20,7 @@ class LocatingLowering(Lowering):
     def init(self) -> None:
         super().init()
         context = self.context  # this function's own copy
-        context.__class__ = _locating(type(context))
+        context.__class__ = _locating(type(context))  # type: ignore[arg-type]
         context.error_model = type(context.error_model)(context.call_conv)
 
     def setup_function(self, description: Any) -> None:

@@ -4,7 +4,6 @@ That call does as many iterations as it can, and moves the iterator past them. N
 does what is left: the last few, or all of them if arrays overlap, or the one that raises.
 """
 
-
 from numba.core import ir, lowering
 
 from fxjit._ir.program import Program, Raise
@@ -16,6 +15,8 @@ PLANS = "fxjit plans"  # in the metadata of a function, until it is lowered
 
 
 class Lowering(lowering.Lower):
+    loc: ir.Loc
+
     def init(self) -> None:
         super().init()
         self.plans: dict[int, Plan] = self.metadata.pop(PLANS)
@@ -62,7 +63,8 @@ class Lowering(lowering.Lower):
                 self.storevar(assembled(context, builder, self.typeof(name), words_left), name)
 
     def raise_from_lanes(self, statement: Raise) -> None:
-        assert statement.error is not None and statement.line is not None
+        assert statement.error
+        assert statement.line
         here, self.loc = self.loc, ir.Loc(*statement.line)
         self.return_exception(*statement.error, loc=self.loc)
         self.loc = here

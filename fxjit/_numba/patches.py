@@ -1,7 +1,7 @@
 """All that fxjit changes in Numba for the whole process.
 
-Each patch acts only on code that has one of fxjit's arrays. `tests/numba/test_patches.py` has a test
-for each, which fails when Numba no longer needs it.
+Each patch acts only on code that has one of fxjit's arrays. `tests/numba/test_patches.py` has a
+test for each, which fails when Numba no longer needs it.
 """
 
 from typing import Any

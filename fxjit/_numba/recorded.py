@@ -1,7 +1,7 @@
 """Teaches Numba a function by running it on words.
 
-That one definition gives the result's type, the instructions for `@njit`, and the lanes of `fx.jit`.
-A TypeError from it, which is what Python would raise, becomes the TypingError.
+That one definition gives the result's type, the instructions for `@njit`, and the lanes of
+`fx.jit`. A TypeError from it, which is what Python would raise, becomes the TypingError.
 """
 
 from collections.abc import Callable

@@ -59,7 +59,8 @@ class RecordClassType(CallableConstant):
     """The type of a record's class, or of its `at`."""
 
     def __init__(self, record: type[Record], is_at: bool = False) -> None:
-        self.record, self.is_at = record, is_at
+        self.record: Any = record
+        self.is_at = is_at
         super().__init__(f"{record.__name__}{'.at' * is_at}")
 
     @property
@@ -71,7 +72,7 @@ class RecordClassType(CallableConstant):
 
 
 @cache
-def _class_rule(record: type[Record], is_at: bool) -> Rule:
+def _class_rule(record: Any, is_at: bool) -> Rule:
     def takes(*kinds: types.Type) -> bool:
         if is_at and not (len(kinds) == 2 and _is_item(*kinds, record)):
             dimensions = 1 + len(record._shape)

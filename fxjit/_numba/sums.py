@@ -61,7 +61,7 @@ def _type_limbs(*kinds: types.Array) -> Typed:
     result = types.UniTuple(types.int64, len(program.outputs))
 
     def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
-        given = {}
+        given: dict[Int, Value] = {}
         for (_, words), kind, value in zip(arguments, kinds, args, strict=True):
             given.update(zip(words, flattened(context, builder, kind, value), strict=True))
         inputs = [given[x] for x in program.inputs]

@@ -1,7 +1,7 @@
 """What stands for a value of compiled code while it is being recorded.
 
-An int or a bool is a word. A value, a record or a tuple is the very Python object, made of words, so
-that compiled code follows the rules that Python does by running the same code.
+An int or a bool is a word. A value, a record or a tuple is the very Python object, made of words,
+so that compiled code follows the rules that Python does by running the same code.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """An array, or a part of one. `fixed` has an index for each of its axes that is not in `axes`."""
+    """An array, or a part of one. `fixed` has an index for each axis that is not in `axes`."""
 
     array: Array
     format: Format | None

@@ -34,8 +34,8 @@ class OfThree(Protocol):
 def _function(operation: Operation) -> Callable[..., Any]:
     _, *names = inspect.signature(operation.kernel).parameters
     signature = inspect.Signature(
-        inspect.Parameter(x, inspect.Parameter.POSITIONAL_OR_KEYWORD) for x in names
-    )  # type: ignore[arg-type]
+        [inspect.Parameter(x, inspect.Parameter.POSITIONAL_OR_KEYWORD) for x in names]
+    )
 
     def function(*operands: Any, **named: Any) -> Any:
         if named or len(operands) != len(names):

@@ -102,7 +102,7 @@ def _array_equal(a1: Any, a2: Any) -> bool:
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    format = common_format(
+    format: Any = common_format(
         [x._format for x in (a, a_min, a_max, min, max) if isinstance(x, FixedPoint)]
     )
     low = next(x for x in (a_min, min, format.min) if x is not None)

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-import fxref
 import fxjit as fx
+import fxref
 from fuzz.programs import oracle
 from fxjit import _selftest
 from fxjit._cli import main

@@ -32,7 +32,9 @@ STEPS = [
     lambda a, b: ir.floor_divide(a, b | 1)[1],
     lambda a, b: ir.scaled_root(ir.minimum(abs(a), 2**150), 7),
 ]
-recipes = st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=5)
+recipes = st.lists(
+    st.tuples(st.sampled_from(STEPS), st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=5
+)
 
 
 @st.composite

@@ -47,7 +47,12 @@ class Maker:
         return self.chance.integers(low, high, shape or self.n).astype(dtype)
 
     def units(self):
-        return Units(self.values(self.n, 2), self.ints(0, 99, dtype=np.int16), self.ints(0, 2, dtype=bool), HALF)
+        return Units(
+            self.values(self.n, 2),
+            self.ints(0, 99, dtype=np.int16),
+            self.ints(0, 2, dtype=bool),
+            HALF,
+        )
 
 
 def case(arguments):

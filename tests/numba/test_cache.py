@@ -46,7 +46,12 @@ def test_any_change_is_noticed(python, tmp_path):
     program, changes = PROGRAM.format(fields="a: object; b: object"), {}
     write(tmp_path)
     assert [python(program), python(program)] == ["24.0 0 True", "24.0 1 True"]
-    for change, wanted in ({"entry": 20}, 44), ({"sign": "-"}, -36), ({"gain": 3}, -54), ({"bias": 1}, -53):
+    for change, wanted in (
+        ({"entry": 20}, 44),
+        ({"sign": "-"}, -36),
+        ({"gain": 3}, -54),
+        ({"bias": 1}, -53),
+    ):
         write(tmp_path, **(changes := changes | change))
         assert python(program) == f"{wanted}.0 0 True"
     assert python(PROGRAM.format(fields="b: object; a: object")) == "-56.0 0 True"

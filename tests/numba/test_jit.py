@@ -103,7 +103,9 @@ def test_a_negative_index_may_name_an_element_twice():
             a[i] = a[i] * 2 + i
 
     for n in 5, 12, 40:
-        assert outcome(twice_round, [Maker(n).values()]) == outcome(twice_round.py_func, [Maker(n).values()])
+        assert outcome(twice_round, [Maker(n).values()]) == outcome(
+            twice_round.py_func, [Maker(n).values()]
+        )
 
 
 def recurrence(a):
@@ -252,7 +254,9 @@ def test_the_decorator_is_always_safe():
     wanted = outcome(njit(whatever_numba_compiles), arguments)
     assert outcome(fx.jit(whatever_numba_compiles), arguments) == wanted
     assert list(fx.jit(generator)(Q.zeros(40))) == [1] * 40
-    assert factorial(10) == njit(lambda: factorial(10))() == fx.jit(lambda: factorial(10))() == 3628800
+    assert (
+        factorial(10) == njit(lambda: factorial(10))() == fx.jit(lambda: factorial(10))() == 3628800
+    )
 
 
 def test_it_pickles_and_njit_calls_it():
@@ -303,7 +307,9 @@ def bad_helper(x):
     return x * 0.5
 
 
-@pytest.mark.parametrize("program", [lambda a: a[0] + 0.5, lambda a: bad_helper(a[0]), lambda a: a.nothing])
+@pytest.mark.parametrize(
+    "program", [lambda a: a[0] + 0.5, lambda a: bad_helper(a[0]), lambda a: a.nothing]
+)
 def test_a_typing_error_reads_as_under_njit(program):
     messages = []
     for decorator in njit, fx.jit:

@@ -1,4 +1,4 @@
-"""Each patch is still needed. When one of these fails, Numba has mended the cause: drop the patch."""
+"""When one of these fails, Numba has mended the cause of a patch, which can then go."""
 
 from numba import njit
 from numba.core import ir, ir_utils

@@ -1,7 +1,7 @@
 """Branches and loops, as masks and selects.
 
-Blocks are run once each, in order. Whether control comes to a block, and what a variable then holds,
-are both read off the blocks before it as one would read a decision diagram.
+Blocks are run once each, in order. Whether control comes to a block, and what a variable then
+holds, are both read off the blocks before it as one would read a decision diagram.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -244,7 +244,8 @@ class Walker:
             header, frame.loops[header], carrier.variables, items and (lambda: (items.item(n), 1))
         )
         again, carried = region.comes_to(header), carrier.close(region)
-        after, ways = variables | carrier.lasts, []
+        after = variables | carrier.lasts
+        ways: Ways = []
         changed = frame.assigned_in(header)
         for label in sorted({edge.target for edge in region.open_edges()} - {header}):
             carried.append(is_taken := Carried.of(leaf("exit", 0, 1), 0, region.comes_to(label)))
@@ -258,7 +259,7 @@ class Walker:
             tuple(carried),
             tuple(recorder.body),
             again,
-            items and items.count,
+            items.count if items else None,
             line,
         )
         recorder.body, recorder.mask = body, mask
@@ -277,7 +278,8 @@ class Carrier:
     def __init__(self, frame: Frame, header: int, variables: Variables) -> None:
         self.frame, self.header, self.firsts = frame, header, variables
         self.names = sorted(frame.live[header] & frame.assigned_in(header))
-        self.variables, self.lasts = dict(variables), {}
+        self.variables = dict(variables)
+        self.lasts: Variables = {}
         self.words: dict[str, list[Word]] = {}
         self.carried: dict[str, list[Carried]] = {}
         for name in self.names:

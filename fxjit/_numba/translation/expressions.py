@@ -71,7 +71,7 @@ _NAMES = {"unicode": "text", "stringliteral": "text", "classinstance": "a jitcla
 
 
 class Evaluator:
-    """For one function. `constants` gathers the global arrays, which the lane loop must be given."""
+    """For one function. `constants` gathers the global arrays, which the lane loop is given."""
 
     def __init__(
         self,
@@ -211,7 +211,7 @@ class Evaluator:
             case "ndim":
                 return len(view.axes)
             case "size":
-                return wrap(reduce(operator.mul, view.shape, 1), 64)  # type: ignore[arg-type]
+                return wrap(reduce(operator.mul, view.shape, 1), 64)
             case "raw":
                 return replace(view, format=None)
             case "T":
@@ -236,7 +236,7 @@ class Evaluator:
             frame = result and result.metadata and result.metadata.get(METADATA)
             if not frame:
                 self.refuse(
-                    f"calls `{callee.dispatcher.py_func.__name__}`, which is compiled in a way of its own"
+                    f"calls `{callee.dispatcher.__name__}`, which is compiled in a way of its own"
                 )
             return self.inline(frame, list(map(cast, args, signature.args)))
         if signature.args and isinstance(

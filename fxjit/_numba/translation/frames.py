@@ -29,7 +29,7 @@ class Frame:
     blocks: dict[int, ir.Block]
     types: dict[str, types.Type]
     signatures: dict[Any, Any]
-    result: types.Type
+    result: Any  # its type
     checks_indices: bool
     raises_on_zero: bool  # when an int is divided
     gain: float = 0  # the cycles that its own lanes may save a call
@@ -47,7 +47,7 @@ class Frame:
 
     @cached_property
     def order(self) -> list[int]:
-        """Of the blocks: each before those that it leads to, and a loop's header before its exits."""
+        """Of the blocks: each before those that it leads to, and a header before its exits."""
         found: list[int] = []
 
         def visit(label: int, seen: set[int]) -> None:

@@ -95,7 +95,10 @@ def apply(
     if function in (_op.lshift, _op.rshift):
         return cast(function(operands[0], operands[1] & result.bitwidth - 1), result)
     if function is _op.pow and isinstance(exponent := args[1], int) and 0 <= exponent <= 8:
-        return reduce(lambda power, _: cast(power * operands[0], result), range(exponent), 1)  # type: ignore[arg-type]
+        power: Int = 1
+        for _ in range(exponent):
+            power = cast(power * operands[0], result)
+        return power
     if function in _BY_ZERO:
         a, b = operands
         if raises_on_zero:

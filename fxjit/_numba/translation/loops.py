@@ -101,7 +101,7 @@ def _items(frame: Frame, variable: str, kind: types.Type, words: list[Word]) -> 
         start, step = (
             x if n is None else n for x, n in zip(state, (known[0], known[2]), strict=False)
         )
-        count = state[2] if None in known or not known[2] else len(range(*known))  # type: ignore[arg-type]
+        count = state[2] if None in known or not known[2] else len(range(*known))
         return Items(clip(count, 0, 2**63 - 1), Range(raw.yield_type, start, 0, step).item, None)
     if isinstance(raw, types.ArrayIterator) and not isinstance(
         frame.types[variable], types.IteratorType
