@@ -67,11 +67,12 @@ def try_fault(name: str) -> dict[str, float | None]:
         checks["sweep"] = ["-c", _SWEEP.format(function, start, start + 2**26)], "WRONG"
     times: dict[str, float | None] = {}
     with tempfile.TemporaryDirectory() as copy:
-        for part in "fxjit", "fuzz", "tests":
+        for part in "docs", "examples", "fuzz", "fxjit", "tests":
             shutil.copytree(
                 ROOT / part, Path(copy, part), ignore=shutil.ignore_patterns("__pycache__")
             )
-        shutil.copy(ROOT / "pyproject.toml", copy)
+        for part in "pyproject.toml", "README.md":
+            shutil.copy(ROOT / part, copy)
         with Path(copy, "fxjit", "_api.py").open("a") as last_module:
             last_module.write(_PLANT.format(name))
         for check, (arguments, sign) in checks.items():
