@@ -40,6 +40,7 @@ def rows() -> Iterator[Row]:
         yield from _replays(inputs, Path(folder, "replay"))
         yield _rollback(inputs)
         yield from _memory(Path(folder, "replay"))
+        yield from _large_state(Path(folder, "replay"))
 
 
 def _checksum() -> Row:
@@ -149,3 +150,18 @@ def _memory(path: Path) -> Iterator[Row]:
             note=note,
             measure="memory",
         )
+
+
+def _large_state(path: Path) -> Iterator[Row]:
+    """What is needed beyond the caller's own state."""
+    state = Eight(Q.zeros(50_000_000), *Q.zeros((7, 1)))
+    size, title = state.a.raw.nbytes, "a state of 200 MB"
+    saving = peak_bytes(lambda: sim.save(path, state))
+    yield Row(f"{title}, saved", "the state", ("at most", 1.1), saving / size, measure="memory")
+    with sim.Recorder(path, state, checkpoint_every=1, overwrite=True) as recorder:
+        for _ in range(2):
+            recorder.record([0])
+    steps = {"verified": _touch, "with a desync": lambda state, inputs: state.a.raw.fill(1)}
+    for name, step in steps.items():
+        peak = peak_bytes(partial(sim.verify, path, step))
+        yield Row(f"{title}, {name}", "the state", ("at most", 3), peak / size, measure="memory")

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from fuzz import STATE, findings
 from fuzz.targets import NAMES
 from fxjit._cli.arguments import UsageError, add_worker_arguments, whole_number
+from fxjit._settings import cores
 from fxjit._shards import Lost, run_shards
 
 _SECONDS_A_SHARD = 60
@@ -63,7 +64,7 @@ def _campaign(name: str, options: argparse.Namespace) -> bool:
     corpus, cursor = STATE / name / "corpus", STATE / name / "next_format"
     corpus.mkdir(parents=True, exist_ok=True)
     jobs, stay = (
-        options.jobs or os.cpu_count() or 1,
+        options.jobs or cores(),
         import_module(f"fuzz.targets.{name}").SECONDS_A_FORMAT,
     )
 

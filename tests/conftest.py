@@ -39,8 +39,13 @@ def python(tmp_path):
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    """The address of a Dask scheduler on this machine."""
+def cluster(dask):
+    return dask.scheduler_address
+
+
+@pytest.fixture
+def dask(tmp_path, monkeypatch):
+    """A cluster on this machine."""
     distributed = pytest.importorskip("distributed")
     monkeypatch.syspath_prepend(Path(__file__).parents[1])
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
@@ -56,4 +61,4 @@ def cluster(tmp_path, monkeypatch):
             **options,
         ) as dask,
     ):
-        yield dask.scheduler_address
+        yield dask

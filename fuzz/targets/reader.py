@@ -56,7 +56,7 @@ def _read(data: bytes) -> tuple[list[Any], bool]:
         sim.checksum(recording.state(x))
         if isinstance(x, Checkpoint)
         else (x.inputs.tobytes(), x.checksums)
-        for x in [recording.start, *recording.events]
+        for x in [recording.take_start(), *recording.events]
     ]
     return events, recording.finished
 

@@ -50,7 +50,7 @@ def _lines(parting: Parting, names: tuple[str, str]) -> Iterator[str]:
         yield f"the INPUTS parted first, at tick {parting.tick}"
         yield from difference_lines(sides, parting.inputs)
     else:
-        how = "on the same inputs" if parting.tick else "at the start"
+        how = "on the same inputs" if parting.tick != parting.first_tick else "at the start"
         yield f"the STATES parted first, {how}: tick {parting.tick}, in {', '.join(parting.fields)}"
     if parting.cause is not None:
         yield from element_lines(parting.checkpoint, parting.differences, sides)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
+from fxjit._children import killed_on_error
 from fxjit._cli.arguments import UsageError, whole_number
 from fxjit._cli.targets import find_function
 
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if find_spec("atheris") is None:
         raise UsageError("fuzz needs atheris (Linux x86-64 only): pip install atheris")
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, killed_on_error():
         folder = Path(name)
         worker = multiprocessing.get_context("spawn").Process(
             target=_work, args=(options, folder), daemon=True

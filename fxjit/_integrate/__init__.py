@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array
+from fxjit._integrate import schedule
 from fxjit._integrate.plans import loop_for
-from fxjit._ir.lanes import MOST_LANES
-from fxjit._loops import threads as schedule
 from fxjit._settings import mode
-from fxjit._values.array import FixedArray
+from fxjit._values.array import FixedArray, changed_dtype
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
@@ -57,17 +57,25 @@ def integrate(
         raise TypeError(f"args is a tuple: write args=(x,), not a bare {type(args).__name__}")
     bodies, single = len(p_start), type(p) is not FixedArray
     args = tuple([_argument(x, n, None if single else bodies) for n, x in enumerate(args)])
-    make = np.ndarray.copy if schedule.is_brief(bodies, steps) else _empty_like
+    is_brief = schedule.is_brief(bodies, steps)
+    make = np.ndarray.copy if is_brief else _empty_like
     p_end, v_end = format._array(make(p_start)), format._array(make(v_start))
     loop = loop_for(accel, p_end, dt, args)
 
-    def advance(start: int, stop: int, count: int) -> None:
-        loop(p_end, v_end, dt, args, start, stop, count)
+    def advance(start: int, stop: int, done: int, more: int) -> None:
+        if not done:  # by the thread that goes on with them, while they are in its cache
+            p_end._raw[start:stop], v_end._raw[start:stop] = (
+                p_start[start:stop],
+                v_start[start:stop],
+            )
+        loop(p_end, v_end, dt, args, start, stop, more)
 
-    def reset(start: int, stop: int) -> None:
-        p_end._raw[start:stop], v_end._raw[start:stop] = p_start[start:stop], v_start[start:stop]
-
-    schedule.run(advance, reset, bodies, steps, MOST_LANES, threads)
+    if is_brief:
+        with suppress(Exception):  # the scheduler will meet it again, and name the body
+            loop(p_end, v_end, dt, args, 0, bodies, steps)
+            bodies = 0
+    if bodies:
+        schedule.run(advance, range(bodies), steps, threads)
     if not single:
         return p_end, v_end  # type: ignore[return-value]
     return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))  # type: ignore[union-attr]
@@ -79,6 +87,8 @@ integrate.__module__ = "fxjit"
 def _raws(name: str, x: Any, format: Format) -> Array:
     """A row for each body."""
     if type(x) is FixedArray and x._format is format:
+        if x._raw.dtype != format.dtype:
+            raise TypeError(changed_dtype(x))
         return x._raw
     if isinstance(x, Components):
         return np.stack([_raws(name, part, format) for part in x._parts], axis=1)

@@ -15,11 +15,14 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from fxjit import forces
 from fxjit._integrate.loops import Loop, euler, sharer
 from fxjit._llvm.cache import keep_on_disk
+from fxjit._numba.arguments import type_of
 from fxjit._numba.frozen import fingerprint
 from fxjit._numba.helpers import new_twin
 from fxjit._numba.kinds import FixedType, RecordType, fixed_type, record_type
 from fxjit._numba.pipeline import PlainPipeline
 from fxjit._settings import mode
+from fxjit._values.base import Components
+from fxjit._values.fixed import Fixed
 from fxjit._values.vectors import VECTORS
 
 _MOST_PLANS = 256
@@ -55,7 +58,7 @@ def loop_for(accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...]) 
 
 
 def _type_of(x: Any) -> types.Type:
-    return types.int64 if type(x) is int else getattr(x, "_numba_type_", None) or numba.typeof(x)
+    return types.int64 if type(x) is int else getattr(x, "_numba_type_", None) or type_of(x)
 
 
 def _size_of(x: Any) -> int:
@@ -123,7 +126,8 @@ def _check_types(callee: Any, body: types.Type, kinds: tuple[types.Type, ...]) -
 def _checking(function: FunctionType, body: types.Type) -> Callable[..., Any]:
     def checked(*args: Any) -> Any:
         result = function(*args)
-        if (kind := getattr(result, "_numba_type_", type(result).__name__)) != body:
+        is_ours = isinstance(result, Fixed | Components)
+        if (kind := numba.typeof(result) if is_ours else type(result).__name__) != body:
             raise _wrong_result(body, kind)
         return result
 

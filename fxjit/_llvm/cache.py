@@ -35,6 +35,9 @@ def keep_on_disk(dispatcher: Any, describe: Describe) -> None:
 
 
 class _Cache(FunctionCache):
+    # Its own, so that they go on working where Numba's stale caches are turned off.
+    load_overload, save_overload = FunctionCache.load_overload, FunctionCache.save_overload
+
     def __init__(self, function: Callable[..., Any], describe: Describe) -> None:
         super().__init__(function)
         self._describe = describe

@@ -3,7 +3,9 @@
 No Python code runs here. It could meet Ctrl-C, and Numba would go on with the null result.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -19,6 +21,33 @@ def constant_object(c: Any, value: object) -> ir.Value:
     found = c.env_manager.read_const(c.env_manager.add_const(value))
     c.pyapi.incref(found)
     return found
+
+
+@contextmanager
+def without_unpickling(c: Any) -> Iterator[None]:
+    """Numba's own boxing then takes the classes that it needs from among the constants."""
+    before = vars(c.pyapi).copy()
+    c.pyapi.serialize_object, c.pyapi.unserialize = (lambda x: x), partial(constant_object, c)
+    try:
+        yield
+    finally:
+        for name in {"serialize_object", "unserialize"} - before.keys():
+            delattr(c.pyapi, name)
+
+
+def named(c: Any, kind: type, items: ir.Value) -> ir.Value:
+    """A NamedTuple, which takes over a tuple. Only a `__new__` of the user's own is called."""
+    api, owner = c.pyapi, constant_object(c, kind)
+    if "_make" in vars(next(x for x in kind.__mro__ if "__new__" in vars(x))):
+        base = api.get_c_object("PyTuple_Type")
+        new = api.object_getattr(base, _interned(c, "__new__"))
+        made = api.call_function_objargs(new, [owner, items])
+        api.decref(new)
+    else:
+        made = api.call(owner, items)
+    api.decref(owner)
+    api.decref(items)
+    return made
 
 
 def unboxed(c: Any, kind: types.Type, owner: ir.Value, slot: str) -> NativeValue:

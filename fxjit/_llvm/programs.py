@@ -13,7 +13,7 @@ from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
 from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
 from fxjit._ir.word import Int, Word, is_boolean, same
-from fxjit._llvm import basics, memory
+from fxjit._llvm import basics, folds, memory
 from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
@@ -33,6 +33,7 @@ def emit(
     on_raise: OnRaise,
 ) -> list[ir.Value]:
     """Each input holds its word in any width. Returns the low `output_bits` of each output."""
+    folds.mark(build.module)
     emitter = _Emitter(build, program, output_bits, on_raise)
     for word, value in zip(program.inputs, inputs, strict=True):
         emitter.scalars.define(word, value)

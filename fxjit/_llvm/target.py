@@ -3,7 +3,10 @@
 from functools import cache
 from typing import NamedTuple
 
+from llvmlite.binding import ffi
 from numba.core.registry import cpu_target
+
+LLVM_LOCK = ffi.lib._lock._lock
 
 
 class Target(NamedTuple):

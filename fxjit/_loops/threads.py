@@ -1,142 +1,124 @@
-"""Runs a loop over bodies in short slices, on as many threads as help.
+"""Runs independent items in short slices, on as many threads as help.
 
 Slices are short because Python sees Ctrl-C only between them. Threads are started for the one run,
 which leaves nothing behind for `fork` or for another caller to trip over.
 """
 
 import _thread
-import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import perf_counter
+from typing import NamedTuple
 
-Advance = Callable[[int, int, int], None]  # bodies start..stop, by so many steps
-Reset = Callable[[int, int], None]  # puts bodies start..stop at their starting state
+from fxjit._settings import cores
 
-_FIRST_SLICE = 1 << 12  # body-steps; few, since nothing is known of what one costs
-_GROWTH = 32
+_GROWTH = 32  # from one slice to the next
 _SLICE_SECONDS = 0.02
-_SHORTEST_SHARE_SECONDS = 0.00015
-_WORTH_A_THREAD_SECONDS = 0.0004
+_TELLING_SECONDS = 0.000015  # a shorter slice may be mostly the cost of the call
+_SHORTEST_SHARE_SECONDS = 0.00005
+WORTH_A_THREAD_SECONDS = 0.0002
 
 
-def is_brief(bodies: int, steps: int) -> bool:
-    return bodies * steps <= _FIRST_SLICE
+@dataclass(frozen=True)
+class Job:
+    """Each item takes `steps` steps. `advance(start, stop, done, more)` takes those items, which
+    have had `done` steps, `more` further. It releases the GIL."""
+
+    advance: Callable[[int, int, int, int], object]
+    steps: int
+    granule: int  # of items: no slice has fewer, unless the job has
+    first_slice: int  # in steps of one item
 
 
-def run(
-    advance: Advance, reset: Reset, bodies: int, steps: int, granule: int, threads: int | None
-) -> None:
-    """Advances every body, or raises the error of the lowest one that fails.
-
-    Each thread resets the bodies that it takes, but a brief run expects them to be at their start.
-    """
-    if is_brief(bodies, steps):
-        try:
-            return advance(0, bodies, steps) if bodies else None
-        except Exception as error:
-            failure: _Failure | None = 0, bodies, error
-    else:
-        failure = _Run(advance, reset, range(bodies), steps, granule, threads or _cores()).finish()
-    if failure is None:
-        return None
-    # Bodies move in step, so the first to fail need not be the lowest. Halving finds that one.
-    start, stop, first_error = failure
-    error_is_of = start, stop
-    while stop - start > 1 or error_is_of != (start, stop):
-        middle = (start + stop + 1) // 2
-        failure = _Run(advance, reset, range(start, middle), steps, granule, 1).finish()
-        if failure is not None:
-            start, stop, first_error = failure
-            error_is_of = start, stop
-        elif middle == stop:
-            raise first_error  # accel is not repeatable, so there is no body to name
-        else:
-            start = middle
-    first_error.add_note(f"while integrating body {start}")
-    raise first_error
+class Failure(NamedTuple):
+    items: range
+    error: BaseException
 
 
-_Failure = tuple[int, int, BaseException]  # of some body in start..stop
+class Outcome(NamedTuple):
+    failures: list[Failure]  # in order. All the items before the first are done
+    unclaimed: range
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def run(job: Job, items: range, threads: int | None) -> Outcome:
+    """After a failure no new slice begins. The first slice runs alone."""
+    crew = _Crew(job, items, threads or cores())
+    try:
+        crew.work(job.first_slice, pace=0, is_leader=True)
+        crew.join()
+    except BaseException:
+        crew.horizon = items.start
+        crew.join()
+        raise
+    return Outcome(sorted(crew.failures, key=lambda x: x.items.start), crew.unclaimed)
 
 
-class _Run:
-    def __init__(
-        self, advance: Advance, reset: Reset, bodies: range, steps: int, granule: int, threads: int
-    ) -> None:
-        self.advance, self.steps, self.granule, self.threads = advance, steps, granule, threads
-        self.reset = reset
-        self.unclaimed = bodies.start
-        self.end = bodies.stop  # falls when the bodies above no longer matter
-        self.failures: list[_Failure] = []
-        self.busy_helpers: list[_thread.LockType] = []
+class _Crew:
+    """A budget is the item-steps for one slice, and a pace the seconds that one of those takes."""
+
+    def __init__(self, job: Job, items: range, threads: int) -> None:
+        self.job, self.threads, self.unclaimed = job, threads, items
+        self.horizon = items.stop  # the items from here on no longer matter
+        self.failures: list[Failure] = []
+        self.helpers: list[_thread.LockType] = []  # each is held while its thread works
         self.lock = _thread.allocate_lock()
 
-    def finish(self) -> _Failure | None:
-        try:
-            self.work(_FIRST_SLICE, pace=0, may_recruit=self.threads > 1)
-            self.join()
-        except BaseException:
-            self.end = 0
-            self.join()
-            raise
-        return min(self.failures, key=lambda failure: failure[0], default=None)
-
-    def work(self, budget: int, pace: float, may_recruit: bool = False) -> None:
-        """`budget` is the body-steps for one slice; `pace`, the seconds that one takes."""
-        while bodies := self.claim(budget, pace):
-            self.reset(bodies.start, bodies.stop)
-            left = self.steps
-            while left and bodies.start < self.end:
-                count = min(left, max(1, budget // len(bodies)))
-                began = perf_counter()
+    def work(self, budget: int, pace: float, is_leader: bool = False) -> None:
+        job = self.job
+        while items := self.claim(budget, pace):
+            done = 0
+            while done < job.steps and (not done or items.start < self.horizon):
+                more, began = min(job.steps - done, max(1, budget // len(items))), perf_counter()
                 try:
-                    self.advance(bodies.start, bodies.stop, count)
+                    job.advance(items.start, items.stop, done, more)
                 except BaseException as error:
-                    with self.lock:
-                        self.failures.append((bodies.start, bodies.stop, error))
-                        self.end = min(self.end, bodies.start)
-                    if isinstance(error, Exception):
-                        return
-                    raise
-                seconds, done = perf_counter() - began + 1e-7, count * len(bodies)
-                left -= count
-                pace = seconds / done
-                budget = min(max(budget, done * _GROWTH), int(_SLICE_SECONDS / pace))
-                # A first slice may be mostly the cost of the call, which says little of the pace.
-                if may_recruit and (done > _FIRST_SLICE or seconds > _SHORTEST_SHARE_SECONDS):
-                    may_recruit = not self.recruit(budget, pace)
+                    if is_leader and not isinstance(error, Exception):
+                        raise
+                    return self.fail(Failure(items, error))
+                seconds, amount = perf_counter() - began + 1e-7, more * len(items)
+                done, pace = done + more, seconds / amount
+                budget = min(max(budget, amount * _GROWTH), int(_SLICE_SECONDS / pace))
+                if is_leader and not self.helpers and seconds > _TELLING_SECONDS:
+                    self.recruit(budget, pace)
 
     def claim(self, budget: int, pace: float) -> range:
+        job = self.job
         with self.lock:
-            start = self.unclaimed
-            if self.busy_helpers:  # shares shrink toward the end, so that threads finish together
-                share = (self.end - start) * self.steps * 2 // (3 * self.threads)
+            left = self.unclaimed
+            if left.start >= self.horizon:
+                return range(0)
+            if self.helpers:  # shares shrink toward the end, so that threads finish together
+                share = len(left) * job.steps * 2 // (3 * self.threads)
                 budget = min(budget, max(share, int(_SHORTEST_SHARE_SECONDS / pace)))
-            self.unclaimed += max(budget // self.steps // self.granule, 1) * self.granule
-            return range(start, min(self.unclaimed, self.end))
+            size = max(budget // job.steps // job.granule, 1) * job.granule
+            size = len(left) if len(left) < size + job.granule else size
+            self.unclaimed = left[size:]
+            return left[:size]
 
-    def recruit(self, budget: int, pace: float) -> bool:
+    def fail(self, failure: Failure) -> None:
+        with self.lock:
+            self.failures.append(failure)
+            self.horizon = min(self.horizon, failure.items.start)
+
+    def recruit(self, budget: int, pace: float) -> None:
         def help_out(busy: _thread.LockType) -> None:
-            try:
+            with busy:  # a thread that wakes after the join finds nothing left to claim
                 self.work(budget, pace)
-            finally:
-                busy.release()
 
-        bodies = self.end - self.unclaimed
-        worthwhile = int(pace * bodies * self.steps / _WORTH_A_THREAD_SECONDS)
-        for _ in range(min(self.threads - 1, -(-bodies // self.granule), worthwhile)):
+        left = len(self.unclaimed)
+        worthwhile = int(pace * left * self.job.steps / WORTH_A_THREAD_SECONDS)
+        for _ in range(min(self.threads - 1, -(-left // self.job.granule), worthwhile)):
             busy = _thread.allocate_lock()
-            busy.acquire()
-            # Unlike threading.Thread.start, this does not wait 0.3 ms for the thread to wake.
-            _thread.start_new_thread(help_out, (busy,))
-            self.busy_helpers.append(busy)
-        return bool(self.busy_helpers)
+            self.helpers.append(busy)
+            try:
+                # Unlike threading.Thread.start, this does not wait for the thread to wake.
+                _thread.start_new_thread(help_out, (busy,))
+            except RuntimeError:  # the system has no more threads to give
+                self.helpers.pop()
+                self.threads = len(self.helpers) + 1
+                return
 
     def join(self) -> None:
-        for busy in self.busy_helpers:
+        for busy in self.helpers:
             with busy:
                 pass

@@ -90,7 +90,7 @@ class _Reader:
                 str(x.dtype),
                 x.shape,
                 layout,
-                xxh3_128_digest(x.tobytes()),
+                xxh3_128_digest(x.ravel().view(np.uint8).data),
             )
         if isinstance(x, float | complex):
             return repr(x)

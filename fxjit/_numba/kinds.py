@@ -25,7 +25,7 @@ def tag(format: Format) -> str:
     return f"{format}, build {BUILD}"
 
 
-class FixedType(types.Type):
+class FixedType(types.Hashable):
     """Not a Numba number, so that nothing casts to it or from it."""
 
     def __init__(self, format: Format) -> None:
@@ -72,7 +72,7 @@ class FixedArrayIterator(types.SimpleIteratorType):
         super().__init__(f"iter({array})", of_raw(array.format, self.raw.yield_type))
 
 
-class RecordType(types.IterableType):
+class RecordType(types.IterableType, types.Hashable):
     def __init__(self, record: type[Record], format: Format) -> None:
         self.record = record
         self.format = format
@@ -114,6 +114,12 @@ record_type: Callable[..., RecordType] = cache(RecordType)
 def of_raw(format: Format, raw: types.Type) -> types.Type:
     """The fixed-point type that is held as `raw` is."""
     return FixedArrayType(format, raw) if isinstance(raw, types.Array) else fixed_type(format)
+
+
+def is_or_holds_ours(kind: types.Type) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return any(map(is_or_holds_ours, kind))
+    return isinstance(kind, FixedType | FixedArrayType | RecordType | RngType)
 
 
 def format_of(kind: types.Type) -> Format | None:

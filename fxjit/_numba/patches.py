@@ -1,16 +1,57 @@
 """All that fxjit changes in Numba for the whole process.
 
-Each patch acts only on code that has one of fxjit's arrays. `tests/numba/test_patches.py` has a
-test for each, which fails when Numba no longer needs it.
+None changes what code without fxjit's types does. `tests/numba/test_patches.py` has a test for
+each, which fails when Numba no longer needs it.
 """
 
+import os
 from typing import Any
 
 from numba import types
-from numba.core import ir, ir_utils
+from numba.core import boxing, ir, ir_utils, pythonapi
+from numba.core.codegen import CPUCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import _DispatcherBase
 from numba.core.rewrites import Rewrite, register_rewrite
 
-from fxjit._numba.kinds import FixedArrayType
+from fxjit._llvm import folds, objects, target
+from fxjit._numba.arguments import typeof_argument
+from fxjit._numba.kinds import FixedArrayType, RngType, is_or_holds_ours
+
+_numbas_optimize = CPUCodeLibrary._optimize_final_module
+
+
+def _optimize_and_fence(library: Any) -> None:
+    """LLVM would give wrong bits for some products."""
+    _numbas_optimize(library)
+    library._final_module = folds.fenced(library._final_module)
+
+
+CPUCodeLibrary._optimize_final_module = _optimize_and_fence
+
+
+# Numba's quick path does not know fxjit's arrays, and its slow one takes microseconds for each.
+_DispatcherBase.typeof_pyval = typeof_argument  # type: ignore[method-assign, assignment]
+
+
+def _box_tuple(kind: types.BaseTuple, value: Any, c: Any) -> Any:
+    """Numba unpickles a class to make a NamedTuple or an ndarray, and crashes if Ctrl-C comes."""
+    is_named = isinstance(kind, types.BaseNamedTuple)
+    if not is_or_holds_ours(kind):
+        return (boxing.box_namedtuple if is_named else boxing.box_tuple)(kind, value, c)
+    with objects.without_unpickling(c):
+        items = boxing.box_tuple(kind, value, c)
+    return objects.named(c, kind.instance_class, items) if is_named else items
+
+
+for _kind in types.Tuple, types.UniTuple, types.NamedTuple, types.NamedUniTuple:
+    pythonapi._boxers.functions[_kind] = _box_tuple
+
+# A child that is forked while another thread compiles would wait for these locks for ever.
+for _lock in (target.LLVM_LOCK, global_compiler_lock._lock) if hasattr(os, "fork") else ():
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @register_rewrite("after-inference")
@@ -19,7 +60,7 @@ class _NoFusion(Rewrite):
 
     def __init__(self, state: Any) -> None:
         super().__init__(state)
-        if state.flags.auto_parallel.enabled and any(map(_is_fixed_array, state.typemap.values())):
+        if state.flags.auto_parallel.enabled and _uses_fxjit(state.typemap):
             state.flags.auto_parallel.fusion = False
 
 
@@ -30,17 +71,16 @@ def _add_aliases(
     through `state.field`, or an ndarray through `from_raw`."""
     if typemap is None or not isinstance(assignment.value, ir.Expr):
         return
-    target, sources = assignment.target.name, [var.name for var in assignment.value.list_vars()]
-    if any(_is_fixed_array(typemap.get(name)) for name in [target, *sources]):
-        for source in sources:
-            if all(isinstance(typemap.get(name), _HOLD_MEMORY) for name in (target, source)):
+    target = assignment.target.name
+    for source in (x.name for x in assignment.value.list_vars()):
+        if all(isinstance(typemap.get(name), _HOLD_MEMORY) for name in (target, source)):
+            if _uses_fxjit(typemap):
                 ir_utils._add_alias(target, source, aliases, arguments)
 
 
-_HOLD_MEMORY = (FixedArrayType, types.Array, types.BaseTuple)
-
+_HOLD_MEMORY = (FixedArrayType, RngType, types.Array, types.BaseTuple)
 ir_utils.alias_analysis_extensions[ir.Assign] = _add_aliases
 
 
-def _is_fixed_array(kind: types.Type) -> bool:
-    return isinstance(kind, FixedArrayType)
+def _uses_fxjit(typemap: dict[str, types.Type]) -> bool:
+    return any(map(is_or_holds_ours, typemap.values()))

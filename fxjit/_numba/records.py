@@ -10,7 +10,7 @@ from typing import Any
 from numba import types
 from numba.core.errors import TypingError
 from numba.core.typing.templates import infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, overload_method, register_model
 
 from fxjit._ir import recording
 from fxjit._ir.program import Error
@@ -94,6 +94,8 @@ def _type_class_attribute(kind: RecordClassType, name: str) -> Typed:
 
 @define_attributes(RecordType)
 def _type_attribute(kind: RecordType, name: str) -> Typed:
+    if name == "_parts":
+        return kind.raw, lambda context, builder, args: args[0]
     member = None if name.startswith("_") else inspect.getattr_static(kind.record, name, None)
     if isinstance(member, property):
         return _member_rule(member.fget).typer(kind)
@@ -140,6 +142,11 @@ def is_set_item(array: types.Type, index: types.Type, source: types.Type) -> boo
 
 
 define_recorded(operator.setitem, Rule(set_item, is_set_item))
+
+
+@overload_method(RecordType, "__hash__", strict=False)
+def _hash(record: RecordType) -> Callable[[Record], int]:
+    return Record.__hash__
 
 
 @lower_builtin("getiter", RecordType)

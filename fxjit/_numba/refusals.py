@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core.errors import TypingError
+from numba.extending import lower_cast, lower_setattr_generic
 
 from fxjit._numba.define import define
-from fxjit._numba.kinds import format_of
+from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, format_of
 from fxjit._values.base import NO_FLOAT
 
 _FLOAT_FUNCTIONS = (
@@ -28,3 +29,19 @@ def refuse_text(attribute: str) -> None:
 
 for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FUNCTIONS.split())):
     define(_function)(_refuse)
+
+
+def _refuse_to_set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    advice = "make a new one" if isinstance(signature.args[0], RecordType) else "it is read-only"
+    raise TypingError(f"cannot set `{name}` of a fixed-point object: {advice}")
+
+
+@lower_cast(types.Number, FixedType)
+@lower_cast(types.Boolean, FixedType)
+def _refuse_to_cast(*_: object) -> None:
+    """Numba asks for this before it tries `v.x = 0`."""
+    raise TypingError("a number is no fixed-point value, and a vector is immutable: make a new one")
+
+
+for _kind in FixedType, FixedArrayType, RecordType:
+    lower_setattr_generic(_kind)(_refuse_to_set)

@@ -56,6 +56,8 @@ def _below(rng: RngType, n: types.Type) -> Callable[..., int]:
     def below(rng: Rng, n: Any) -> Any:
         if n <= 0:
             raise ValueError(EMPTY_RANGE)
+        if np.uint64(n) > np.uint64(2**63):
+            raise OverflowError("below(n) gives an int64 in compiled code, so n is at most 2^63")
         return up_to(rng, last_below(0, n))
 
     return below

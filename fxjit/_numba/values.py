@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import lower_builtin, overload_method
 
+from fxjit._ir import Int, floor_divide, select
 from fxjit._kernels.operation import Operation
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm import Builder, Value
@@ -16,7 +17,7 @@ from fxjit._llvm.numba_values import Context, flattened, is_integer
 from fxjit._numba.define import Typed, constant, define_attributes
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
-from fxjit._numba.recorded import Rule, define_recorded, has_a_value
+from fxjit._numba.recorded import Rule, define_recorded, has_a_value, on_words
 from fxjit._numba.refusals import refuse_text
 from fxjit._values.fixed import Fixed
 from fxjit._values.functions import FUNCTIONS
@@ -89,6 +90,20 @@ def _type_attribute(kind: FixedType, name: str) -> Typed:
             0
         ]
     return None
+
+
+@on_words
+def _hash(x: Any) -> Int:
+    """Python's, which is the number modulo 2^61 − 1. There a halving is a rotation."""
+    prime, turn = 2**61 - 1, -x.format.frac_bits % 61
+    residue = floor_divide(abs(x.raw), prime)[1]
+    rotated = (residue << turn & prime) | residue >> 61 - turn
+    return select(x.raw < 0, -rotated - (rotated == 1), rotated)
+
+
+@overload_method(FixedType, "__hash__", strict=False)
+def _hash_method(x: FixedType) -> Callable[[Fixed], Int]:
+    return lambda x: _hash(x)
 
 
 @overload_method(FixedType, "to_float", strict=False)

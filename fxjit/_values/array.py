@@ -152,7 +152,12 @@ class FixedArray(NumPyAware):
     def __setitem__(
         self, index: Any, source: Operand | Components | list[Any] | tuple[Any, ...]
     ) -> None:
-        self._raw[_checked_index(index)] = load_assigned(self._format, source)
+        raw, index = self._raw, _checked_index(index)
+        # NumPy reads the whole source before it writes for some layouts only.
+        index = (
+            tuple([_apart(x, raw) for x in index]) if type(index) is tuple else _apart(index, raw)
+        )
+        raw[index] = _apart(load_assigned(self._format, source), raw)
 
     @property
     def T(self) -> FixedArray:
@@ -223,6 +228,14 @@ class FixedArray(NumPyAware):
 
         np.array2string(self._raw, formatter={"int": cell})  # finds the widest cell on show
         return np.array2string(self._raw, formatter={"int": cell}, **layout)
+
+
+def changed_dtype(array: FixedArray) -> str:
+    return f"raw {array.format} is {array.format.dtype}, but has been set to {array.raw.dtype}"
+
+
+def _apart(x: Any, target: Array) -> Any:
+    return x.copy() if isinstance(x, np.ndarray) and np.may_share_memory(x, target) else x
 
 
 def _checked_index(index: Any) -> Any:

@@ -20,7 +20,16 @@ NO_FLOAT = "fixed point never turns into a float: write x.to_float(), or fx.sin(
 
 
 class FormatBase:
-    __slots__ = ("_spec", "dtype", "frac_bits", "int_bits", "overflow", "rounding")
+    __slots__ = (
+        "_own_type",
+        "_spec",
+        "_value_type",
+        "dtype",
+        "frac_bits",
+        "int_bits",
+        "overflow",
+        "rounding",
+    )
 
     int_bits: int
     frac_bits: int

@@ -21,6 +21,11 @@ from fxjit._values.nested import holds_items, load_nested
 from fxjit._values.operands import INTEGERS, apply, common_format, split
 
 
+def _is_missing(x: object) -> bool:
+    is_nan = isinstance(x, float | np.floating) and x != x
+    return is_nan or x is None or type(x).__name__ == "NAType"  # pandas's
+
+
 def load_number(format: FormatBase, number: object) -> int:
     """The raw value of `Q(number)`."""
     if isinstance(number, INTEGERS):
@@ -40,6 +45,8 @@ def load_number(format: FormatBase, number: object) -> int:
         if not number.is_finite():
             raise faults.error(faults.NOT_FINITE, format._spec)
         return _load_ratio(format, *text.decimal_ratio(number), number)
+    if _is_missing(number):
+        raise TypeError("a number is missing (an empty cell, None or NaN)")
     if isinstance(number, float | np.floating):
         raise TypeError(
             f'a float is already rounded: write it as text, "{number}", or use Q.from_float'

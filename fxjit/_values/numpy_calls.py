@@ -1,7 +1,8 @@
 """NumPy's own names on fixed-point values: the right bits for those listed here, else TypeError."""
 
+import inspect
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from fxjit._values.loading import load_assigned
 from fxjit._values.operands import NotAnOperand, apply, common_format
 
 Function = Callable[..., Any]
+
+
+_signature = cache(inspect.signature)
 
 
 class NumPyAware(FixedPoint):
@@ -35,7 +39,11 @@ class NumPyAware(FixedPoint):
     def __array_function__(self, function: Function, types: Any, args: Any, options: Any) -> Any:
         if function not in _FUNCTIONS:
             raise _unsupported(function.__name__)
-        return _FUNCTIONS[function](*args, **options)
+        try:
+            _signature(own := _FUNCTIONS[function]).bind(*args, **options)
+        except TypeError as error:
+            raise TypeError(f"np.{function.__name__} on fixed point: {error}") from None
+        return own(*args, **options)
 
 
 def store(out: Any, result: Any) -> None:
@@ -48,7 +56,7 @@ def store(out: Any, result: Any) -> None:
 
 
 def _unsupported(name: str) -> TypeError:
-    return TypeError(f"np.{name} has no fixed-point meaning here: pass x.to_float() or x.raw")
+    return TypeError(f"np.{name} is not supported on fixed point: pass x.to_float() or x.raw")
 
 
 def _of_raw(function: Function, most_arguments: int, *keywords: str, is_value: bool) -> Function:

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
 from itertools import count
 
@@ -26,7 +27,7 @@ def parse(text: str) -> tuple[int, int]:
         raise ValueError(f"{quote(text)} is longer than {MAX_LENGTH:,} characters")
     match = _NUMBER.fullmatch(bare)
     if match is None:
-        raise ValueError(f"{quote(text)} is not a number like '-1.5', '2e-3' or '1/3'")
+        raise ValueError(f"{quote(text)} {_fault(bare)}")
     sign, numerator, denominator, whole, decimals, exponent = match.groups()
     if denominator:
         if int(denominator) == 0:
@@ -36,6 +37,16 @@ def parse(text: str) -> tuple[int, int]:
     scale = int(exponent or 0) - len(decimals)
     scale = max(-len(bare) - _DECIMALS, min(scale, _TOO_LARGE))
     return (digits * 10**scale, 1) if scale >= 0 else (digits, 10**-scale)
+
+
+def _fault(text: str) -> str:
+    if not text:
+        return "is empty: a number is missing"
+    if strange := next((x for x in text if not (x.isascii() and x.isprintable())), None):
+        name = f"U+{ord(strange):04X} {unicodedata.name(strange, '')}".rstrip()
+        is_dash = strange == "\N{MINUS SIGN}" or unicodedata.category(strange) == "Pd"
+        return f"has {name}: " + ("write the ASCII '-'" if is_dash else "a number is plain ASCII")
+    return "is not a number like '-1.5', '2e-3' or '1/3'"
 
 
 def decimal_ratio(number: Decimal) -> tuple[int, int]:

@@ -1,29 +1,33 @@
 """Snapshots, replays, desync reports and rollback.
 
-A state is a NamedTuple of FixedArrays, integer or bool ndarrays, and Rngs. `step(state, inputs)` is
-your function: it changes the state in place, and `inputs` is an int64 ndarray. Tick n is the state
-after n steps, so the inputs of tick n make tick n + 1.
+A state is a NamedTuple of FixedArrays, integer or bool ndarrays, Rngs and other states.
+`step(state, inputs)` is your function: it changes the state in place, and `inputs` is an int64
+ndarray. Tick n is the state after n steps, so the inputs of tick n make tick n + 1.
 """
 
 from fxjit import _api  # noqa: F401  # so that Numba knows what `load` returns
-from fxjit.sim._checking import Report, sync_test, verify
+from fxjit.sim._checking import Report, sync_test
 from fxjit.sim._differences import Difference, diff
 from fxjit.sim._frames import ReplayError
-from fxjit.sim._loading import load
+from fxjit.sim._fresh import verify
+from fxjit.sim._loading import Replay, load, loads
 from fxjit.sim._rollback import Rollback
 from fxjit.sim._state import checksum, copy
-from fxjit.sim._writing import Recorder, save
+from fxjit.sim._writing import Recorder, dumps, save
 
 __all__ = [
     "Difference",
     "Recorder",
+    "Replay",
     "ReplayError",
     "Report",
     "Rollback",
     "checksum",
     "copy",
     "diff",
+    "dumps",
     "load",
+    "loads",
     "save",
     "sync_test",
     "verify",

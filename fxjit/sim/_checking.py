@@ -3,17 +3,15 @@
 import operator
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fxjit.sim._differences import Difference, differences
+from fxjit.sim._classes import type_of_state
+from fxjit.sim._differences import Difference, first_differences
 from fxjit.sim._frames import ReplayError
-from fxjit.sim._loading import type_of_state
-from fxjit.sim._records import Checkpoint, Path, Recording, Tick, opened
-from fxjit.sim._state import Flat, State, Step, as_inputs, copy, differing
-
-MOST_DIFFERENCES = 100
+from fxjit.sim._records import Checkpoint, Path, Recording, Start, Tick, opened
+from fxjit.sim._sharing import require_separate
+from fxjit.sim._state import Flat, State, Step, as_inputs, differing, shaped_like
 
 
 @dataclass(frozen=True)
@@ -37,26 +35,31 @@ class Report:
         return self.ok
 
 
-def verify(path: Path, step: Step[Any], *, state_type: type | None = None) -> Report:
-    """Re-runs a replay from its first state, and checks every tick."""
-    with opened(path) as recording:
-        state = recording.state(recording.start, type_of_state(step, state_type))
-        flat = Flat(state)
+def rerun(
+    path: Path, step: Step[Any], state_type: type | None, start: Start | None = None
+) -> Report:
+    """All of a replay, or from `start` to the next checkpoint."""
+    with opened(path, start) as recording:
+        state = recording.state(recording.take_start(), type_of_state(step, state_type))
+        flat, report = Flat.of(state), Report(0)
         for event in recording.events:
-            if type(event) is Tick:
+            if isinstance(event, Tick):
                 step(state, event.inputs)
                 if (checksums := flat.checksums()) != event.checksums:
                     wrong = differing(flat.fields, checksums, event.checksums)
-                    checkpoint, elements = _at_next_checkpoint(recording, state, step)
-                    recording.skip_to_end()
-                    return Report(
-                        recording.tick, recording.finished, event.tick, wrong, checkpoint, elements
+                    report = Report(
+                        0, True, event.tick, wrong, *_at_next_checkpoint(recording, state, step)
                     )
-            elif isinstance(event, Checkpoint) and recording.checksums(event) != flat.checksums():
+                    break
+            elif event.flat.checksums() != flat.checksums():
                 raise ReplayError(
                     f"{recording.name}: its checkpoint belies tick {event.tick}'s checksums"
                 )
-        return Report(recording.tick, recording.finished)
+            elif start:
+                break
+        if not start:
+            recording.skip_to_end()
+    return replace(report, ticks=recording.tick - recording.first_tick, finished=recording.finished)
 
 
 def _at_next_checkpoint(
@@ -64,9 +67,7 @@ def _at_next_checkpoint(
 ) -> tuple[int | None, list[Difference]]:
     for event in recording.events:
         if isinstance(event, Checkpoint):
-            return event.tick, list(
-                islice(differences(recording.state(event), state), MOST_DIFFERENCES)
-            )
+            return event.tick, first_differences(event.flat, Flat.of(state))
         try:
             step(state, event.inputs)
         except Exception:  # a state gone astray may break the step; the desync is the news
@@ -81,16 +82,16 @@ def sync_test(state: State, step: Step[State], inputs: Iterable[Any], *, window:
     """
     if operator.index(window) < 1:
         raise ValueError(f"window must be 1 or more, not {window}")
-    live, rows = copy(state), [as_inputs(row) for row in inputs]
-    flat, history = Flat(live), deque([copy(state)], window + 1)
+    flat, rows = require_separate(Flat.of(state)).copy(), [as_inputs(row) for row in inputs]
+    live, history = shaped_like(state, flat), deque([flat.copy()], window + 1)
     for now, row in enumerate(rows, 1):
         step(live, row.copy())
-        history.append(copy(live))
+        history.append(flat.copy())
         oldest, *later = history
-        flat.overwrite(Flat(oldest))
+        flat.overwrite(oldest)
         for tick, first_run in enumerate(later, now - len(later) + 1):
             step(live, rows[tick - 1].copy())
-            if wrong := differing(flat.fields, flat.checksums(), Flat(first_run).checksums()):
-                elements = list(islice(differences(first_run, live), MOST_DIFFERENCES))
+            if wrong := differing(flat.fields, flat.checksums(), first_run.checksums()):
+                elements = first_differences(first_run, flat)
                 return Report(len(rows), True, tick, wrong, tick, elements)
     return Report(len(rows))

@@ -1,16 +1,14 @@
 """Where two machines' recordings part."""
 
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
-from fxjit.sim._checking import MOST_DIFFERENCES
-from fxjit.sim._differences import Difference, differences
+from fxjit.sim._differences import Difference, first_differences
+from fxjit.sim._frames import ReplayError
 from fxjit.sim._records import Checkpoint, Path, Recording, Tick, opened
-from fxjit.sim._state import differing
+from fxjit.sim._state import Field, Flat, differing
 
 
 @dataclass
@@ -25,6 +23,7 @@ class Parting:
     differences: list[Difference] = field(default_factory=list)
     ticks: tuple[int, int] = (0, 0)
     finished: tuple[bool, bool] = (False, False)
+    first_tick: int = 0  # that both have
 
 
 def compare(left: Path, right: Path) -> Parting:
@@ -33,46 +32,57 @@ def compare(left: Path, right: Path) -> Parting:
         a.skip_to_end()
         b.skip_to_end()
     parting.ticks, parting.finished = (a.tick, b.tick), (a.finished, b.finished)
+    parting.first_tick = max(a.first_tick, b.first_tick)
     return parting
 
 
 def _first_parting(a: Recording, b: Recording) -> Parting:
-    if a.fields != b.fields or a.start != b.start:
-        names = [x.name for x in (*a.fields, *b.fields)]
-        values = [dict(zip(x.fields, x.start.values, strict=True)) for x in (a, b)]
-        changed = {x.name for x, _ in values[0].items() ^ values[1].items()} or set(names)
-        fields = [name for name in dict.fromkeys(names) if name in changed]
-        return Parting("states", 0, fields, [], 0, _elements(a, a.start, b, b.start))
+    if parting := _at_the_start(a, b):
+        return parting
     ticks = [(x for x in side.events if isinstance(x, Tick)) for side in (a, b)]
     for x, y in zip(*ticks, strict=False):
         if not np.array_equal(x.inputs, y.inputs):
-            rows = differences(_Inputs(x.inputs), _Inputs(y.inputs))
-            parting = Parting("inputs", x.tick - 1, inputs=list(islice(rows, MOST_DIFFERENCES)))
+            rows = (Flat([Field("inputs", "int64", z.inputs.shape)], [z.inputs]) for z in (x, y))
+            parting = Parting("inputs", x.tick - 1, inputs=first_differences(*rows))
         elif x.checksums != y.checksums:
             parting = Parting("states", x.tick)
         else:
             continue
         parting.fields = differing(a.fields, x.checksums, y.checksums)
-        if pair := _next_common_checkpoint(a, b):
-            parting.checkpoint, parting.differences = (
-                pair[0].tick,
-                _elements(a, pair[0], b, pair[1]),
-            )
-        return parting
+        return _with_elements(parting, a, b)
     return Parting()
 
 
-class _Inputs(NamedTuple):
-    inputs: Array
+def _at_the_start(a: Recording, b: Recording) -> Parting | None:
+    """Of the one that begins later."""
+    starts, tick = [x.take_start().flat for x in (a, b)], max(a.tick, b.tick)
+    checksums = [x.checksums() for x in starts]
+    for n, side in enumerate((a, b)):
+        while side.tick < tick:
+            if (event := next(side.events, None)) is None:
+                raise ReplayError(f"{side.name} ends at tick {side.tick}, before the other begins")
+            checksums[n] = event.checksums if isinstance(event, Tick) else checksums[n]
+    if a.fields == b.fields and checksums[0] == checksums[1]:
+        return None
+    lefts, rights = (
+        {(field, sums[8 * n : 8 * n + 8]) for n, field in enumerate(side.fields)}
+        for side, sums in zip((a, b), checksums, strict=True)
+    )
+    names = dict.fromkeys(x.name for x in (*a.fields, *b.fields))
+    changed = {field.name for field, _ in lefts ^ rights} or names
+    parting = Parting("states", tick, [name for name in names if name in changed])
+    if a.first_tick != b.first_tick:
+        return _with_elements(parting, a, b)
+    parting.checkpoint, parting.differences = tick, first_differences(*starts)
+    return parting
 
 
-def _next_common_checkpoint(a: Recording, b: Recording) -> tuple[Checkpoint, Checkpoint] | None:
+def _with_elements(parting: Parting, a: Recording, b: Recording) -> Parting:
+    """Those that differ at the next checkpoint that both have."""
     lefts, rights = ((x for x in side.events if isinstance(x, Checkpoint)) for side in (a, b))
     x, y = next(lefts, None), next(rights, None)
     while x and y and x.tick != y.tick:
         x, y = (next(lefts, None), y) if x.tick < y.tick else (x, next(rights, None))
-    return (x, y) if x and y else None
-
-
-def _elements(a: Recording, x: Checkpoint, b: Recording, y: Checkpoint) -> list[Difference]:
-    return list(islice(differences(a.state(x), b.state(y)), MOST_DIFFERENCES))
+    if x and y:
+        parting.checkpoint, parting.differences = x.tick, first_differences(x.flat, y.flat)
+    return parting

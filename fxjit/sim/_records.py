@@ -1,26 +1,28 @@
 """What the records of a snapshot or replay say, and the order in which they may come."""
 
-import keyword
+import json
 import math
 import os
-import unicodedata
-from collections import namedtuple
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from itertools import repeat
+from typing import Any, BinaryIO, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array
-from fxjit.sim._frames import MAX_RECORD_BYTES, ReplayError, read_records
+from fxjit.sim._classes import built
+from fxjit.sim._frames import MAX_RECORD_BYTES, Bookmark, FrameReader, ReplayError
 from fxjit.sim._state import RNG, Field, Flat
 
 Path: TypeAlias = str | os.PathLike[str]
+Start: TypeAlias = tuple[int, Bookmark]  # a checkpoint's tick and place
 
 MAX_FIELDS = 1024
-MAX_DIMENSIONS = 32
+MAX_DIMENSIONS = 64  # NumPy's
 MAX_STATE_BYTES = MAX_RECORD_BYTES - (1 << 20)
+MAX_METADATA_BYTES = 1 << 16
+MAX_TICK = 1 << 62
 
 
 class Tick(NamedTuple):
@@ -33,111 +35,122 @@ class Tick(NamedTuple):
 
 class Checkpoint(NamedTuple):
     tick: int
-    values: list[bytes]
+    flat: Flat  # on the bytes that were read
+    place: Bookmark
 
 
-def check_limits(fields: Sequence[Field]) -> None:
+def check_fields(fields: Sequence[Field]) -> None:
+    """The writer's test is the reader's, so that what is written opens."""
     if len(fields) > MAX_FIELDS:
         raise ValueError(f"a state has at most {MAX_FIELDS:,} fields")
     if sum(_extent(field.shape) * field.dtype.itemsize for field in fields) > MAX_STATE_BYTES:
         raise ValueError("a state has at most 1,023 MiB")
+    if sum(len(field.name) for field in fields) > MAX_METADATA_BYTES * 16:
+        raise ValueError("the names of a state's fields have at most 2^20 characters")
+    built(None, [field.name for field in fields], repeat(None))
+
+
+def check_inputs(shape: Sequence[Any]) -> None:
+    if 8 * _extent(shape) > MAX_STATE_BYTES:
+        raise ValueError("a tick's inputs have at most 1,023 MiB")
 
 
 class Recording:
-    """Reads a file once, from the start, holding one record at a time."""
+    """Reads a file once, holding one record at a time: from its start, or from `start`."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
+    def __init__(self, file: BinaryIO, name: str, start: Start | None = None) -> None:
         self.name = name
-        self.tick = 0
+        self.version = self.tick = 0
         self.finished = False  # known once `events` is used up
         self.fields: list[Field] = []
-        self.events = self._named_errors(file)
-        start = next(self.events, None)
-        if not isinstance(start, Checkpoint):
+        self.metadata: dict[str, Any] = {}
+        self.events = self._named_errors(file, start)
+        first = next(self.events, None)
+        if not isinstance(first, Checkpoint):
             raise ReplayError(f"{name}: cut short before its first state")
-        self.start = start
+        self.first_tick, self._start = first.tick, [first]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.events.close()  # it refers to this, so it would keep a state until a collection
+        self._start.clear()
+
+    def take_start(self) -> Checkpoint:
+        return self._start.pop()
 
     def state(self, checkpoint: Checkpoint, state_type: Any = None) -> Any:
-        names = [field.name for field in self.fields]
-        state_type = state_type or _plain_type(*names)
-        if list(state_type._fields) != names:
-            raise ReplayError(
-                f"{self.name}: its fields are {', '.join(names)}, "
-                f"but {state_type.__name__} has {', '.join(state_type._fields)}"
-            )
-        return state_type._make(
-            field.around(_array(data, field.dtype, field.shape))
-            for field, data in zip(self.fields, checkpoint.values, strict=True)
+        parts = (
+            field.around(array.astype(field.dtype))
+            for field, array in zip(self.fields, checkpoint.flat.arrays, strict=True)
         )
-
-    def checksums(self, checkpoint: Checkpoint) -> bytes:
-        return Flat(self.state(checkpoint)).checksums()
+        try:
+            return built(state_type, [field.name for field in self.fields], parts)
+        except ValueError as error:
+            raise ReplayError(f"{self.name}: {error}") from None
 
     def skip_to_end(self) -> None:
         for _ in self.events:
             pass
 
-    def _named_errors(self, file: BinaryIO) -> Iterator[Tick | Checkpoint]:
+    def _named_errors(
+        self, file: BinaryIO, start: Start | None
+    ) -> Generator[Tick | Checkpoint, None, None]:
         try:
-            yield from self._events(file)
+            yield from self._events(FrameReader(file), start)
         except ReplayError as error:
             raise ReplayError(f"{self.name}: {error}") from None
         except OSError as error:
             raise ReplayError(f"{self.name}: {error.strerror}") from error
-        except ValueError as error:  # its hashes are right, so something wrote it wrongly
+        except (ValueError, RecursionError) as error:  # its hashes are right, so it was written so
             raise ReplayError(f"{self.name}: invalid at tick {self.tick}: {error}") from None
 
-    def _events(self, file: BinaryIO) -> Iterator[Tick | Checkpoint]:
-        records, last_checkpoint = read_records(file), -1
-        sizes: list[int] = []
-        for number, record in enumerate(records):
-            match record:
-                case None:
+    def _events(self, frames: FrameReader, start: Start | None) -> Iterator[Tick | Checkpoint]:
+        self.version, last = frames.version, "nothing"
+        while True:
+            place = frames.place
+            match record := frames.read(), last:
+                case None, _:
                     return
-                case ["tick", list(shape), bytes(inputs), bytes(checksums)] if number > 1:
-                    if len(checksums) != 8 * len(sizes) or len(inputs) != 8 * _size(shape):
+                case ["tick", list(shape), bytes(inputs), bytes(checksums)], "tick" | "state":
+                    check_inputs(shape)
+                    if (len(checksums), len(inputs)) != (
+                        8 * len(self.fields),
+                        8 * math.prod(shape),
+                    ):
                         raise ValueError("a tick of the wrong size")
                     self.tick += 1
-                    yield Tick(self.tick, _array(inputs, _INPUT, shape), checksums)
-                case ["fields", list(fields)] if number == 0:
+                    rows = np.frombuffer(inputs, "<i8").astype(np.int64).reshape(shape)
+                    yield Tick(self.tick, rows, checksums)
+                case ["fields", list(fields)], "nothing":
                     self.fields = _fields(fields)
-                    sizes = [math.prod(x.shape) * x.dtype.itemsize for x in self.fields]
-                case ["state", self.tick, list(values)] if (
-                    number > 0 and last_checkpoint < self.tick
-                ):
-                    _check_values(self.fields, sizes, values)
-                    last_checkpoint = self.tick
-                    yield Checkpoint(self.tick, values)
-                case ["end", self.tick] if number > 1:
-                    if file.read(1):
+                    if start is not None:
+                        self.tick, place = start
+                        frames.go_to(place)
+                case ["start", int(tick), str(text)], "fields" if self.version > 1:
+                    self.tick, self.metadata = _start(tick, text)
+                case ["state", self.tick, list(values)], "fields" | "start" | "tick":
+                    yield Checkpoint(self.tick, _flat(self.fields, values), place)
+                    values.clear()
+                case ["end", self.tick], "tick" | "state":
+                    if not frames.is_at_end():
                         raise ReplayError("damaged: there is more after its end")
                     self.finished = True
                     return
                 case _:
                     raise ValueError("a record that does not belong there")
+            last = record[0]
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Recording]:
+def opened(path: Path, start: Start | None = None) -> Iterator[Recording]:
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise ReplayError(f"{os.fspath(path)}: {error.strerror}") from error
-    with file:
-        yield Recording(file, os.fspath(path))
-
-
-_INPUT = np.dtype(np.int64)
-
-
-@lru_cache
-def _plain_type(*names: str) -> Any:
-    """One class for these names, so that a compiled step is not compiled again for each file."""
-    return namedtuple("State", names)
-
-
-def _array(data: bytes, dtype: np.dtype[Any], shape: Sequence[int]) -> Array:
-    return np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype).reshape(shape)
+    with file, Recording(file, os.fspath(path), start) as recording:
+        yield recording
 
 
 def _extent(shape: Sequence[Any]) -> int:
@@ -147,36 +160,32 @@ def _extent(shape: Sequence[Any]) -> int:
     return math.prod(n or 1 for n in shape)
 
 
-def _size(shape: Sequence[Any]) -> int:
-    if _extent(shape) > MAX_STATE_BYTES:
-        raise ValueError("inputs beyond the limit of 1,023 MiB")
-    return math.prod(shape)
-
-
 def _fields(described: list[Any]) -> list[Field]:
     fields = []
     for item in described:
         match item:
-            case [str(name), str(kind), list(shape)] if _is_field_name(name):
+            case [str(name), str(kind), list(shape)]:
                 fields.append(Field(name, kind, tuple(shape)))
             case _:
                 raise ValueError("a field is not a name, a type and a shape")
-    if len({field.name for field in fields}) < len(fields):
-        raise ValueError("two fields have one name")
-    check_limits(fields)
+    check_fields(fields)
     return fields
 
 
-def _is_field_name(name: str) -> bool:
-    is_plain = unicodedata.is_normalized("NFKC", name) and not keyword.iskeyword(name)
-    return name.isidentifier() and is_plain and not name.startswith("_")
+def _start(tick: int, text: str) -> tuple[int, dict[str, Any]]:
+    metadata = json.loads(text) if len(text) <= MAX_METADATA_BYTES else None
+    if not isinstance(metadata, dict) or type(tick) is not int or not 0 <= tick <= MAX_TICK:
+        raise ValueError("its first tick or its metadata is beyond the limits")
+    return tick, metadata
 
 
-def _check_values(fields: list[Field], sizes: list[int], values: list[Any]) -> None:
-    if [len(data) if isinstance(data, bytes) else None for data in values] != sizes:
+def _flat(fields: list[Field], values: list[Any]) -> Flat:
+    sizes = [len(x) if isinstance(x, bytes | memoryview) else None for x in values]
+    if sizes != [math.prod(x.shape) * x.dtype.itemsize for x in fields]:
         raise ValueError("a state of the wrong size")
+    arrays = []
     for field, data in zip(fields, values, strict=True):
-        if (field.type == "bool" and data.translate(None, b"\0\1")) or (
-            field.type == RNG and not data[8] & 1
-        ):
+        if field.type == RNG and not data[8] & 1:
             raise ValueError(f"{field.name} holds what no {field.type} can")
+        arrays.append(np.frombuffer(data, field.dtype.newbyteorder("<")).reshape(field.shape))
+    return Flat(fields, arrays)

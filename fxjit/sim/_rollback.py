@@ -7,7 +7,8 @@ from typing import Any, Generic
 import numpy as np
 
 from fxjit._arrays.chunks import Array
-from fxjit.sim._state import Flat, State, Step, as_inputs, combined, copy
+from fxjit.sim._sharing import require_separate
+from fxjit.sim._state import Flat, State, Step, as_inputs, combined, shaped_like
 from fxjit.sim._writing import Recorder
 
 _REMEMBERED_TICKS = 4096  # confirmed ones, against which a repeated row can still be checked
@@ -38,14 +39,14 @@ class Rollback(Generic[State]):
             raise ValueError(
                 f"players is 1 or more and window 0 or more, not {players} and {window}"
             )
-        self._state = copy(state)
-        self._live = Flat(self._state)
+        self._live = require_separate(Flat.of(state)).copy()
+        self._state = shaped_like(state, self._live)
         if recorder is not None and recorder._checksums != self._live.checksums():
             raise ValueError("the recorder's last state is not this one")
         self._step, self._predict, self._recorder = step, predict, recorder
         self._players, self._window = players, window
         self._shape = np.zeros(input_shape, np.int64).shape
-        self._snapshots = [Flat(copy(state)) for _ in range(window + 2)]  # by tick, in a ring
+        self._snapshots = [self._live.copy() for _ in range(window + 2)]  # by tick, in a ring
         self._rows: dict[int, dict[int, Array]] = {}  # that have come, by tick and player
         self._used: dict[int, Array] = {-1: np.zeros((players, *self._shape), np.int64)}
         self._tick = self._confirmed = 0

@@ -10,7 +10,6 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fxjit._arrays.chunks import Array
-from fxjit._remembering import remembered
 from fxjit._values.array import FixedArray
 from fxjit._values.format import Format
 from fxjit._values.rng import Rng
@@ -21,6 +20,9 @@ Step: TypeAlias = Callable[[State, Array], object]
 RNG = "pcg32"
 
 _PLAIN = {"bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
+
+
+_STORED = {np.dtype(name).newbyteorder("<") for name in _PLAIN - {"bool"}}
 
 
 class Field(NamedTuple):
@@ -49,37 +51,45 @@ class Field(NamedTuple):
 
 
 class Flat:
-    """A state's fields and the ndarrays that hold them, looked up once for many ticks."""
+    """A state's fields, those of the states in it included, and the ndarrays that hold them."""
 
     __slots__ = ("_are_buffers", "_seeds", "arrays", "fields")
 
-    def __init__(self, state: Any) -> None:
-        if not (isinstance(state, tuple) and hasattr(state, "_fields")):
+    def __init__(self, fields: Sequence[Field], arrays: Sequence[Array]) -> None:
+        self.fields, self.arrays, self._seeds = list(fields), arrays, list(map(_seed, fields))
+        self._are_buffers = all(map(_is_as_stored, arrays))
+
+    @classmethod
+    def of(cls, state: Any) -> "Flat":
+        if not is_state(state):
             raise TypeError(
                 f"a state is a NamedTuple of arrays and Rngs, not a {type(state).__name__}"
             )
-        described = list(map(_describe, state._fields, state))
-        self.fields: list[Field] = [field for field, _, _ in described]
-        self._seeds: list[int] = [seed for _, seed, _ in described]
-        self.arrays: list[Array] = [array for _, _, array in described]
-        self._are_buffers = all(little_endian(array) is array for array in self.arrays)
+        fields: list[Field] = []
+        arrays: list[Array] = []
+        _gather(state, "", fields, arrays)
+        return cls(fields, arrays)
 
     def checksums(self) -> bytes:
         """Each field's, as eight little-endian bytes."""
-        buffers: Any = self.arrays if self._are_buffers else map(little_endian, self.arrays)
+        buffers: Any = self.arrays if self._are_buffers else map(as_stored, self.arrays)
         return struct.pack(f"<{len(self._seeds)}Q", *map(xxh3_64_intdigest, buffers, self._seeds))
+
+    def copy(self) -> "Flat":
+        return Flat(self.fields, [array.copy() for array in self.arrays])
 
     def overwrite(self, source: "Flat") -> None:
         for array, values in zip(self.arrays, source.arrays, strict=True):
             array[...] = values
 
 
-_flat = remembered(Flat)
+def is_state(x: object) -> bool:
+    return isinstance(x, tuple) and hasattr(x, "_fields")
 
 
 def checksum(state: tuple[Any, ...]) -> int:
     """An unsigned 64-bit int, the same on every machine, memory layout and release."""
-    return combined(_flat(state).checksums())
+    return combined(Flat.of(state).checksums())
 
 
 def combined(checksums: bytes) -> int:
@@ -88,9 +98,17 @@ def combined(checksums: bytes) -> int:
 
 def copy(state: State) -> State:
     """A deep copy."""
-    flat = Flat(state)
-    fields = (x.around(array.copy()) for x, array in zip(flat.fields, flat.arrays, strict=True))
-    return type(state)(*fields)
+    return shaped_like(state, Flat.of(state).copy())
+
+
+def shaped_like(model: State, flat: Flat) -> State:
+    """A state of the same classes, on these arrays."""
+    parts = map(Field.around, flat.fields, flat.arrays)
+
+    def built(model: Any) -> Any:
+        return model._make([built(x) if is_state(x) else next(parts) for x in model])
+
+    return built(model)  # type: ignore[no-any-return]
 
 
 def differing(fields: Sequence[Field], a: bytes, b: bytes) -> list[str]:
@@ -100,9 +118,15 @@ def differing(fields: Sequence[Field], a: bytes, b: bytes) -> list[str]:
     ]
 
 
-def little_endian(array: Array) -> Any:
-    """A buffer of the values in C order."""
+def as_stored(array: Array) -> Any:
+    """A buffer of the values: little-endian, in C order, and each bool 0 or 1."""
+    if array.dtype.kind == "b":
+        return np.not_equal(array.view(np.uint8), 0, out=np.empty(array.shape, bool))
     return array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
+
+
+def _is_as_stored(array: Array) -> bool:
+    return array.flags.c_contiguous and array.dtype in _STORED
 
 
 def as_inputs(inputs: Any) -> Array:
@@ -123,32 +147,38 @@ def _named_format(name: str) -> Format:
     return Format(int(parts[1]), int(parts[2]), rounding=parts[3], overflow=parts[4])
 
 
-def _describe(name: str, value: Any) -> tuple[Field, int, Array]:
+def _gather(state: Any, prefix: str, fields: list[Field], arrays: list[Array]) -> None:
     kind: object
-    if type(value) is FixedArray:
-        kind, array = value._format, value._raw
-    elif type(value) is Rng:
-        kind, array = RNG, value._raw
-    elif type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "iub":
-        kind, array = value.dtype, value
-    else:
-        found = (
-            f"an array of {value.dtype}"
-            if type(value) is np.ndarray
-            else f"a {type(value).__name__}"
-        )
-        raise TypeError(
-            f"field {name!r} is {found}, but a state holds only FixedArrays, integer or bool "
-            "ndarrays, and Rngs: keep a single number in an array of length 1"
-        )
-    field, seed = _field(name, kind, array.shape)
-    return field, seed, array
+    for name, value in zip(state._fields, state, strict=True):
+        if type(value) is FixedArray:
+            kind, array = value._format, value._raw
+        elif type(value) is Rng:
+            kind, array = RNG, value._raw
+        elif type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "iub":
+            kind, array = value.dtype, value
+        elif is_state(value) and value:
+            _gather(value, f"{prefix}{name}.", fields, arrays)
+            continue
+        else:
+            found = f"{'an empty' if is_state(value) else 'a'} {type(value).__name__}"
+            found = f"an array of {value.dtype}" if type(value) is np.ndarray else found
+            raise TypeError(
+                f"field {prefix + name!r} is {found}, but a state holds only FixedArrays, integer "
+                "or bool ndarrays, Rngs and states: keep a single number in an array of length 1"
+            )
+        fields.append(_field(prefix + name, kind, array.shape))
+        arrays.append(array)
 
 
 @lru_cache(4096, typed=True)
-def _field(name: str, kind: Any, shape: tuple[int, ...]) -> tuple[Field, int]:
-    """The field, and the seed of its checksum."""
+def _field(name: str, kind: Any, shape: tuple[int, ...]) -> Field:
     if isinstance(kind, Format):
-        kind = f"Q{kind.int_bits}.{kind.frac_bits} {kind.rounding} {kind.overflow}"
-    field = Field(name, getattr(kind, "name", kind), shape)
-    return field, xxh3_64_intdigest(f"{name}:{field.type}:{','.join(map(str, shape))}".encode())
+        kind = f"{kind._spec} {kind.rounding} {kind.overflow}"
+    return Field(name, getattr(kind, "name", kind), shape)
+
+
+@lru_cache(4096)
+def _seed(field: Field) -> int:
+    return xxh3_64_intdigest(
+        f"{field.name}:{field.type}:{','.join(map(str, field.shape))}".encode()
+    )

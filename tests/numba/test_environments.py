@@ -72,6 +72,21 @@ def test_the_disk_cache_serves_until_fxjit_changes(python, install):
     assert python(program).split()[2] == "-10045"
 
 
+def test_each_cpu_has_its_own_files_and_a_bad_one_costs_only_time(python, tmp_path):
+    def run(**environment):
+        program = "import fxjit as fx; print((fx.Q16_16.array([3] * 40) / 2)[39])"
+        assert python(program, NUMBA_CACHE_DIR=str(tmp_path), **environment) == "1.5"
+        return set(tmp_path.rglob("*.fxc"))
+
+    (first,) = run()
+    (second,) = run(NUMBA_CPU_NAME="generic") - {first}
+    first.write_bytes(b"")
+    second.unlink()
+    second.mkdir()  # which no file can replace
+    assert run() == run(NUMBA_CPU_NAME="generic") == {first, second}
+    assert first.stat().st_size
+
+
 def test_a_read_only_install(python, install):
     # Permissions do not bind root, so files stand where the cache folders would go.
     for folder in [install, *filter(Path.is_dir, install.iterdir())]:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import namedtuple
 from typing import NamedTuple
 
 import numpy as np
@@ -233,7 +234,17 @@ def through_raw(state):
     return raw, fixed
 
 
-@pytest.mark.parametrize("program", [neighbours, through_a_field, through_raw])
+def through_unpacking(state):
+    plain_state = Pair(state.position.raw, state.position.raw[::-1])
+    first, _ = plain_state
+    for i in prange(len(first)):
+        first[i] = i
+
+
+Pair = namedtuple("Pair", "a b")
+
+
+@pytest.mark.parametrize("program", [neighbours, through_a_field, through_raw, through_unpacking])
 def test_the_parallel_optimiser_loses_nothing(program):
     outcomes = []
     for function in program, njit(parallel=True)(program):

@@ -1,6 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import msgpack
@@ -9,6 +11,7 @@ import pytest
 
 from fxjit import sim
 from fxjit.sim._frames import FrameWriter
+from fxjit.sim._records import Recording
 from tests.toy import Q, Toy, faulty_step, inputs_of, new_toy, record, step
 
 ROOT = Path(__file__).parents[2]
@@ -48,6 +51,46 @@ def test_snapshots(path):
         sim.checksum(state),
     )
     assert os.listdir(path.parent) == [path.name]
+
+
+@pytest.mark.parametrize("names", [["class", "x", "x"], ["\N{MICRO SIGN}", "größe"], []])
+def test_what_is_written_opens(path, names):
+    state = namedtuple("State", names, rename=True)._make(np.zeros((1,) * 40, int) for _ in names)
+    with sim.Recorder(path, state) as recorder:
+        recorder.record(np.zeros((1,) * 33, int))
+    assert sim.load(path)._fields == state._fields
+    assert sim.verify(path, lambda state, inputs: None).ticks == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes")
+def test_saving_keeps_the_mode_and_syncs_the_folder(path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+    for mode in 0o600, 0o664:
+        path.touch()
+        path.chmod(mode)
+        sim.save(path, new_toy())
+        assert path.stat().st_mode & 0o777 == mode
+    assert synced[-2:] == [path.stat().st_ino, path.parent.stat().st_ino]
+
+
+def test_a_large_state_and_what_reading_it_leaves_behind(path):
+    state = new_toy()._replace(score=np.arange(300_000)[::-1])
+    with sim.Recorder(path, state) as recorder:
+        for _ in range(2):
+            recorder.record([])
+    gc.collect()
+    gc.disable()
+    try:
+        assert sim.diff(sim.load(path, 1, step=lambda state, inputs: None), state) == []
+        assert not any(isinstance(x, Recording) for x in gc.get_objects())
+    finally:
+        gc.enable()
+    report = sim.verify(path, lambda state, inputs: state.score[200_000:].fill(-1))
+    assert (len(report.differences), report.differences[0]) == (
+        100,
+        ("score", (200_000,), 99_999, -1),
+    )
 
 
 def test_loading_any_tick(path):
@@ -108,7 +151,7 @@ def test_every_truncation_is_unfinished(path):
     [
         (lambda data: b"", "empty"),
         (lambda data: b"\x89PNG" + data, "not a fxjit"),
-        (lambda data: data[:14] + b"\2" + data[15:], "version 2.*upgrade"),
+        (lambda data: data[:14] + b"\3" + data[15:], "version 3.*upgrade"),
         (lambda data: data + b"\0", "after its end"),
         (
             lambda data: data[:15] + b"\x93\xce\xff\xff\xff\xff\xc6\xff\xff\xff\xff",
@@ -136,10 +179,9 @@ def test_unreadable_files(path, change, cause):
 )
 def test_a_forged_file(path, field, value, cause):
     with path.open("wb") as file:
-        frames = FrameWriter(file)
+        frames = FrameWriter(file, 1)
         frames.add("fields", [field])
         frames.add("state", 0, [value])
-        frames.flush()
     with pytest.raises(sim.ReplayError, match=cause):
         sim.load(path)
 

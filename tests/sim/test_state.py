@@ -1,12 +1,9 @@
-import gc
 import struct
-import weakref
 from collections import namedtuple
 
 import numpy as np
 import pytest
 import xxhash
-from numba import njit
 
 import fxjit as fx
 from fxjit import sim
@@ -60,17 +57,34 @@ def test_copy_and_diff():
     ]
 
 
-def test_a_remembered_type_neither_misleads_nor_leaks():
-    first = njit(lambda state: state.x[0])
-    for F in [Q, fx.Q1_15, fx.Q32_32] * 20:  # whose arrays reuse one another's ids
-        assert repr(first(One(F.array(["0.5"])))) == repr(F("0.5"))
-    state = new_toy()
-    for tick in range(3):
-        step(state, inputs_of(tick))
-    reference = weakref.ref(state.position.raw)
-    del state
-    gc.collect()
-    assert reference() is None
+def test_a_bool_is_true_whatever_its_byte(tmp_path):
+    odd, usual = One(np.array([0, 2, 255], np.uint8).view(bool)), One(np.array([False, True, True]))
+    sim.save(tmp_path / "x", odd)
+    assert sim.checksum(odd) == sim.checksum(usual) == sim.checksum(sim.load(tmp_path / "x"))
+    assert sim.diff(odd, usual) == []
+    many = np.tile(odd.x, 50)
+    moved = fx.integrate(fx.forces.spring, Q.zeros(150) + 1, Q.zeros(150), Q(1), 1, (many,))[1]
+    assert moved.tolist() == (-(Q.zeros(150) + many)).tolist() == [0, -1, -1] * 50
+
+
+def test_fields_that_share_memory_are_named_wherever_a_copy_would_be_stepped(tmp_path):
+    Two, position = namedtuple("Two", "position x"), Q.zeros((4, 2))
+    folded = np.lib.stride_tricks.as_strided(np.zeros(9, int), (3, 3), (8, 16))
+    for state, names in (
+        (Two(position, position[:, 0]), "'position' and 'x'"),
+        (Two(One(position[::-1]), position.raw[3]), "'position.x' and 'x'"),
+        (One(folded), "field 'x'"),
+    ):
+        for use in (
+            lambda state: sim.sync_test(state, print, []),
+            lambda state: sim.Rollback(state, print, 2, ()),
+            lambda state: sim.Recorder(tmp_path / "x", state),
+        ):
+            with pytest.raises(ValueError, match=f"{names} share memory"):
+                use(state)
+        assert sim.checksum(state) == sim.checksum(sim.copy(state))
+    assert not (tmp_path / "x").exists()
+    assert sim.sync_test(Two(position[:, 0], position[:, 1]), print, [])
 
 
 def test_sync_test_finds_state_kept_outside():

@@ -288,3 +288,16 @@ def test_no_numpy_function_computes_with_raw_values():
             assert outcome(function, Q, arity) == outcome(function, fx.Format(20, 12), arity), (
                 function
             )
+
+
+@pytest.mark.parametrize(
+    "index", [slice(None, None, 2), np.arange(8) % 2 == 0, np.arange(0, 8, 2), [0, 2, 4, 6]]
+)
+def test_an_assignment_reads_its_whole_source_first(index):
+    def assign(a, index):
+        a[index] = a[:4]
+
+    for run in [assign] + [njit(assign)] * (not isinstance(index, list)):
+        for a in fx.Q16_16.array(range(8)), fx.Q16_16.array(range(7, -1, -1))[::-1]:
+            run(a, index)
+            assert a.tolist() == [0, 1, 1, 3, 2, 5, 3, 7]

@@ -1,6 +1,7 @@
 import copy
 import pickle
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,3 +52,10 @@ def test_copies_go_their_own_way():
     first = rng.next_u32()
     assert twins[0] == twins[1] != rng
     assert [twin.next_u32() for twin in twins] == [first, first]
+
+
+def test_compiled_code_refuses_a_count_beyond_int64():
+    below = njit(lambda rng, n: rng.below(n))
+    assert below(fx.Rng(1), np.uint64(2**63)) == fxref.Rng(1).below(2**63)
+    with pytest.raises(OverflowError, match=r"at most 2\^63"):
+        below(fx.Rng(1), np.uint64(2**64 - 1))

@@ -220,10 +220,25 @@ def test_arrays_load_from_what_people_have():
         (np.array([1, 40000]), OverflowError, r"at index 1$"),
         (np.array([2**64 - 1], np.uint64), OverflowError, r"at index 0$"),
         ([[1, 2], [3]], ValueError, r"shape.* at index 1$"),
-        ([1, None], TypeError, r"NoneType.* at index 1$"),
+        ([1, None], TypeError, r"missing.* at index 1$"),
         (np.ma.array([1, 2], mask=[0, 1]), TypeError, "masked"),
     ],
 )
 def test_a_bad_item_is_named(items, error, message):
     with pytest.raises(error, match=message):
         Q.array(items)
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["1", float("nan")], "missing.*at index 1"),
+        (["1", "2", None], "missing.*at index 2"),
+        ([" "], "missing.*at index 0"),
+        (["\N{MINUS SIGN}1.5"], "U.2212 MINUS SIGN: write the ASCII '-'"),
+        (["1\N{NO-BREAK SPACE}000"], "NO-BREAK SPACE"),
+    ],
+)
+def test_a_cell_that_does_not_load_is_named(cells, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        fx.Q16_16.array(cells)
