@@ -1,20 +1,18 @@
-"""A whole program: in place, or as a function of its own."""
+"""A whole program, in place."""
 
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from llvmlite import binding, ir
-from numba.core import cgutils
+from llvmlite import ir
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
 from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
-from fxjit._ir.word import Int, Word, is_boolean, same
-from fxjit._llvm import basics, folds, memory
-from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer
+from fxjit._ir.word import Int, Word, cone, is_boolean, same
+from fxjit._llvm import folds, memory
+from fxjit._llvm.basics import BYTE, item, keep_rolled, merged, pointer
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
@@ -46,67 +44,13 @@ def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
     return lambda x: context.call_conv.return_user_exc(build, *x.error or ())
 
 
-def raises(program: Program) -> list[Raise]:
-    return [statement for statement in nested(program.body) if isinstance(statement, Raise)]
-
-
-def function(module: ir.Module, program: Program, name: str) -> ir.Function:
-    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0, or n for `raises()[n - 1]`."""
-
-    def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
-        codes = {statement: n for n, statement in enumerate(raises(program), 1)}
-        args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
-        widths = [64] * len(program.outputs)
-        for n, value in enumerate(
-            emit(build, program, args, widths, lambda x: build.ret(I64(codes[x])))
-        ):
-            build.store(value, item(build, outputs, n))
-        return I64(0)
-
-    made = helper(module, name, I64, [I64.as_pointer()] * 2, write)
-    made.linkage = "external"
-    made.attributes.alignstack = 64  # or a spilled vector may straddle two cache lines
-    return made
-
-
-def call(
-    context: Context,
-    build: ir.IRBuilder,
-    program: Program,
-    inputs: Sequence[ir.Value],
-    on_raise: OnRaise | None = None,
-    is_inlined: bool = False,
+def computed(
+    build: ir.IRBuilder, words: Sequence[Int], given: Mapping[Word, ir.Value]
 ) -> list[ir.Value]:
-    """As `emit`, with int64s in and out, but out of line."""
-    given = cgutils.alloca_once(build, I64, len(inputs))
-    taken = cgutils.alloca_once(build, I64, len(program.outputs))
-    for n, value in enumerate(inputs):
-        build.store(value, item(build, given, n))
-    code = basics.call(
-        build, _linked(context.active_code_library, program, is_inlined), I64, given, taken
-    )
-    for n, statement in enumerate(raises(program), 1):
-        with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
-            (on_raise or raising(context, build))(statement)
-    return [build.load(item(build, taken, n)) for n in range(len(program.outputs))]
-
-
-def _linked(library: Any, program: Program, is_inlined: bool) -> str:
-    """Adds the program's function to one of Numba's libraries, and returns its name.
-
-    That skips the passes that Numba first runs on each function. They are a third of the time that
-    a lane loop takes to compile, and the passes on the whole library do their work again.
-    """
-    module = library.create_ir_module("fxjit")
-    made = function(module, program, f"fxjit_lanes_{uuid.uuid4().hex}")
-    if is_inlined:
-        made.attributes.discard("noinline")
-        made.attributes.add("alwaysinline")
-    parsed = binding.parse_assembly(str(module))
-    parsed.verify()
-    library._final_module.link_in(parsed)
-    library._final_module.get_function(made.name).linkage = "linkonce_odr"
-    return str(made.name)
+    """Uniform words that are made from those given, as int64s."""
+    inputs = tuple(x for x in cone(words) if not x.operands)
+    values, widths = [given[x] for x in inputs], [64] * len(words)
+    return emit(build, Program(inputs, (), tuple(words)), values, widths, lambda x: None)
 
 
 def _is_paired(program: Program) -> bool:

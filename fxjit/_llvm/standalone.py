@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 
 from fxjit._ir.program import Program
 from fxjit._ir.word import Word
-from fxjit._llvm import programs
+from fxjit._llvm import calls
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._llvm.numba_values import Context, flattened
 
@@ -49,8 +49,7 @@ def compiled(
 
         def codegen(context: Context, build: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
             given = dict(zip(words, flattened(context, build, arguments, args[0]), strict=True))
-            inputs = [given[x] for x in program.inputs]
-            outputs = programs.call(context, build, program, inputs)
+            outputs = calls.call(context, build, program, given)
             return context.make_tuple(build, result, outputs)
 
         return result(arguments), codegen
@@ -65,10 +64,10 @@ def compiled(
 
 
 def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int]]:
-    """As `programs.function` describes them, for ctypes. It is quicker than one at a time."""
+    """As `calls.function` describes them, for ctypes. It is quicker than one at a time."""
     with global_compiler_lock:
         library = cpu_target.target_context.codegen().create_library("fxjit")
         module = library.create_ir_module("fxjit")
-        functions = [programs.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
+        functions = [calls.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
         library.add_ir_module(module)
         return [_POINTERS_TO_CODE(library.get_pointer_to_function(x.name)) for x in functions]

@@ -8,19 +8,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fxjit._ir import demands
-from fxjit._ir.flow import Varying, defined_in
+from fxjit._ir.flow import Taint, Varying, defined_in
 from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.primitives import clip, minimum
 from fxjit._ir.program import (
     Carried,
     Load,
     Loop,
     Program,
     Run,
+    Statement,
     Store,
     nested,
     words_in,
 )
-from fxjit._ir.word import Word, bounds, cone, same
+from fxjit._ir.steps import Substitution
+from fxjit._ir.word import Int, Word, bounds, cone, same
 from fxjit._loops.iterations import Iterations
 
 # For a scalar, or for one vector register.
@@ -30,6 +33,7 @@ _ACCESS = 0.8
 SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
 
 _KNOWN_ROUNDS = 1000
+_UNKNOWN_ROUNDS = 16  # where a guess that is too high would make a small loop pay for threads
 _CALL = 30  # of a lane loop
 
 
@@ -99,6 +103,32 @@ def as_written(iterations: Iterations, rounds: int) -> float:
     inside = set(defined_in([loop]))
     inputs = tuple(x for x in cone(words_in(loop)) if not x.operands and x not in inside)
     return of_program(Program(inputs, (loop,), ()), 1, rounds).each + _ACCESS
+
+
+def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:
+    """The cycles of all the iterations, of which one costs `each` if its inner loops are `LONG`;
+    and whether the rounds of those can be told before they begin."""
+    is_unknown = Taint([*(x.word for x in iterations.carried), *defined_in(iterations.body)])
+    count = minimum(iterations.count, 1 << 30)
+    midway, are_known = Substitution({iterations.index: count >> 1}), []
+
+    def rounds(body: Sequence[Statement]) -> tuple[Int, int]:
+        """As they will be, and as `each` took them."""
+        real: Int = 1
+        taken = 1
+        for loop in (x for x in body if isinstance(x, Loop)):
+            are_known.append(loop.most is not None and not is_unknown(loop.most))
+            most = _UNKNOWN_ROUNDS if loop.most is None else loop.most
+            bound = bounds(most)[1] if loop.most is not None else math.inf
+            most = clip(midway(most), 0, 1 << 30) if are_known[-1] else min(_UNKNOWN_ROUNDS, bound)
+            inner = rounds(loop.body)
+            real = minimum(real + most * inner[0], 1 << 30)
+            taken += (int(bound) if bound <= _KNOWN_ROUNDS else LONG) * inner[1]
+        return real, taken
+
+    real, taken = rounds(iterations.body)
+    sixteenths = min(math.ceil(16 * each / taken), 1 << 20)
+    return minimum(count * real, 1 << 42) * sixteenths >> 4, all(are_known)
 
 
 def lanes_for(iterations: Iterations, register_lanes: int) -> int:

@@ -25,6 +25,7 @@ class Dependence:
     guard: Int = 1
     tangled: dict[Int, tuple[Access, Access]] = field(default_factory=dict)  # a store, and another
     in_memory: set[Int] = field(default_factory=set)  # whose elements cannot be kept in registers
+    has_delays: bool = False  # whether a wider window might find more
 
 
 class _Path(NamedTuple):
@@ -66,6 +67,7 @@ def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
                 found.in_memory.add(array)
         if array not in found.tangled:
             found.guard &= guard
+    found.has_delays = paths.has_delays
     for loop in (x for x in nested(iterations.body) if isinstance(x, Loop)):
         moves = Taint(defined_in([loop]))
         stored = {element(x).array.address for x in iterations.accesses() if isinstance(x, Store)}
@@ -77,7 +79,7 @@ def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
 
 class _Paths:
     def __init__(self, iterations: Iterations, count: Int, window: int) -> None:
-        self.window = window
+        self.window, self.has_delays = window, False
         self.index, self.changes, self.count = iterations.index, iterations.changes(), count
 
     def compare(self, a: Element, b: Element) -> tuple[Int, bool]:
@@ -91,6 +93,7 @@ class _Paths:
             if p and q and same(p.slope, q.slope) and same(_offset(p.start, q.start), 0):
                 own.append(_never_returns(p, length))
             elif p and q:
+                self.has_delays |= same(p.slope, q.slope) and not same(p.slope, 0)
                 apart.append(_never_meet(p, q, length, self.window))
         if any(same(x, 1) for x in apart):
             return 1, False

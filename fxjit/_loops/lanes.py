@@ -34,13 +34,22 @@ from fxjit._loops.masks import Masking
 
 
 def lane_loop(
-    sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: int = 1, moves_back: bool = False
+    sharing: Sharing,
+    lanes: int,
+    lasts: Sequence[Int],
+    fewest: int = 1,
+    moves_back: bool = False,
+    ends: tuple[Word, Word] | None = None,
+    runs_ahead: bool = False,
 ) -> Program:
     """Does the first iterations in groups of `lanes`, while `fewest` or more are left.
 
     It stops before a group in which an iteration would fail or leave the loop. Its outputs are how
     many it did, and by then the value of each carried word whose `last` is in `lasts`. With
     `moves_back` it is quicker for a light body, but does nothing unless it can fill a group.
+
+    With `ends`, which become its last inputs, it keeps to that slice of the iterations. It
+    `runs_ahead` if an earlier slice may fail meanwhile.
     """
     iterations, index = sharing.iterations, sharing.iterations.index
     next, limit = leaf("next", 0, MOST_ITERATIONS + MOST_LANES), leaf("limit", 0, MOST_ITERATIONS)
@@ -52,7 +61,7 @@ def lane_loop(
     changes.add(next)
     addresses = Addresses(iterations, group.start, is_varying, sharing.count)
     masking = Masking(group, is_varying, changes, addresses, sharing.on_error)
-    masking.block(sharing.side_by_side)
+    masking.block(sharing.side_by_side, runs_ahead)
     at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
     turns = _located_turns(sharing, masking)
     masking.finish()
@@ -62,10 +71,11 @@ def lane_loop(
     body = [*masking.body, turn_loop, *_whole_rows(list(map(masking.masked, at_end)))]
 
     shares = [replace(x, next=select(masking.present, masking.new(x.next), x.word)) for x in shares]
-    counter = Carried.of(next, 0, next + lanes)
+    start, stop = ends or (0, MOST_ITERATIONS)
+    counter = Carried.of(next, start, next + lanes)
     before, after = (_fixed(accesses, masking) for accesses in (sharing.before, sharing.after))
     runs = (
-        (limit >= (lanes if moves_back else fewest))
+        (limit - start >= (lanes if moves_back else 1 if ends else fewest))
         & sharing.guard
         & addresses.guard
         & masking.guard
@@ -76,16 +86,19 @@ def lane_loop(
     whole: tuple[tuple[Statement, ...], tuple[Int, ...]]
     whole = (*before, loop, *after), (sharing.done, *lasts)
     done = minimum(counter.last, limit)
-    for given in results | {index: own_index}, {sharing.done: done}, {limit: addresses.limit}:
+    for given in (
+        results | {index: own_index},
+        {sharing.done: done},
+        {limit: minimum(addresses.limit, stop)},
+    ):
         whole = mapped(whole, Substitution(given))
     if lanes == 1:
         whole = mapped((_without_runs(whole[0]), whole[1]), _OneLane({LANE: 0}))
     statements, outputs = pruned(*whole), whole[1]
     leaves = [x for x in cone(words_in(statements, outputs)) if not x.operands]
-    inside = {LANE, *defined_in(statements)}
-    return in_limbs(
-        Program(tuple(x for x in leaves if x not in inside), statements, outputs, lanes)
-    )
+    inside = {LANE, *defined_in(statements), *(ends or ())}
+    inputs = *(x for x in leaves if x not in inside), *(ends or ())
+    return in_limbs(Program(inputs, statements, outputs, lanes))
 
 
 class _OneLane(Substitution):

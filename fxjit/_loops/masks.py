@@ -33,7 +33,7 @@ from fxjit._loops.addresses import Addresses
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
 
-# A lane that runs ahead of an error may be in a loop that never ends.
+# A lane that runs ahead of an error may be in a loop that never ends. One on its own is not ahead.
 _MOST_ROUNDS_AHEAD = 1 << 24
 
 
@@ -178,7 +178,7 @@ class Masking:
         if is_ahead and self.on_error is OnError.HAND_OVER and (loop.most is None or diverges):
             rounds = leaf("rounds", 0, _MOST_ROUNDS_AHEAD)
             carried.append(Carried.of(rounds, 0, rounds + 1 & _MOST_ROUNDS_AHEAD - 1))
-            self.exits.append(rounds == _MOST_ROUNDS_AHEAD - 1)
+            self.exits.append((rounds == _MOST_ROUNDS_AHEAD - 1) & (self.group.count > 1))
         self.test_exits()
         again = self.new(loop.again)
         if diverges:

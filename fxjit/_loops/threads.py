@@ -28,6 +28,7 @@ class Job:
     steps: int
     granule: int  # of items: no slice has fewer, unless the job has
     first_slice: int  # in steps of one item
+    pace: float = 0  # about how many seconds one of those takes, if that is known
 
 
 class Failure(NamedTuple):
@@ -41,10 +42,11 @@ class Outcome(NamedTuple):
 
 
 def run(job: Job, items: range, threads: int | None) -> Outcome:
-    """After a failure no new slice begins. The first slice runs alone."""
+    """After a failure no new slice begins."""
     crew = _Crew(job, items, threads or cores())
     try:
-        crew.work(job.first_slice, pace=0, is_leader=True)
+        crew.recruit(job.first_slice, job.pace)
+        crew.work(job.first_slice, job.pace, is_leader=True)
         crew.join()
     except BaseException:
         crew.horizon = items.start

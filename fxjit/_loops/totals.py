@@ -19,15 +19,17 @@ from fxjit._loops.counters import unwrapped
 from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
 
 
+class Leader(NamedTuple):
+    key: Carried
+    takes_ties: bool
+
+
 class Total(NamedTuple):
     shares: list[Carried]  # which vary
     result: Int  # from their `last`s
     combiner: Combiner | None = None
-
-
-class _Leader(NamedTuple):
-    key: Carried
-    takes_ties: bool
+    is_set: Int = 1  # whether any iteration gave it a value, if it has no combiner
+    leader: Leader | None = None
 
 
 def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carried, Total]:
@@ -41,7 +43,7 @@ def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carrie
         if is_set is not None:
             leader = flow.leader(x, is_set, keys)
             best = leader and (found[leader.key], leader.takes_ties)
-            found[x] = _latest(x, is_set, iterations.index, best)
+            found[x] = _latest(x, is_set, iterations.index, best)._replace(leader=leader)
             leaders |= {x: leader.key} if leader else {}
     # Nothing may see a share but its own next value, and a key's followers.
     seen = flow.sources(
@@ -107,7 +109,7 @@ class _Flow:
 
         return of(x.next)
 
-    def leader(self, x: Carried, is_set: Int, keys: Sequence[Carried]) -> _Leader | None:
+    def leader(self, x: Carried, is_set: Int, keys: Sequence[Carried]) -> Leader | None:
         """The key that improves just when `x` is set, if that is all that `x` sees of it."""
         tests = {word for word in cone([is_set]) if word.op == "lt"}
         tree = self.reach[x] & self.sources(x.next)
@@ -118,7 +120,7 @@ class _Flow:
             for takes_ties in False, True:
                 improves = self.is_set(key, partial(_improves, key.word, takes_ties))
                 if improves is not None and same(improves, is_set):
-                    return _Leader(key, takes_ties)
+                    return Leader(key, takes_ties)
         return None
 
 
@@ -152,4 +154,5 @@ def _latest(x: Carried, is_set: Int, index: Word, best: tuple[Total, bool] | Non
     else:
         winner = across("min", select(competes, stamp.last, MOST_ITERATIONS))
     lane = across("max", select(competes & (stamp.last == winner), LANE, 0))
-    return Total([share, stamp], select(across("or", competes), lane_of(share.last, lane), x.first))
+    is_set = across("or", competes)
+    return Total([share, stamp], select(is_set, lane_of(share.last, lane), x.first), None, is_set)

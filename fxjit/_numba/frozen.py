@@ -79,7 +79,13 @@ class _Reader:
         if isinstance(x, Dispatcher):
             options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
             fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
-            return Dispatcher, self.of(x.py_func, names), tuple(options), fixed
+            return (
+                Dispatcher,
+                self.of(x.py_func, names),
+                tuple(options),
+                fixed,
+                getattr(x, "threads", None),
+            )
         if isinstance(x, Components):
             return type(x), self.of(x._parts, names)
         if isinstance(x, tuple | list):

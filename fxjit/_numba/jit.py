@@ -13,7 +13,7 @@ from numba.core.registry import CPUDispatcher
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.explanation import Explanation
 from fxjit._numba.frozen import as_text, fingerprint
-from fxjit._numba.pipeline import Pipeline
+from fxjit._numba.pipeline import with_threads
 from fxjit._numba.translation.frames import METADATA, Frame
 
 P = ParamSpec("P")
@@ -72,7 +72,9 @@ def jit(
         function.explain = lambda *args, **kwargs: Explanation(function.__name__, ())  # type: ignore[attr-defined]
         return function
     options = {name: value for name, value in options.items() if name in _TAKEN}
-    compiled = JitFunction(function, {}, {"nopython": True, **options})
+    compiled = JitFunction(
+        function, {}, {"nopython": True, **options}, threads and operator.index(threads)
+    )
     if cache:
         compiled.enable_caching()
     return compiled
@@ -82,8 +84,20 @@ jit.__module__ = "fxjit"
 
 
 class JitFunction(CPUDispatcher):
-    def __init__(self, function: Any, locals: Any, options: Any) -> None:
-        super().__init__(function, locals, options, Pipeline)
+    def __init__(
+        self, function: Any, locals: Any, options: Any, threads: int | None = None
+    ) -> None:
+        super().__init__(function, locals, options, with_threads(threads))
+        self.threads = threads
+
+    def _reduce_states(self) -> dict[str, Any]:
+        return {**super()._reduce_states(), "threads": self.threads}
+
+    @classmethod
+    def _rebuild(cls, threads: int | None, **states: Any) -> Any:
+        maker: Any = partial(cls, threads=threads)
+        maker._memo = cls._memo
+        return CPUDispatcher._rebuild.__func__(maker, **states)
 
     def enable_caching(self) -> None:
         function = self.py_func

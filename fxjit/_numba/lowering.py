@@ -6,8 +6,8 @@ does what is left: the last few, or all of them if arrays overlap, or the one th
 
 from numba.core import ir, lowering
 
-from fxjit._ir.program import Program, Raise
-from fxjit._llvm import programs
+from fxjit._ir.program import Raise
+from fxjit._llvm import calls, programs
 from fxjit._llvm.numba_values import advance, assembled, flattened, if_set, iterator_state
 from fxjit._numba.planning import Plan
 
@@ -35,11 +35,8 @@ class Lowering(lowering.Lower):
         given = dict(
             zip(loop.iterator_words, iterator_state(context, builder, kind, iterator), strict=True)
         )
-        is_long = Program(tuple(given), (), (loop.iterations.count >= plan.fewest,))
-        with if_set(
-            builder,
-            programs.emit(builder, is_long, list(given.values()), [8], self.raise_from_lanes)[0],
-        ):
+        (is_long,) = programs.computed(builder, [loop.iterations.count >= plan.fewest], given)
+        with if_set(builder, is_long):
             sources = [
                 (self.typeof(x), self.loadvar(x), words)
                 for x, words in loop.variables.items()
@@ -53,9 +50,14 @@ class Lowering(lowering.Lower):
                 given.update(
                     zip(words, flattened(context, builder, source_kind, value), strict=True)
                 )
-            inputs = [given[x] for x in plan.program.inputs]
-            done, *lasts = programs.call(
-                context, builder, plan.program, inputs, self.raise_from_lanes, plan.is_inlined
+            done, *lasts = calls.call(
+                context,
+                builder,
+                plan.program,
+                given,
+                self.raise_from_lanes,
+                plan.is_inlined,
+                plan.threads,
             )
             advance(context, builder, kind, iterator, done)
             words_left = iter(lasts)

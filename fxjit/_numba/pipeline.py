@@ -1,6 +1,7 @@
 """Numba's pipeline, with two passes more and another lowering."""
 
 import secrets
+from functools import cache
 from typing import Any, ClassVar
 
 from numba.core import compiler, typed_passes, untyped_passes
@@ -46,6 +47,7 @@ class _PlanLanes(AnalysisPass):
             state.return_type,
             bool(checks_indices),
             raises,
+            state.pipeline.threads,
         )
         state.metadata[METADATA], state.metadata[PLANS] = frame, plans(frame)
         return False
@@ -68,6 +70,7 @@ class Pipeline(compiler.CompilerBase):
 
     follows_njit: ClassVar[bool] = True  # in seeing the globals with which a helper was compiled
     lowering: ClassVar[type] = _LowerAndLocate
+    threads: ClassVar[int | None] = None
 
     def __init__(
         self,
@@ -85,7 +88,9 @@ class Pipeline(compiler.CompilerBase):
 
     @classmethod
     def like(cls, helper: Any) -> type:
-        return cls
+        """A helper has the threads of its caller, unless it asks for fewer."""
+        own = getattr(helper, "threads", None)
+        return cls if own is None or (cls.threads or own + 1) <= own else with_threads(own)
 
     def define_pipelines(self) -> list[Any]:
         # A symbol's name has a serial number, which code from a disk cache may have too.
@@ -106,3 +111,9 @@ class PlainPipeline(Pipeline):
 
     follows_njit = False
     lowering = _Lower
+    threads = 1
+
+
+@cache
+def with_threads(threads: int | None) -> type:
+    return type(Pipeline.__name__, (Pipeline,), {"threads": threads})

@@ -11,6 +11,7 @@ from fxjit._loops import cost
 from fxjit._loops.independence import only_adds, sharing
 from fxjit._loops.iterations import HeldBack
 from fxjit._loops.lanes import lane_loop
+from fxjit._loops.slices import Threads, can_be_sliced, on_threads, sliced
 from fxjit._numba.explanation import LoopReport
 from fxjit._numba.translation.frames import Frame
 from fxjit._numba.translation.loops import Translation, translated
@@ -30,12 +31,13 @@ class Plan:
     program: Program
     fewest: int  # iterations, for it to be worth calling
     is_inlined: bool  # so that what its guards share can leave the loop around
+    threads: Threads | None
 
 
 class _Candidate:
     """A loop that could have lanes. Costs are for one iteration."""
 
-    def __init__(self, frame: Frame, header: int) -> None:
+    def __init__(self, frame: Frame, header: int, is_nested: bool) -> None:
         self.translation = translated(frame, header)
         iterations = self.iterations = self.translation.iterations
         if isinstance(iterations.count, int) and iterations.count < _FEWEST_ITERATIONS:
@@ -46,6 +48,9 @@ class _Candidate:
         self.as_written = cost.as_written(iterations, cost.LONG)
         # Heavy bodies are worth a group of which a few lanes work, and lose little to its masks.
         self.is_light = self.as_written <= _LIGHT
+        self.is_inlined = is_nested and self.is_light
+        is_threaded = frame.threads != 1 and not self.is_inlined and can_be_sliced(self.sharing)
+        self.threads = frame.threads if is_threaded else 1
         self.program = self._built()
         self.once, group = cost.of_program(self.program, target().register_lanes, cost.LONG)
         self.on_lanes = group / self.lanes
@@ -59,7 +64,10 @@ class _Candidate:
 
     def _built(self) -> Program:
         lasts = [x.last for parts in self.translation.carried.values() for x in parts]
-        return lane_loop(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.is_light)
+        if self.threads == 1:
+            return lane_loop(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.is_light)
+        self.sliced = sliced(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.is_light)
+        return self.sliced.program
 
     def gain(self) -> float:
         return max(self.rounds * (self.as_written - self.on_lanes) - self.once, 0)
@@ -87,10 +95,15 @@ class _Candidate:
         self.program = self._built()
         return True
 
-    def plan(self, is_nested: bool) -> Plan:
+    def plan(self) -> Plan:
         to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / self.as_written)
         fewest = self.lanes if self.is_light else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
-        return Plan(self.translation, self.program, fewest, is_nested and self.is_light)
+        threads = (
+            None
+            if self.threads == 1
+            else on_threads(self.sliced, self.iterations, self.on_lanes, self.threads)
+        )
+        return Plan(self.translation, self.program, fewest, self.is_inlined, threads)
 
 
 def plans(frame: Frame) -> dict[int, Plan]:
@@ -99,7 +112,8 @@ def plans(frame: Frame) -> dict[int, Plan]:
     obstacles: dict[int, HeldBack] = {}
     for header in frame.loops:
         try:
-            candidates[header] = _Candidate(frame, header)
+            is_nested = sum(header in blocks for blocks in frame.loops.values()) > 1
+            candidates[header] = _Candidate(frame, header, is_nested)
         except HeldBack as obstacle:
             obstacles[header] = obstacle
     # A loop's own count comes from its iterator, but the loop around has seen how it was made.
@@ -156,9 +170,10 @@ def plans(frame: Frame) -> dict[int, Plan]:
         reason = None if header in chosen else _reason(obstacles[header], line)
         # A `while` with a `continue` in it is two loops to Numba.
         key = line if frame.iterator_of(header) is None else header
-        reports[key] = LoopReport(line.file, line.number, lanes, False, reason)
+        is_threaded = header in chosen and candidates[header].threads != 1
+        reports[key] = LoopReport(line.file, line.number, lanes, is_threaded, reason)
     frame.reports = list(reports.values())
-    return {header: candidates[header].plan(header not in children(None)) for header in chosen}
+    return {header: candidates[header].plan() for header in chosen}
 
 
 def _too_short(count: int, line: Line) -> HeldBack:

@@ -14,7 +14,7 @@ from fxjit._kernels import total
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 from fxjit._kernels.total import MOST_TERMS
-from fxjit._llvm import Builder, Value, programs
+from fxjit._llvm import Builder, Value, calls
 from fxjit._llvm.inputs import described
 from fxjit._llvm.numba_values import Context, flattened
 from fxjit._numba.define import Typed, define
@@ -64,8 +64,7 @@ def _type_limbs(*kinds: types.Array) -> Typed:
         given: dict[Int, Value] = {}
         for (_, words), kind, value in zip(arguments, kinds, args, strict=True):
             given.update(zip(words, flattened(context, builder, kind, value), strict=True))
-        inputs = [given[x] for x in program.inputs]
-        outputs = programs.call(context, builder, program, inputs)
+        outputs = calls.call(context, builder, program, given)
         return context.make_tuple(builder, result, outputs)
 
     return result, codegen

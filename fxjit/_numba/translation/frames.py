@@ -32,6 +32,7 @@ class Frame:
     result: Any  # its type
     checks_indices: bool
     raises_on_zero: bool  # when an int is divided
+    threads: int | None  # the most that a loop may have
     gain: float = 0  # the cycles that its own lanes may save a call
     reports: list[Any] = field(default_factory=list)
     helpers: list["Frame"] = field(default_factory=list)

@@ -1,0 +1,133 @@
+"""A program as a function of its own, called from one of Numba's: once, in rows or on threads."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from llvmlite import binding, ir
+from numba.core import cgutils
+
+from fxjit._ir.program import Program, Raise, nested
+from fxjit._ir.word import Int, Word
+from fxjit._llvm.basics import I64, either, helper, item
+from fxjit._llvm.callbacks import call_python, packed
+from fxjit._llvm.numba_values import Context
+from fxjit._llvm.programs import OnRaise, computed, emit, raising
+
+Given = Mapping[Word, ir.Value]  # int64s
+_SIGNATURE = ir.FunctionType(I64, [I64.as_pointer()] * 2)
+
+
+class Threads(Protocol):
+    """For a program whose last two inputs are the ends of a slice."""
+
+    @property
+    def crew(self) -> Callable[[int], None]: ...
+    @property
+    def count(self) -> Int: ...
+    @property
+    def cycles(self) -> Int: ...
+    @property
+    def is_worth_it(self) -> Int: ...
+
+
+def raises(program: Program) -> list[Raise]:
+    return [statement for statement in nested(program.body) if isinstance(statement, Raise)]
+
+
+def function(module: ir.Module, program: Program, name: str) -> ir.Function:
+    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0, or n for `raises()[n - 1]`."""
+
+    def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
+        codes = {statement: n for n, statement in enumerate(raises(program), 1)}
+        args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
+        widths = [64] * len(program.outputs)
+        results = emit(build, program, args, widths, lambda x: build.ret(I64(codes[x])))
+        for n, value in enumerate(results):
+            build.store(value, item(build, outputs, n))
+        return I64(0)
+
+    made = helper(module, name, I64, _SIGNATURE.args, write)
+    made.linkage = "external"
+    made.attributes.alignstack = 64  # or a spilled vector may straddle two cache lines
+    return made
+
+
+def call(
+    context: Context,
+    build: ir.IRBuilder,
+    program: Program,
+    given: Given,
+    on_raise: OnRaise | None = None,
+    is_inlined: bool = False,
+    threads: Threads | None = None,
+) -> list[ir.Value]:
+    """Returns the outputs, as int64s."""
+    if threads:
+        start, stop = program.inputs[-2:]
+        given = {**given, start: I64(0), stop: I64(stop.high)}
+    inputs = packed(build, [given[x] for x in program.inputs])
+    outputs = cgutils.alloca_once(build, I64, len(program.outputs))
+    name = _linked(context.active_code_library, program, is_inlined)
+    callee = cgutils.get_or_insert_function(build.module, _SIGNATURE, name)
+
+    def here() -> ir.Value:
+        return build.call(callee, [inputs, outputs])
+
+    if threads:
+        is_worth_it, *size = computed(
+            build, [threads.is_worth_it, threads.count, threads.cycles], given
+        )
+
+        def on_threads() -> ir.Value:
+            slots = packed(
+                build, [*(build.ptrtoint(x, I64) for x in (callee, inputs, outputs)), *size]
+            )
+            call_python(context, build, threads.crew, slots)
+            return build.load(slots)
+
+        code = either(build, cgutils.is_null(build, is_worth_it), here, on_threads)
+    else:
+        code = here()
+    for n, statement in enumerate(raises(program), 1):
+        with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
+            (on_raise or raising(context, build))(statement)
+    return [build.load(item(build, outputs, n)) for n in range(len(program.outputs))]
+
+
+def each_row(
+    build: ir.IRBuilder,
+    axes: Mapping[Word, Int],
+    given: Given,
+    row: Callable[[Given], ir.Value],
+) -> ir.Value:
+    """Gives each word of `axes` every value below its length, in C order, until `row` gives false.
+    Returns whether it never did."""
+    is_whole = cgutils.alloca_once_value(build, cgutils.true_bit)
+    lengths, after = computed(build, list(axes.values()), given), build.append_basic_block()
+    with cgutils.loop_nest(build, lengths, I64) as indices:
+        is_done = row({**given, **dict(zip(axes, indices, strict=True))})
+        with build.if_then(build.not_(is_done), likely=False):
+            build.store(cgutils.false_bit, is_whole)
+            build.branch(after)
+    build.branch(after)
+    build.position_at_end(after)
+    return build.load(is_whole)
+
+
+def _linked(library: Any, program: Program, is_inlined: bool) -> str:
+    """Adds the program's function to one of Numba's libraries, and returns its name.
+
+    That skips the passes that Numba first runs on each function. They are a third of the time that
+    a lane loop takes to compile, and the passes on the whole library do their work again.
+    """
+    module = library.create_ir_module("fxjit")
+    made = function(module, program, f"fxjit_lanes_{uuid.uuid4().hex}")
+    if is_inlined:
+        made.attributes.discard("noinline")
+        made.attributes.add("alwaysinline")
+    parsed = binding.parse_assembly(str(module))
+    parsed.verify()
+    library._final_module.link_in(parsed)
+    library._final_module.get_function(made.name).linkage = "linkonce_odr"
+    return str(made.name)

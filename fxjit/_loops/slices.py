@@ -1,0 +1,175 @@
+"""A lane loop in slices, for threads, and how the slices' results are joined in order."""
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fxjit._ir.primitives import wrap_to
+from fxjit._ir.program import Leave, Loop, Program, Raise, Store, nested
+from fxjit._ir.steps import PLAIN_STEPS
+from fxjit._ir.word import Int, Word, leaf, same
+from fxjit._loops import cost, threads
+from fxjit._loops.independence import OnError, Sharing
+from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
+from fxjit._loops.lanes import lane_loop
+
+WORTH_THREADS = 1 << 20  # cycles
+_CYCLES_A_SECOND = 4e9
+_PROGRAM = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)  # drops the GIL
+
+
+class _Join(NamedTuple):
+    """How one output of a slice joins that of the slices before it. Outputs go by position."""
+
+    combiner: str | None  # None: the later one stands, if it was set
+    low: int
+    high: int
+    is_set: int | None = None  # None: always
+    key: int | None = None  # the minimum or maximum that it follows
+    takes_ties: bool = False
+
+
+class _Stopped(Exception):
+    """A slice has come to an iteration that may fail."""
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Runs the slices. It is plain data, which compiled code keeps and calls."""
+
+    inputs: int  # how many; the last two are a slice's ends
+    joins: tuple[_Join, ...]
+    lanes: int
+    threads: int | None
+    is_cost_known: bool
+
+    def __call__(self, address: int) -> None:
+        """Of five int64s: the program, its inputs and outputs, the iterations, and their cycles.
+        The first is replaced by what the program would return."""
+        call = (ctypes.c_int64 * 5).from_address(address)
+        program, (count, cycles) = _PROGRAM(call[0]), call[3:]
+        given, taken = ctypes.c_int64 * self.inputs, ctypes.c_int64 * len(self.joins)
+        common = given.from_address(call[1])
+        slices: dict[int, tuple[int, Sequence[int]]] = {}
+
+        def run(start: int, stop: int) -> tuple[int, Sequence[int]]:
+            inputs, outputs = given.from_buffer_copy(common), taken()
+            inputs[-2:] = start, stop
+            return program(inputs, outputs), outputs[:]
+
+        def advance(start: int, stop: int, *steps: int) -> None:
+            code, outputs = run(start, stop)
+            if code or outputs[0] > start:
+                slices[start] = code, outputs
+            if code or outputs[0] < stop:
+                raise _Stopped
+
+        pace = cycles / count / _CYCLES_A_SECOND if self.is_cost_known else 0
+        job = threads.Job(advance, 1, self.lanes, self.lanes, pace)
+        for _, error in threads.run(job, range(count), self.threads).failures:
+            if not isinstance(error, _Stopped):
+                raise error
+        firsts = total = run(0, 0)[1]
+        code = alone_until = 0
+        # The loop as written goes on from where this ends, and must not repeat a later slice. So
+        # a gap is closed here, unless one iteration on its own shows that an error lies in it.
+        while slices and not code:
+            at = total[0]
+            is_alone = at < alone_until
+            code, outputs = slices.pop(at, None) or run(at, at + 1 if is_alone else min(slices))
+            if outputs[0] > at:
+                total = self._joined(firsts, total, outputs)
+            elif is_alone:
+                break
+            else:
+                alone_until = at + self.lanes
+        taken.from_address(call[2])[:], call[0] = total, code
+
+    def _joined(self, *outputs: Sequence[int]) -> list[int]:
+        firsts, before, new = (
+            [wrap_to(x, y.low, y.high) for x, y in zip(row, self.joins, strict=True)]
+            for row in outputs
+        )
+
+        def of(n: int, join: _Join) -> Int:
+            if join.combiner == "add":
+                return before[n] + new[n] - firsts[n]
+            if join.combiner == "xor":
+                return before[n] ^ new[n] ^ firsts[n]
+            if join.combiner:
+                return PLAIN_STEPS[join.combiner](before[n], new[n])  # type: ignore[no-any-return]
+            wins = join.is_set is None or new[join.is_set]
+            if (key := join.key) is not None:
+                best = new[key] if join.takes_ties else before[key]
+                wins = wins and (of(key, self.joins[key]) == best) == join.takes_ties
+            return new[n] if wins else before[n]
+
+        return [wrap_to(of(*pair), -(2**63), 2**63 - 1) for pair in enumerate(self.joins)]  # type: ignore[misc]
+
+
+class Sliced(NamedTuple):
+    """The last two inputs of `program` are the ends of a slice, and it has outputs to spare."""
+
+    program: Program
+    sharing: Sharing
+    joins: tuple[_Join, ...]
+
+
+class Threads(NamedTuple):
+    crew: Crew
+    count: Int
+    cycles: Int
+    is_worth_it: Int
+
+
+def can_be_sliced(sharing: Sharing) -> bool:
+    iterations = sharing.iterations
+    statements, changes = list(nested(iterations.body)), iterations.changes()
+    stores = [x for x in statements if isinstance(x, Store)]
+    # A later slice may be in a loop that never ends, and only a loop that hands over can give up.
+    may_hang = sharing.on_error is OnError.RETIRE and any(
+        isinstance(x, Loop) and x.most is None for x in statements
+    )
+    return not (
+        same(sharing.for_threads, 0)
+        or sharing.in_turn
+        or sharing.serial
+        or sharing.after
+        or may_hang
+        or any(isinstance(x, Leave) for x in statements)
+        or not all(changes.touches(x.place) for x in stores)
+    )
+
+
+def sliced(
+    sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: int = 1, moves_back: bool = False
+) -> Sliced:
+    """As `lane_loop`."""
+    totals = {x.last: total for x, total in sharing.totals.items()}
+    outputs: list[Int] = [sharing.done, *lasts]
+    positions = {word: n for n, word in enumerate(outputs)}
+    joins = [_Join(None, 0, 2**63 - 1)]
+    for last in lasts:
+        total = totals.get(last)
+        join = _Join(total and total.combiner, last.low, last.high)
+        if total and not total.combiner:
+            key = total.leader and positions[total.leader.key.last]
+            takes_ties = bool(total.leader and total.leader.takes_ties)
+            join = join._replace(is_set=len(outputs), key=key, takes_ties=takes_ties)
+            outputs.append(total.is_set)
+        joins.append(join)
+    joins += [_Join("or", 0, 1)] * (len(outputs) - len(joins))
+    ends = leaf("start", 0, MOST_ITERATIONS), leaf("stop", 0, MOST_ITERATIONS)
+    may_raise = any(isinstance(x, Raise) for x in nested(sharing.iterations.body))
+    program = lane_loop(sharing, lanes, outputs[1:], fewest, moves_back, ends, may_raise)
+    return Sliced(program, sharing, tuple(joins))
+
+
+def on_threads(loop: Sliced, as_written: Iterations, each: float, most: int | None) -> Threads:
+    """For a loop of which an iteration costs `each` on lanes."""
+    program, count = loop.program, loop.sharing.count
+    cycles, is_known = cost.of_call(as_written, each)
+    crew = Crew(len(program.inputs), loop.joins, program.lanes, most, is_known)
+    is_worth_it = (cycles > WORTH_THREADS) & (count > program.lanes) & loop.sharing.for_threads
+    return Threads(crew, count, cycles, is_worth_it)
