@@ -9,20 +9,24 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any
 
-from fxjit._ir.primitives import wrap
+from numpy.ctypeslib import as_ctypes_type
+
 from fxjit._ir.program import Array, Element, Item, Program
 from fxjit._ir.recording import Recorder
 from fxjit._kernels.operation import Call
+from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.spec import Spec
 from fxjit._llvm.standalone import compiled_together
 from fxjit._llvm.target import target
 from fxjit._loops.independence import sharing
 from fxjit._loops.iterations import Iterations, new_index
 from fxjit._loops.lanes import lane_loop
 
-Kernel = tuple[Call, tuple[int, ...]]  # and the width of each operand
+Kernel = tuple[Call, tuple[Spec, ...]]  # and what holds each operand
 Compiled = Callable[..., list[int]]  # the raw result and the fault: as scalars, then in lanes
 
-_TYPES = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
+INT64 = Spec(64, 0, "floor", "wrap")
+_FAULTS = Spec(8, 0, "floor", "wrap")
 
 
 def compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:
@@ -39,17 +43,24 @@ class _Loop:
 
     function: Callable[[object, object], int]
 
-    def __init__(self, call: Call, widths: tuple[int, ...], lanes: int) -> None:
-        widths = (*widths, call.spec.bits, 8)
-        self.buffers: list[Any] = [(_TYPES[bits] * lanes)() for bits in widths]
+    def __init__(self, call: Call, specs: tuple[Spec, ...], lanes: int) -> None:
+        dtypes = [x.dtype for x in (*specs, call.spec, _FAULTS)]
+        self.buffers: list[Any] = [(as_ctypes_type(x) * lanes)() for x in dtypes]
         self.turns, self.done = cycle(range(lanes)), (ctypes.c_int64 * 1)()
         *operands, results, faults = (
-            Array("buffer", Item(bits, True), ctypes.addressof(x), (lanes,), (bits // 8,), True)
-            for x, bits in zip(self.buffers, widths, strict=True)
+            Array(
+                "buffer",
+                Item(8 * y.itemsize, y.kind == "i"),
+                ctypes.addressof(x),
+                (lanes,),
+                (y.itemsize,),
+                True,
+            )
+            for x, y in zip(self.buffers, dtypes, strict=True)
         )
         index, recorder = new_index(), Recorder()
-        raw, fault = call(*(recorder.item(x, (index,)) for x in operands))
-        recorder.store(Element(results, (index,)), wrap(raw, call.spec.bits))
+        raw, fault = call(*map(wrapped, specs, (recorder.item(x, (index,)) for x in operands)))
+        recorder.store(Element(results, (index,)), wrapped(call.spec, raw))
         recorder.store(Element(faults, (index,)), fault)
         iterations = Iterations(index, lanes, tuple(recorder.body))
         self.program: Program = lane_loop(sharing(iterations), lanes, ())

@@ -12,6 +12,8 @@ from fxjit._values.format import Q32_32 as Q32_32
 from fxjit._values.format import Format as Format
 from fxjit._values.functions import FUNCTIONS as _FUNCTIONS
 from fxjit._values.rng import Rng as Rng
+from fxjit._values.rotations import Mat3 as Mat3
+from fxjit._values.rotations import Quat as Quat
 from fxjit._values.sizing import bits_needed as bits_needed
 from fxjit._values.sizing import fit_format as fit_format
 from fxjit._values.vectors import Vec2 as Vec2

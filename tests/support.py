@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import fxjit as fx
 import fxref
 from fxjit._ir.program import Array, Item
+from fxjit._values.records import Record
 
 ROUNDINGS = ["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
 OVERFLOWS = ["wrap", "saturate", "flag", "raise"]
@@ -23,6 +24,8 @@ SAMPLE_FORMATS = [
     fx.Format(32, 32, rounding="half_up", overflow="raise"),
     fx.Format(1, 63, rounding="trunc", overflow="saturate"),
     fx.Format(64, 0, rounding="ceil", overflow="flag"),
+    fx.Format(4, 20, rounding="half_up", overflow="modular"),
+    fx.Format(0, 64, rounding="half_even", overflow="saturate", signed=False),
 ]
 
 BINARY = {
@@ -39,10 +42,16 @@ COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, 
 
 @st.composite
 def formats(draw):
-    bits = draw(st.sampled_from([8, 16, 32, 64]))
-    frac_bits = draw(st.sampled_from([0, bits // 2, bits - 1]) | st.integers(0, bits - 1))
-    rounding, overflow = draw(st.sampled_from(ROUNDINGS)), draw(st.sampled_from(OVERFLOWS))
-    return fx.Format(bits - frac_bits, frac_bits, rounding=rounding, overflow=overflow)
+    bits = draw(st.sampled_from([8, 16, 32, 64]) | st.integers(2, 64))
+    signed = draw(st.sampled_from([True, True, False]))
+    frac_bits = draw(st.sampled_from([0, bits // 2, bits - signed]) | st.integers(0, bits - 1))
+    rounding, overflow = (
+        draw(st.sampled_from(ROUNDINGS)),
+        draw(st.sampled_from([*OVERFLOWS, "modular"])),
+    )
+    return fx.Format(
+        bits - frac_bits, frac_bits, rounding=rounding, overflow=overflow, signed=signed
+    )
 
 
 def edge_raws(Q):
@@ -61,14 +70,15 @@ def values(Q):
     powers = st.builds(
         lambda n, sign: sign << n, st.integers(0, bits - 2), st.sampled_from([1, -1])
     )
-    return st.one_of(st.sampled_from(edge_raws(Q)), any_size, powers).map(Q.from_raw)
+    raws = st.one_of(st.sampled_from(edge_raws(Q)), any_size, powers)
+    return raws.map(lambda raw: Q.from_raw(raw if Q.signed else raw % 2**bits))
 
 
 @st.composite
 def pairs(draw, Q):
     """Often with a product or quotient next to the end of the range."""
     a, b = draw(values(Q)), draw(values(Q))
-    end = draw(st.sampled_from([None, None, Q.min.raw, Q.max.raw]))
+    end = draw(st.sampled_from([None, None, Q.min.raw or 1, Q.max.raw]))
     if end is not None and a.raw:
         raw = draw(st.sampled_from([(end << Q.frac_bits) // a.raw, (a.raw << Q.frac_bits) // end]))
         b = Q.from_raw(min(max(raw + draw(st.integers(-1, 1)), Q.min.raw), Q.max.raw))
@@ -83,7 +93,7 @@ INTS = st.one_of(
 
 
 def twin(Q):
-    return fxref.Format(Q.int_bits, Q.frac_bits, Q.rounding, Q.overflow)
+    return fxref.Format(Q.int_bits, Q.frac_bits, Q.rounding, Q.overflow, Q.signed)
 
 
 def number(x):
@@ -123,13 +133,16 @@ def filled(x):
 
 def random_array(Q, shape, seed=0, bits=None):
     limit = 2 ** ((bits or Q.int_bits + Q.frac_bits) - 1)
-    return Q.from_raw(np.random.default_rng(seed).integers(-limit, limit, shape, Q.dtype))
+    ends = (-limit, limit) if Q.signed else (0, 2 * limit)
+    return Q.from_raw(np.random.default_rng(seed).integers(*ends, shape, Q.dtype))
 
 
 def plain(x):
     """Something that is equal just when two results are."""
     if isinstance(x, fx.Fixed | fx.FixedArray):
         return type(x), x.format, np.asarray(x.raw).tolist()
+    if isinstance(x, Record):
+        return type(x), plain(x._parts)
     if isinstance(x, tuple | list):
         return [plain(item) for item in x]
     return x.tolist() if isinstance(x, np.ndarray) else x

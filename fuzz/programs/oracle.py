@@ -7,6 +7,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 import fxref
 
 
@@ -16,7 +18,7 @@ class Format:
     def __init__(self, format: fxref.Format, flags: list[None]) -> None:
         self.format, self.flags = format, flags
 
-    def __call__(self, x: "Number") -> "Number":
+    def __call__(self, x: Any) -> Any:
         return self.evaluate("convert", x)
 
     def from_raw(self, raw: int) -> "Number":
@@ -24,10 +26,15 @@ class Format:
             raise OverflowError
         return Number(self, raw)
 
-    def mul(self, a: "Number", b: "Number") -> "Number":
+    def mul(self, a: Any, b: Any) -> Any:
         return self.evaluate("mul", a, b)
 
-    def evaluate(self, name: str, *operands: Any) -> "Number":
+    def dot(self, a: "Array", b: "Array") -> Any:
+        return self.evaluate("dot", list(map(_exact, a)), list(map(_exact, b)))
+
+    def evaluate(self, name: str, *operands: Any) -> Any:
+        if any(isinstance(x, np.ndarray) for x in operands):
+            return _each(partial(self.evaluate, name), operands)
         return self.of(fxref.evaluate(name, self.format, *map(_exact, operands)))
 
     def of(self, outcome: fxref.Outcome) -> "Number":
@@ -37,7 +44,28 @@ class Format:
 
 
 def _exact(x: Any) -> Any:
-    return x.format.format.value(x.raw) if isinstance(x, Number) else Fraction(x)
+    if isinstance(x, Number):
+        return x.format.format.value(x.raw)
+    return x if isinstance(x, list) else Fraction(x)
+
+
+def _each(function: Callable[..., Any], operands: Any) -> Any:
+    arrays = np.broadcast_arrays(*(np.asarray(x, object) for x in operands))
+    result = np.empty(arrays[0].shape, object)
+    for index in np.ndindex(result.shape):
+        result[index] = function(*(x[index] for x in arrays))
+    return result.view(Array)
+
+
+class Array(np.ndarray[Any, Any]):
+    """Of Numbers. An operator goes in C order, and reads all before it writes."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> Any:
+        result = _each(ufunc, inputs)
+        if out is None:
+            return result
+        out[0][...] = result
+        return out[0]
 
 
 def _arithmetic(name: str) -> Callable[..., "Number"]:
@@ -58,8 +86,7 @@ class Number:
     __eq__, __ne__, __lt__ = map(_comparison, [operator.eq, operator.ne, operator.lt])
     __le__, __gt__, __ge__ = map(_comparison, [operator.le, operator.gt, operator.ge])
 
-    def __pow__(self, two: int) -> "Number":
-        return self.format.evaluate("mul", self, self)
+    __pow__ = _arithmetic("power")
 
     def __int__(self) -> int:
         return int(_exact(self))
@@ -78,6 +105,9 @@ class Vec2:
 
     def __getitem__(self, n: int) -> Number:
         return (self.x, self.y)[n]
+
+    def __array__(self, *args: Any, **options: Any) -> Any:
+        return np.array([self.x, self.y])
 
     def __add__(self, other: "Vec2") -> "Vec2":
         return Vec2(*self._evaluate("add", other))
@@ -109,7 +139,11 @@ class Vec2:
 
 class _Functions(SimpleNamespace):
     def __getattr__(self, name: str) -> Callable[..., Number]:
-        return partial(lambda *xs: xs[0].format.evaluate(name, *xs))
+        def function(*xs: Any) -> Any:
+            is_whole = any(isinstance(x, np.ndarray) for x in xs)
+            return _each(function, xs) if is_whole else xs[0].format.evaluate(name, *xs)
+
+        return function
 
 
 functions = _Functions()

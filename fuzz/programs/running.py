@@ -3,8 +3,10 @@
 import random
 import re
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numba
 import numpy as np
@@ -13,11 +15,12 @@ import fxjit as fx
 from fuzz.programs import oracle
 from fuzz.targets.common import Layout, both
 from fxjit._checking.edges import edges
+from fxjit._loops import slices, threads
 from fxjit._numba.kinds import FixedArrayType
 
 FILE = "<random program>"
 
-_LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100]
+_LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100, 270]
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
 
@@ -63,7 +66,7 @@ class Runner:
             oracle.functions,
             oracle.Vec2,
             lambda f: f,
-            numbers,
+            lambda raws: numbers(raws).view(oracle.Array),
             lambda x: x,
         )
         self.fxjit = _Side(
@@ -77,10 +80,14 @@ class Runner:
         )
         self.as_written = self.define(self.oracle)
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
-        self.jit: Any = fx.jit(boundscheck=program.checks_indices)(self.define(self.fxjit))
+        self.threads = chance.choice([1, None, 3])
+        self.jit: Any = fx.jit(boundscheck=program.checks_indices, threads=self.threads)(
+            self.define(self.fxjit)
+        )
         function: Any
         for function in self.njit, self.jit:
-            function.compile(self.signature())
+            with eager_threads(self.threads == 3):
+                function.compile(self.signature())
             function.disable_compile()
 
     def define(self, side: _Side) -> Any:
@@ -115,9 +122,9 @@ class Runner:
             lambda: chance.randint(low, high) >> chance.randrange(high.bit_length()),
             lambda: chance.choice(edges(self.Q, low, high)),
             lambda: chance.randint(low, high) if chance.random() < 0.004 else chance.randint(1, 2),
-            lambda: chance.randint(small // 8 + 1, small // 2),
+            lambda: chance.randint(small // 8 + 1, small // 2 or 1),
         ][kind]
-        return np.array([draw() for _ in range(count)], self.Q.dtype)
+        return np.array([min(max(draw(), low), high) for _ in range(count)], self.Q.dtype)
 
     def arguments(self, side: _Side, seed: int) -> tuple[list[Any], list[Any]]:
         """And the memory that they lie in. The arrays may overlap, as parts of one buffer."""
@@ -157,7 +164,7 @@ class Runner:
         arguments, memory = self.arguments(side, seed)
         self.flags.clear()
         try:
-            with fx.watch_overflow() as watch:
+            with fx.watch_overflow() as watch, eager_threads(self.threads == 3):
                 results = function(*arguments)
         except (ArithmeticError, ValueError, IndexError) as error:
             return Outcome((type(error), _line_of(error, function is self.as_written)))
@@ -179,6 +186,19 @@ class Runner:
     def has_lanes(self) -> bool:
         (result,) = self.jit.overloads.values()
         return any(loop.lanes > 1 for loop in result.metadata["fxjit"].reports)
+
+
+@contextmanager
+def eager_threads(is_on: bool = True) -> Iterator[None]:
+    """Loops that are compiled and run in the block take threads, and the shortest slices."""
+    with ExitStack() as stack:
+        if is_on:
+            stack.enter_context(mock.patch.object(slices, "WORTH_THREADS", -1))
+            brief: Any = dict.fromkeys(["WORTH_A_THREAD_SECONDS", "_SHORTEST_SHARE_SECONDS"], 1e-12)
+            stack.enter_context(
+                mock.patch.multiple(threads, _GROWTH=1, _TELLING_SECONDS=0, **brief)
+            )
+        yield
 
 
 def _plain(items: Sequence[Any]) -> list[int]:

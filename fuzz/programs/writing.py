@@ -8,6 +8,8 @@ import random
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from fuzz.programs.whole import whole_statement
+
 T = TypeVar("T")
 
 # a, b and c have n values; rows is (n, 3), pairs (n, 2) and sheet (4, n); table has 7. The ints in
@@ -67,6 +69,8 @@ class Writer:
         loop = [f"for {header}:", *_indented(body)]
         if self.chance.random() < 0.1:
             loop = ["for _ in range(k % 3):", *_indented(loop)]
+        for _ in range(self.pick(0, 0, 1, 2)):
+            loop.insert(self.pick(0, len(loop)), whole_statement(self.chance))
         results = ["total", "low", "high", "best", "where", "last", "tally", "found"]
         results += self.pick([], [], [], ["x1"], ["i"])
         start = [
@@ -143,7 +147,7 @@ class Writer:
         return self.one_of(
             {
                 "own": (8, lambda: f"{self.element(array, 0.04)} {how} {self.value(2)}"),
-                "row": (1, lambda: f"pairs[i] = {self.vector(1)}"),
+                "row": (1, lambda: f"pairs[i] {self.pick('=', '+=')} {self.vector(1)}"),
                 "scatter": (1, lambda: f"table[{self.table_index()}] {how} {self.value(1)}"),
                 "fixed": (0.3, lambda: f"table[{self.pick('0', 'k', '-1')}] {how} {self.value(1)}"),
                 "flag": (0.5, lambda: f"flags[i] = {self.condition(1)}"),
@@ -211,7 +215,12 @@ class Writer:
             "product": (4, lambda: f"({x()} * {x()})"),
             "by an int": (1, lambda: f"({x()} {self.pick('*', '+', '-')} ({self.integer(1)}))"),
             "quotient": (2, lambda: f"({x()} {self.pick('/', '/', '//', '%')} {divisor()})"),
-            "sign": (1, lambda: self.pick(f"(-{x()})", f"abs({x()})", f"({x()} ** 2)")),
+            "sign": (
+                1,
+                lambda: self.pick(
+                    f"(-{x()})", f"abs({x()})", f"({x()} ** {self.pick(2, 2, 3, 4, 'min(k, 4)')})"
+                ),
+            ),
             "shift": (
                 1,
                 lambda: (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import fxjit as fx
-from fuzz.machine import Compiled, compile_all
+from fuzz.machine import INT64, Compiled, compile_all
 from fuzz.targets.common import (
     Case,
     Layout,
@@ -38,6 +38,8 @@ _FORMS: dict[tuple[str, str], Callable[..., Any]] = {
     **{(name, kinds): run for name, run in _BINARY.items() for kinds in ("vv", "vi", "iv")},
     ("lshift", "vi"): operator.lshift,
     ("rshift", "vi"): operator.rshift,
+    ("power", "vi"): operator.pow,
+    ("sign", "v"): np.sign,
     ("neg", "v"): operator.neg,
     ("abs", "v"): abs,
     ("floor", "v"): fx.floor,
@@ -59,6 +61,7 @@ def draw(data: bytes, layout: Layout) -> Case:
 def check(what: tuple[str, str, Layout], raws: list[int]) -> None:
     name, kinds, layout = what
     Q, oracle = both(layout)
+    raws = [raws[0], raws[1] % 5] if name == "power" else raws
     numbers: list[Any] = list(raws)
     operands: list[Any] = list(raws)
     for n, kind in enumerate(kinds):
@@ -78,7 +81,7 @@ def _compiled(layout: Layout) -> dict[tuple[str, str], Compiled]:
                 spec,
                 tuple(spec.frac_bits if x == "v" else None for x in kinds),
             ),
-            tuple(spec.bits if x == "v" else 64 for x in kinds),
+            tuple(spec if x == "v" else INT64 for x in kinds),
         )
         for name, kinds in _FORMS
     ]

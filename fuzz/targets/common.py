@@ -16,7 +16,7 @@ from fxjit._kernels import faults
 from fxjit._kernels.spec import Overflow, Rounding
 from fxjit._llvm import flag
 
-Layout = tuple[int, int, str, str]
+Layout = tuple[Any, ...]  # the arguments of `fxref.Format`
 Case = tuple[Any, list[int]]
 Verdict = type[Exception] | tuple[int, bool]  # or the raw result, and whether it was flagged
 
@@ -25,15 +25,21 @@ _OPERAND = struct.Struct("<Bq")
 
 @cache
 def all_layouts() -> list[Layout]:
-    """All 2,880, in an order that mixes them, after the ones that people use most."""
-    rest = [
-        (bits - frac_bits, frac_bits, rounding, overflow)
-        for bits, rounding, overflow in product(
-            (8, 16, 32, 64), get_args(Rounding), get_args(Overflow)
-        )
-        for frac_bits in range(bits)
+    """In an order that mixes them, after the ones that people use most: every signed format of 8,
+    16, 32 and 64 bits, and as many drawn from the other widths and the unsigned ones."""
+    chance = random.Random(0)
+    policies = list(product(get_args(Rounding), get_args(Overflow)))
+    rest: list[Layout] = [
+        (bits - n, n, *x) for bits in (8, 16, 32, 64) for n in range(bits) for x in policies
     ]
-    random.Random(0).shuffle(rest)
+    for _ in range(len(rest)):
+        bits, signed = (
+            chance.choice([chance.randint(2, 64), 8 << chance.randrange(4)]),
+            chance.random() < 0.5,
+        )
+        frac_bits = min(chance.choice([0, bits, chance.randint(0, bits)]), bits - signed)
+        rest.append((bits - frac_bits, frac_bits, *chance.choice(policies), *[False][signed:]))
+    chance.shuffle(rest)
     first = [
         (16, 16, "floor", "wrap"),
         (32, 32, "half_even", "flag"),
@@ -44,7 +50,8 @@ def all_layouts() -> list[Layout]:
 
 @cache
 def both(layout: Layout) -> tuple[fx.Format, fxref.Format]:
-    return fx.Format(*layout[:2], rounding=layout[2], overflow=layout[3]), fxref.Format(*layout)
+    twin = fxref.Format(*layout)
+    return fx.Format(*layout[:2], rounding=layout[2], overflow=layout[3], signed=twin.signed), twin
 
 
 @cache

@@ -40,5 +40,5 @@ def check(what: tuple[str, Layout], raws: list[int]) -> None:
 def _compiled(name: str, layout: Layout) -> Compiled:
     spec, operation = both(layout)[0]._spec, OPERATIONS[name]
     count = len(operation.operands)
-    kernel = Call(operation, spec, (spec.frac_bits,) * count), (spec.bits,) * count
+    kernel = Call(operation, spec, (spec.frac_bits,) * count), (spec,) * count
     return compile_all([kernel])[kernel]

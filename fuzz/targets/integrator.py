@@ -1,5 +1,6 @@
 """`fx.integrate` on the damped spring, with one odd body among still ones."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def check(what: tuple[Layout, int, int, int], raws: list[int]) -> None:
         return apply("sub", apply("neg", apply("mul", k.raw, x)), apply("mul", c.raw, u))
 
     oracle, _ = _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))
-    twin = fxref.Format(*layout[:3], "raise")  # which raises just when `flag` would flag
+    twin = replace(twin, overflow="raise")  # which raises just when `flag` would flag
     overflows = (
         _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))[0]
         is OverflowError

@@ -51,5 +51,5 @@ def _partners(layout: Layout) -> list[tuple[Layout, ...]]:
 def _compiled(what: tuple[str, Layout, tuple[Layout, ...]]) -> Compiled:
     name, layout, sources = what
     call = Call(OPERATIONS[name], both(layout)[0]._spec, tuple(x[1] for x in sources))
-    kernel = call, tuple(x[0] + x[1] for x in sources)
+    kernel = call, tuple(both(x)[0]._spec for x in sources)
     return compile_all([kernel])[kernel]

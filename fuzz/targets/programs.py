@@ -27,10 +27,14 @@ def draw(data: bytes, layout: Layout) -> Case:
 
 def any_layout(chance: random.Random) -> Layout:
     """LLVM's folds favour short fractions."""
-    bits = chance.choice([8, 16, 32, 32, 64])
-    frac_bits = chance.choice([0, 1, 2, bits // 2, bits // 2, bits - 1, chance.randrange(bits)])
+    bits, signed = chance.choice([8, 16, 32, 32, 64, chance.randint(2, 64)]), chance.random() < 0.85
+    bits = bits if signed else min(bits, 63)  # or Numba's ints would not be Python's
+    most = bits - signed
+    frac_bits = min(
+        chance.choice([0, 1, 2, bits // 2, bits // 2, most, chance.randrange(bits)]), most
+    )
     policy = chance.choice(["wrap", *get_args(Overflow)])
-    return bits - frac_bits, frac_bits, chance.choice(get_args(Rounding)), policy
+    return bits - frac_bits, frac_bits, chance.choice(get_args(Rounding)), policy, signed
 
 
 def check(what: tuple[Any, ...], seeds: list[int]) -> None:

@@ -8,8 +8,9 @@ from fractions import Fraction
 from functools import lru_cache
 
 import fxref
-from fuzz.machine import Compiled, compile_all
+from fuzz.machine import INT64, Compiled, compile_all
 from fuzz.targets.common import Case, Layout, Verdict, both, compare, draw_raws, pythons_verdict
+from fxjit._arrays import decimals
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 
@@ -56,6 +57,12 @@ def check(what: tuple[str, Layout, str], numbers: list[int]) -> None:
             python = pythons_verdict(Q, [text])
         assert python == _loaded(oracle, number), f"{python=} {number=}"
         assert bool(warned) == bool(number and python == (0, False)), f"{warned=}"
+        if parts := decimals.split(
+            [text]
+        ):  # the quick way for many cells, whose 0 means "not mine"
+            digits = (int(x[0]) for x in parts)
+            raw, _ = Call(OPERATIONS["load_decimal"], Q._spec, (0,) * 4)(*digits)
+            assert not raw or python == (raw, False), f"{python=} quickly={raw}"
 
 
 def _number(text: str) -> Fraction | None:
@@ -76,5 +83,5 @@ def _loaded(oracle: fxref.Format, number: Fraction | None) -> Verdict:
 
 @lru_cache(16)
 def _compiled(layout: Layout) -> Compiled:
-    kernel = Call(OPERATIONS["load_float"], both(layout)[0]._spec, (0,)), (64,)
+    kernel = Call(OPERATIONS["load_float"], both(layout)[0]._spec, (0,)), (INT64,)
     return compile_all([kernel])[kernel]

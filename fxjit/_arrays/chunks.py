@@ -22,6 +22,10 @@ def run_type(dtype: np.dtype[Any], readonly: bool = True) -> types.Array:
     return types.Array(items, 1, "C", readonly=readonly)
 
 
+def rows_type(dtype: np.dtype[Any], layout: str = "A", readonly: bool = True) -> types.Array:
+    return run_type(dtype, readonly).copy(ndim=2, layout=layout)
+
+
 def is_one_run(array: Array, shape: tuple[int, ...]) -> bool:
     flags = array.flags
     return flags.c_contiguous and flags.aligned and array.shape == shape

@@ -1,20 +1,27 @@
 """A lane loop whose arguments are ndarrays and ints."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numba
 from numba import types
 
-from fxjit._ir.program import Program
-from fxjit._ir.word import Word
-from fxjit._llvm import standalone
+from fxjit._ir import Int, select, wrap
+from fxjit._ir.program import Array, Program
+from fxjit._ir.word import Word, leaf
+from fxjit._llvm import Builder, Value, calls, standalone
+from fxjit._llvm.calls import Given
 from fxjit._llvm.inputs import described
+from fxjit._llvm.numba_values import Context
+from fxjit._llvm.standalone import Emit
 from fxjit._llvm.target import target
 from fxjit._loops import cost
 from fxjit._loops.independence import sharing
 from fxjit._loops.iterations import Iterations
 from fxjit._loops.lanes import lane_loop
+from fxjit._loops.slices import Threads, on_threads, sliced
 from fxjit._settings import mode
 
 ArrayLoop = Callable[[tuple[Any, ...]], tuple[int, ...]]
@@ -25,20 +32,67 @@ def is_interpreted() -> bool:
 
 
 def array_loop(
-    write: Callable[..., Iterations], kinds: Sequence[types.Type], name: str
+    write: Callable[..., Iterations], kinds: Sequence[types.Type], name: str, carried: int = 0
 ) -> ArrayLoop:
     """`write` gets an `Array` or a word for each argument. No two of the arrays overlap.
 
     The loop returns how many iterations it did, which is fewer than all if one of the next would
-    raise, and then each carried value.
+    raise, and then each of the `carried` values.
     """
 
-    def make() -> tuple[Program, list[Word]]:
+    def make() -> Emit:
         arguments = [described(kind, f"argument {n}") for n, kind in enumerate(kinds)]
-        iterations = write(*(value for value, _ in arguments))
-        return quickest(iterations), [word for _, words in arguments for word in words]
+        program = quickest(write(*(value for value, _ in arguments)))
+        return with_words(arguments, lambda c, b, given: calls.call(c, b, program, given))
 
-    return standalone.compiled(make, kinds, name)
+    return standalone.compiled(make, kinds, name, 1 + carried)
+
+
+def row_loop(write: Callable[..., Iterations], kinds: Sequence[types.Type], name: str) -> ArrayLoop:
+    """As `array_loop`, for each row of 2-D arrays whose rows are contiguous. The first has all the
+    rows, and another may have one for all. It returns whether no iteration would raise."""
+
+    def of_row(row: Word, out: Array, *operands: Any) -> Iterations:
+        return write(*(row_of(x, row) if isinstance(x, Array) else x for x in (out, *operands)))
+
+    return standalone.compiled(partial(in_rows, of_row, kinds), kinds, f"rows of {name}")
+
+
+def row_of(array: Array, row: Int) -> Array:
+    offset = select(array.shape[0] == 1, 0, wrap(row * array.strides[0], 64))
+    address, strides = wrap(array.address + offset, 64), (array.item.size,)
+    return replace(
+        array, address=address, shape=array.shape[1:], strides=strides, is_contiguous=True
+    )
+
+
+def in_rows(write: Callable[..., Iterations], kinds: Sequence[types.Type]) -> Emit:
+    """`write` gets the number of a row of the first argument, and then the arguments."""
+    arguments = [described(kind, f"argument {n}") for n, kind in enumerate(kinds)]
+    row, values = leaf("row", 0, 2**63 - 1), [value for value, _ in arguments]
+    iterations = write(row, *values)
+    program, rows = quickest(iterations), {row: values[0].shape[0]}  # type: ignore[union-attr]
+
+    def emit(context: Context, build: Builder, given: Given) -> list[Value]:
+        return [calls.each_row(context, build, rows, {}, program, iterations.count, given, True)]
+
+    return with_words(arguments, emit)
+
+
+def with_words(
+    arguments: Sequence[tuple[Any, list[Word]]], emit: Callable[..., list[Value]]
+) -> Emit:
+    words = [word for _, own in arguments for word in own]
+    return lambda context, build, values: emit(
+        context, build, dict(zip(words, values, strict=True))
+    )
+
+
+def quickest_on_threads(iterations: Iterations, most: int | None) -> tuple[Program, Threads]:
+    shared, register_lanes = sharing(iterations, may_overlap=False), target().register_lanes
+    loop = sliced(shared, quickest(iterations).lanes, [])
+    each = cost.of_program(loop.program, register_lanes, cost.LONG).each / loop.program.lanes
+    return loop.program, on_threads(loop, iterations, each, most)
 
 
 def quickest(iterations: Iterations) -> Program:

@@ -2,15 +2,13 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba import types
 
-from fxjit._arrays.chunks import Array, at_index, chunks, loop_dtype, run_type
+from fxjit._arrays.chunks import Array, at_index, chunks, loop_dtype, rows_type, run_type
 from fxjit._arrays.faults import act_on
 from fxjit._arrays.loops import ArrayLoop, array_loop, is_interpreted
 from fxjit._ir import program
@@ -18,8 +16,12 @@ from fxjit._ir.program import Carried, Element, Loop
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, leaf
 from fxjit._kernels import faults, total
-from fxjit._kernels.multiply import convert
+from fxjit._kernels.faults import Result
+from fxjit._kernels.operation import Call
+from fxjit._kernels.overflow import needs_only_low_bits
 from fxjit._kernels.spec import Spec
+from fxjit._kernels.table import OPERATIONS
+from fxjit._llvm.inputs import described
 from fxjit._loops.iterations import Iterations, new_index
 
 _LONG_SUM = 4096  # terms, from which a call for each sum costs little
@@ -27,9 +29,28 @@ _FEW_SUMS = 4
 _COPY_BYTES = 1 << 12
 
 
-def sum_last_axes(spec: Spec, frac_bits: int, factors: Sequence[Array], kept: int) -> Array:
-    """Sums over all but the first `kept` axes. A term has `frac_bits` fraction bits."""
-    result = np.zeros(factors[0].shape[:kept], f"i{spec.bits // 8}")
+class Ending(NamedTuple):
+    """What becomes of an exact sum whose terms have `frac_bits` fraction bits."""
+
+    spec: Spec
+    frac_bits: int
+    is_mean: bool = False
+
+    @property
+    def is_modular(self) -> bool:
+        shift = self.frac_bits - self.spec.frac_bits
+        return not self.is_mean and needs_only_low_bits(self.spec, shift)
+
+    def __call__(self, exact: Int, terms: Int) -> Result:
+        if self.is_mean:
+            return Call(OPERATIONS["div"], self.spec, (self.frac_bits, 0))(exact, terms)
+        return Call(OPERATIONS["convert"], self.spec, (self.frac_bits,))(exact)
+
+
+def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
+    """Sums over all but the first `kept` axes."""
+    spec = ending.spec
+    result = np.zeros(factors[0].shape[:kept], spec.dtype)
     terms, budget = math.prod(factors[0].shape[kept:]), max(result.nbytes // 20, _COPY_BYTES)
 
     def fill(out: Array, factors: Sequence[Array], start: int) -> None:
@@ -44,17 +65,18 @@ def sum_last_axes(spec: Spec, frac_bits: int, factors: Sequence[Array], kept: in
                     start += out[part].size
                 return
             dtypes = tuple(x.dtype for x in rows)  # type: ignore[union-attr]
-            (done,) = _side_by_side(spec, frac_bits, out.dtype, dtypes)((out.reshape(-1), *rows))
+            (done,) = _side_by_side(ending, dtypes)((out.reshape(-1), *rows))
         for n in range(done, out.size):
             index: Any = np.unravel_index(n, out.shape)
-            out[index], fault = convert(
-                spec, _exact([x[(*index, ...)] for x in factors], budget), frac_bits
-            )
+            exact = _exact([x[(*index, ...)] for x in factors], budget, ending.is_modular)
+            out[index], fault = ending(exact, terms)
             if fault:
                 act_on(fault, spec, at_index(np.unravel_index(start + n, result.shape)))
 
     if factors[0].size:
         fill(result, factors, 0)
+    elif ending.is_mean and result.size:
+        raise ZeroDivisionError("the mean of no elements")
     return result
 
 
@@ -70,55 +92,66 @@ def _as_rows(factor: Array, sums: int, terms: int, budget: int) -> Array | None:
         return None
 
 
-def _exact(factors: Sequence[Array], budget: int) -> int:
+def _exact(factors: Sequence[Array], budget: int, is_modular: bool) -> int:
     found = 0
     for runs in chunks(factors, factors[0].shape, budget):
         if is_interpreted():
             found += sum(map(math.prod, zip(*(run.tolist() for run in runs), strict=True)))
             continue
-        loop = _along(tuple(run.dtype for run in runs))
+        loop = _along(tuple(run.dtype for run in runs), is_modular)
         for start in range(0, len(runs[0]), total.MOST_TERMS):
             _, *limbs = loop(tuple(run[start : start + total.MOST_TERMS] for run in runs))
             found += total.joined(limbs)  # type: ignore[assignment]
     return found
 
 
-def one_sum(factors: Sequence[program.Array]) -> Iterations:
-    """Its lanes take the terms, of which there are at most `MOST_TERMS`. It carries the limbs."""
-    index, recorder = new_index(), Recorder()
-    limbs = _limbs(recorder, factors, (index,))
-    return Iterations(index, factors[0].shape[0], tuple(recorder.body), limbs)
-
-
-def _limbs(
-    recorder: Recorder, factors: Sequence[program.Array], at: tuple[Int, ...]
-) -> tuple[Carried, ...]:
-    term = reduce(operator.mul, (recorder.item(x, at) for x in factors))
-    limbs = [leaf("limb", -(2**63), 2**63 - 1) for _ in total.limbs_of(term)]
-    return tuple(Carried.of(x, 0, y) for x, y in zip(limbs, total.added(limbs, term), strict=True))
+def limbs(term: Int, is_modular: bool) -> tuple[Carried, ...]:
+    """What a loop carries to sum up to `MOST_TERMS` of these."""
+    words = [leaf("limb", -(2**63), 2**63 - 1) for _ in total.limbs_of(term, is_modular)]
+    return tuple(Carried.of(x, 0, y) for x, y in zip(words, total.added(words, term), strict=True))
 
 
 @cache
-def _along(dtypes: tuple[np.dtype[Any], ...]) -> ArrayLoop:
-    return array_loop(lambda *factors: one_sum(factors), list(map(run_type, dtypes)), "one sum")
+def _along(dtypes: tuple[np.dtype[Any], ...], is_modular: bool) -> ArrayLoop:
+    """Its lanes take the terms of one sum."""
+
+    def write(*factors: program.Array) -> Iterations:
+        index, recorder = new_index(), Recorder()
+        term = reduce(operator.mul, (recorder.item(x, (index,)) for x in factors))
+        return Iterations(index, factors[0].shape[0], tuple(recorder.body), limbs(term, is_modular))
+
+    kinds = list(map(run_type, dtypes))
+    count = len(write(*(described(x, "factor")[0] for x in kinds)).carried)  # type: ignore[arg-type]
+    return array_loop(write, kinds, f"one sum {is_modular}", count)
+
+
+def sum_each(
+    ending: Ending, out: program.Array, terms: Int, term: Callable[[Recorder, Int, Int], Int]
+) -> Iterations:
+    """Each lane makes one element of `out`, from `term(recorder, its index, n)` for each n."""
+    index, n, inner, recorder = (
+        new_index(),
+        leaf("term", 0, total.MOST_TERMS),
+        Recorder(),
+        Recorder(),
+    )
+    sums = limbs(term(inner, index, n), ending.is_modular)
+    recorder.add(
+        Loop(terms > 0, (Carried.of(n, 0, n + 1), *sums), tuple(inner.body), n + 1 < terms, terms)
+    )
+    result, fault = ending(total.joined([x.last for x in sums]), terms)
+    faults.record(recorder, fault, ending.spec)
+    recorder.store(Element(out, (index,)), result)
+    return Iterations(index, out.shape[0], tuple(recorder.body))
 
 
 @cache
-def _side_by_side(
-    spec: Spec, frac_bits: int, dtype: np.dtype[Any], dtypes: tuple[np.dtype[Any], ...]
-) -> ArrayLoop:
-    """Each lane makes one of the sums."""
-
+def _side_by_side(ending: Ending, dtypes: tuple[np.dtype[Any], ...]) -> ArrayLoop:
     def write(out: program.Array, *factors: program.Array) -> Iterations:
-        index, column, terms = new_index(), leaf("term", 0, total.MOST_TERMS), factors[0].shape[1]
-        inner, recorder = Recorder(), Recorder()
-        limbs = _limbs(inner, factors, (index, column))
-        counter = Carried.of(column, 0, column + 1)
-        recorder.add(Loop(1, (counter, *limbs), tuple(inner.body), column + 1 < terms, terms))
-        result, fault = convert(spec, total.joined([x.last for x in limbs]), frac_bits)
-        faults.record(recorder, fault, spec)
-        recorder.store(Element(out, (index,)), result)
-        return Iterations(index, out.shape[0], tuple(recorder.body))
+        def term(recorder: Recorder, *at: Int) -> Int:
+            return reduce(operator.mul, (recorder.item(x, at) for x in factors))
 
-    rows = [types.Array(numba.from_dtype(x), 2, "A", readonly=True) for x in dtypes]
-    return array_loop(write, [run_type(dtype, False), *rows], f"sums {spec!r} {frac_bits}")
+        return sum_each(ending, out, factors[0].shape[1], term)
+
+    kinds = [run_type(ending.spec.dtype, False), *map(rows_type, dtypes)]
+    return array_loop(write, kinds, f"sums {ending}")

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._ir import Int, maximum, minimum
+from fxjit._ir import Int, maximum, minimum, select
 from fxjit._kernels.faults import NONE, Result
-from fxjit._kernels.operation import ALIGNED, LOADED, operation, public
+from fxjit._kernels.load import load_raw
+from fxjit._kernels.operation import ALIGNED, LOADED, NO_VALUE, operation
+from fxjit._kernels.overflow import fit
 from fxjit._kernels.spec import Spec
 
 
@@ -48,7 +50,17 @@ def greater(spec: Spec, a: Int, b: Int) -> Result:
     return maximum(a, b), NONE
 
 
-@public("clamp")
+@operation("clamp", [LOADED, ALIGNED, ALIGNED], is_public=True)
 def clamp(spec: Spec, x: Int, low: Int, high: Int) -> Result:
-    """`min(max(x, low), high)`."""
-    return minimum(maximum(x, low), high), NONE
+    """`min(max(x, low), high)`. An int bound that is not reached need not fit the format."""
+    return load_raw(spec, minimum(maximum(x, low), high))
+
+
+@operation("where", [NO_VALUE, LOADED, LOADED])
+def where(spec: Spec, condition: Int, a: Int, b: Int) -> Result:
+    return select(condition, a, b), NONE
+
+
+@operation("sign", [LOADED], np.sign)
+def sign(spec: Spec, x: Int) -> Result:
+    return fit(spec, ((x > 0) - (x < 0)) << spec.frac_bits, may_wrap=False)

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from fxjit._ir import Int, floor_divide, select
-from fxjit._kernels.faults import ZERO_DIVISION, Result
+from fxjit._kernels.faults import SINGULAR, ZERO_DIVISION, Result
 from fxjit._kernels.operation import ALIGNED, ANY_SCALE, operation
 from fxjit._kernels.overflow import fit
 from fxjit._kernels.rounding import divide_rounded, nonzero
@@ -28,6 +28,12 @@ def whole_quotient(spec: Spec, a: Int, b: Int) -> Result:
 def modulo(spec: Spec, a: Int, b: Int) -> Result:
     """Python's %: the result has the sign of b. It can overflow only if b is a large int."""
     return _fit_unless_zero(spec, floor_divide(a, nonzero(b))[1], b)
+
+
+@operation("cofactor_over", [ANY_SCALE] * 2)
+def cofactor_over(spec: Spec, cofactor: Int, determinant: Int, *fracs: int) -> Result:
+    raw, fault = divide(spec, cofactor, determinant, *fracs)
+    return raw, select(determinant == 0, SINGULAR, fault)
 
 
 def _fit_unless_zero(spec: Spec, x: Int, divisor: Int) -> Result:

@@ -17,13 +17,14 @@ Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
     ZERO_DIVISION,
     NEGATIVE_SHIFT,
     NOT_FINITE,
-    NOT_A_SQUARE,
+    NOT_A_SMALL_POWER,
     INT_TOO_WIDE,
     NEGATIVE_ROOT,
     NOT_POSITIVE,
     BEYOND_ONE,
     NEGATIVE_BASE,
-) = range(13)
+    SINGULAR,
+) = range(14)
 
 ERRORS: dict[int, tuple[type[Exception], str]] = {
     OVERFLOW: (OverflowError, "fixed-point overflow: the result does not fit {}"),
@@ -31,12 +32,13 @@ ERRORS: dict[int, tuple[type[Exception], str]] = {
     ZERO_DIVISION: (ZeroDivisionError, "fixed-point divide by zero"),
     NEGATIVE_SHIFT: (ValueError, "negative shift count"),
     NOT_FINITE: (ValueError, "NaN and infinity have no fixed-point value"),
-    NOT_A_SQUARE: (TypeError, "** takes only the exponent 2: write fx.pow(x, y)"),
+    NOT_A_SMALL_POWER: (TypeError, "** takes only an int from 0 to 4: write fx.pow(x, y)"),
     INT_TOO_WIDE: (OverflowError, "an int operand must fit in int64"),
     NEGATIVE_ROOT: (ValueError, "sqrt of a negative value"),
     NOT_POSITIVE: (ValueError, "the logarithm of a value that is not positive"),
     BEYOND_ONE: (ValueError, "asin or acos of a value outside -1 to 1"),
     NEGATIVE_BASE: (ValueError, "pow of a negative base with a fractional exponent"),
+    SINGULAR: (ZeroDivisionError, "the matrix is singular, and has no inverse"),
 }
 
 

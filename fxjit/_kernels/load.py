@@ -2,9 +2,11 @@
 
 import struct
 
-from fxjit._ir import Int, clip, select, wrap
+from fxjit._ir import Int, clip, maximum, select
 from fxjit._kernels.faults import DOES_NOT_FIT, NONE, NOT_FINITE, Result
 from fxjit._kernels.operation import NO_VALUE, operation
+from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.rounding import divide_rounded
 from fxjit._kernels.spec import Spec
 
 
@@ -16,8 +18,8 @@ def ieee_bits(x: float) -> int:
 
 @operation("load_raw", [NO_VALUE])
 def load_raw(spec: Spec, raw: Int) -> Result:
-    wrapped = wrap(raw, spec.bits)
-    return wrapped, select(wrapped == raw, NONE, DOES_NOT_FIT)
+    inside = wrapped(spec, raw)
+    return inside, select(inside == raw, NONE, DOES_NOT_FIT)
 
 
 @operation("load_float", [NO_VALUE])
@@ -32,8 +34,18 @@ def load_float_clamping(spec: Spec, ieee: Int) -> Result:
     return clip(_scale_float(spec, ieee), spec.min, spec.max), _unless_finite(ieee, NONE)
 
 
+@operation("load_decimal", [NO_VALUE] * 4)
+def load_decimal(spec: Spec, digits: Int, is_negative: Int, below: Int, further: Int) -> Result:
+    """±digits / (below × further); or 0 if that does not fit."""
+    number = select(is_negative, -digits, digits) << spec.frac_bits
+    raw, fault = load_raw(
+        spec, divide_rounded(number, maximum(below, 1) * maximum(further, 1), "half_up")
+    )
+    return select(fault == NONE, raw, 0), NONE
+
+
 def load_float_wrapping(spec: Spec, ieee: Int) -> Result:
-    return wrap(_scale_float(spec, ieee), spec.bits), _unless_finite(ieee, NONE)
+    return wrapped(spec, _scale_float(spec, ieee)), _unless_finite(ieee, NONE)
 
 
 def _scale_float(spec: Spec, ieee: Int) -> Int:

@@ -1,20 +1,28 @@
 """Products and changes of scale: the exact result, then one rounding shift."""
 
+import math
 import operator
+from functools import partial
 
 import numpy as np
 
-from fxjit._ir import Int, clip, select
-from fxjit._kernels.faults import NEGATIVE_SHIFT, NONE, NOT_A_SQUARE, Result
+from fxjit._ir import Int, Word, clip, select, wrap
+from fxjit._ir.word import held_bits
+from fxjit._kernels.faults import NEGATIVE_SHIFT, NONE, NOT_A_SMALL_POWER, Result
 from fxjit._kernels.operation import ANY_SCALE, LOADED, NO_VALUE, operation, public
-from fxjit._kernels.overflow import fit
+from fxjit._kernels.overflow import fit, needs_only_low_bits
 from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
+
+EXPONENTS = range(5)
 
 
 @operation("convert", [ANY_SCALE])
 def convert(spec: Spec, x: Int, x_frac: int) -> Result:
-    return fit(spec, shift_rounded(x, x_frac - spec.frac_bits, spec.rounding))
+    shift = x_frac - spec.frac_bits
+    if isinstance(x, Word) and held_bits(x) > 64 and needs_only_low_bits(spec, shift):
+        return fit(spec, shift_rounded(wrap(x, 64), shift, spec.rounding))
+    return fit(spec, shift_rounded(x, shift, spec.rounding))
 
 
 @operation("mul", [ANY_SCALE] * 2, operator.mul, operator.imul, np.multiply)
@@ -22,10 +30,29 @@ def multiply(spec: Spec, a: Int, b: Int, a_frac: int, b_frac: int) -> Result:
     return fit(spec, shift_rounded(a * b, a_frac + b_frac - spec.frac_bits, spec.rounding))
 
 
-@operation("square", [LOADED, NO_VALUE], operator.pow, operator.ipow, pow)
-def square(spec: Spec, x: Int, exponent: Int) -> Result:
-    raw, fault = convert(spec, x * x, 2 * spec.frac_bits)
-    return raw, select(exponent == 2, fault, NOT_A_SQUARE)
+def fixed_power(exponent: int, spec: Spec, x: Int) -> Result:
+    halves = math.prod([x * x] * (exponent // 2) + [x] * (exponent % 2))
+    return convert(spec, halves, exponent * spec.frac_bits)
+
+
+for _exponent in EXPONENTS:
+    operation(f"power{_exponent}", [LOADED], *[np.square][: _exponent == 2])(
+        partial(fixed_power, _exponent)
+    )
+
+
+@operation("power", [LOADED, NO_VALUE], operator.pow, operator.ipow, pow)
+def power(spec: Spec, x: Int, exponent: Int) -> Result:
+    raw: Int = 0
+    fault: Int = NOT_A_SMALL_POWER
+    for n in EXPONENTS:
+        if isinstance(exponent, Word) or exponent == n:
+            own_raw, own_fault = fixed_power(n, spec, x)
+            raw, fault = (
+                select(exponent == n, own_raw, raw),
+                select(exponent == n, own_fault, fault),
+            )
+    return raw, fault
 
 
 @public("lerp")
@@ -43,4 +70,4 @@ def shift_left(spec: Spec, x: Int, count: Int) -> Result:
 
 @operation("rshift", [LOADED, NO_VALUE], operator.rshift, operator.irshift, np.right_shift)
 def shift_right(spec: Spec, x: Int, count: Int) -> Result:
-    return x >> clip(count, 0, spec.bits - 1), select(count < 0, NEGATIVE_SHIFT, NONE)
+    return x >> clip(count, 0, spec.signed_bits - 1), select(count < 0, NEGATIVE_SHIFT, NONE)

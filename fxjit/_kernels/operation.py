@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from fxjit._ir import Int, select, wrap
 from fxjit._kernels.faults import DOES_NOT_FIT, INT_TOO_WIDE, NONE, Result, first
+from fxjit._kernels.overflow import wrapped
 from fxjit._kernels.spec import Spec
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Result])
@@ -69,7 +70,7 @@ def public(name: str, *spellings: Callable[..., Any]) -> Callable[[Kernel], Kern
 @operation("load_int", [NO_VALUE])
 def load_int(spec: Spec, n: Int) -> Result:
     fits = (n >= spec.min >> spec.frac_bits) & (n <= spec.max >> spec.frac_bits)
-    return wrap(n << spec.frac_bits, spec.bits), select(fits, NONE, DOES_NOT_FIT)
+    return wrapped(spec, n << spec.frac_bits), select(fits, NONE, DOES_NOT_FIT)
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -1,4 +1,4 @@
-"""The four overflow policies."""
+"""The overflow policies."""
 
 from collections.abc import Callable
 
@@ -15,9 +15,24 @@ def fit(spec: Spec, x: Int, may_wrap: bool = True) -> Result:
     if observers and isinstance(x, int) and not spec.min <= x <= spec.max:
         for observer in tuple(observers):
             observer(spec)
-    if spec.overflow == "wrap" and may_wrap:
-        return wrap(x, spec.bits), NONE
+    if spec.wraps and may_wrap:
+        return wrapped(spec, x), NONE
+    if spec.overflow == "unbounded":
+        return x, NONE
     clamped = clip(x, spec.min, spec.max)
-    if spec.overflow in ("wrap", "saturate"):
+    if spec.wraps or spec.overflow == "saturate":
         return clamped, NONE
     return clamped, select(clamped == x, NONE, FLAGGED if spec.overflow == "flag" else OVERFLOW)
+
+
+def wrapped(spec: Spec, x: Int) -> Int:
+    return wrap(x, spec.bits) if spec.signed else x & spec.max
+
+
+def needs_only_low_bits(spec: Spec, shift: int) -> bool:
+    """Whether the low 64 bits of an exact number decide what it becomes, `shift` bits down."""
+    return (
+        spec.wraps
+        and shift + spec.bits <= 64
+        and (shift <= 0 or spec.rounding not in ("trunc", "half_away"))
+    )

@@ -30,8 +30,3 @@ def two_draws_below(high: Int, low: Int, last: Int) -> tuple[Int, Int]:
 def last_below(start: Int, stop: Int) -> Int:
     """How far it is from `start` to the last number before `stop`: unsigned, held as an int64."""
     return wrap(stop - 1 - start, 64)
-
-
-def offset(start: Int, distance: Int) -> Int:
-    """A sum that wraps, which in Numba's own int64s would be undefined."""
-    return wrap(start + distance, 64)

@@ -1,10 +1,12 @@
 """What a kernel knows of a format."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 Rounding: TypeAlias = Literal["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
-Overflow: TypeAlias = Literal["wrap", "saturate", "flag", "raise"]
+Overflow: TypeAlias = Literal["wrap", "saturate", "flag", "raise", "modular"]
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -12,15 +14,27 @@ class Spec:
     bits: int
     frac_bits: int
     rounding: Rounding
-    overflow: Overflow
+    overflow: Overflow | Literal["unbounded"]  # to see what a result would have needed
+    signed: bool = True
     int_bits: int = field(init=False, repr=False, compare=False)
+    signed_bits: int = field(init=False, repr=False, compare=False)  # that hold it with a sign
+    signed_int_bits: int = field(init=False, repr=False, compare=False)
     min: int = field(init=False, repr=False, compare=False)
     max: int = field(init=False, repr=False, compare=False)
+    wraps: bool = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self.int_bits = self.bits - self.frac_bits
-        self.min = -(1 << (self.bits - 1))
-        self.max = -self.min - 1
+        self.signed_bits = self.bits + (not self.signed)
+        self.signed_int_bits = self.signed_bits - self.frac_bits
+        self.max = (1 << (self.signed_bits - 1)) - 1
+        self.min = -self.max - 1 if self.signed else 0
+        self.wraps = self.overflow in ("wrap", "modular")
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The narrowest that holds it."""
+        return np.min_scalar_type(self.min or self.max)
 
     def __str__(self) -> str:
-        return f"Q{self.int_bits}.{self.frac_bits}"
+        return f"{'' if self.signed else 'U'}Q{self.int_bits}.{self.frac_bits}"

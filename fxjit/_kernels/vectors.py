@@ -23,13 +23,17 @@ def determinant(spec: Spec, a: Int, b: Int, c: Int, d: Int) -> Result:
 
 @operation("direction2", [LOADED] * 2)
 @operation("direction3", [LOADED] * 3)
+@operation("direction4", [LOADED] * 4)
 def direction(spec: Spec, x: Int, *others: Int) -> Result:
     """x over the length of (x, *others), to nearest.
 
-    There are no ties: a rational unit vector in 2 or 3 dimensions has odd denominators.
+    A rational unit vector has odd denominators, or in 4 dimensions twice those. So the only
+    ties are ±1/2, in a format without fraction bits.
     """
     length_squared = maximum(sum(map(square, others), square(x)), 1)
     doubled = scaled_root(scaled_quotient(square(x), length_squared, 2 * spec.frac_bits + 2), 0)
+    if spec.frac_bits == 0 and len(others) == 3:
+        doubled -= (x < 0) & (square(x) << 2 == length_squared)
     return fit_result(spec, negate_if(x < 0, (doubled + 1) >> 1))
 
 

@@ -26,8 +26,8 @@ def call_python(
     slots: ir.Value,
     keeps_result: bool = False,
 ) -> ir.Value:
-    """`function(the address of slots)`, from any thread. It is pickled into the code, which the disk
-    cache can therefore keep. What it raises, such as Ctrl-C, ends the compiled function."""
+    """`function(the address of slots)`, from any thread. It is pickled into the code, so the
+    disk cache can keep it. What it raises, such as Ctrl-C, ends the compiled function."""
     api = context.get_python_api(build)
     gil, result = api.gil_ensure(), cgutils.alloca_once_value(build, api.get_null_object())
     callee = api.unserialize(api.serialize_object(function))
@@ -69,3 +69,19 @@ def raise_made(
     # Numba's pruning of reference counts knows a way out by this mark on its last store.
     mark = build.module.add_metadata([ir.IntType(1)(1)])
     build.block.instructions[-2].set_metadata("numba_exception_output", mark)
+
+
+def raise_returned(
+    context: Context, build: ir.IRBuilder, function: Callable[[int], object], slots: ir.Value
+) -> None:
+    """As `call_python`, for a function that returns an error to raise, or None."""
+    api, error = context.get_python_api(build), call_python(context, build, function, slots, True)
+    with build.if_then(build.icmp_unsigned("!=", error, api.borrow_none())):
+        raise_made(context, build, _itself, error)
+    gil = api.gil_ensure()
+    api.decref(error)
+    api.gil_release(gil)
+
+
+def _itself(error: Exception) -> Exception:
+    return error

@@ -96,19 +96,26 @@ def call(
 
 
 def each_row(
+    context: Context,
     build: ir.IRBuilder,
     axes: Mapping[Word, Int],
+    of_row: Mapping[Word, Int],
+    program: Program,
+    count: Int,
     given: Given,
-    row: Callable[[Given], ir.Value],
+    is_inlined: bool = False,
+    threads: Threads | None = None,
 ) -> ir.Value:
-    """Gives each word of `axes` every value below its length, in C order, until `row` gives false.
-    Returns whether it never did."""
-    is_whole = cgutils.alloca_once_value(build, cgutils.true_bit)
+    """Calls a lane loop with each word of `axes` at every value below its length, and with the
+    words `of_row` made from those. Returns 1; or 0, once a call has not done `count` iterations."""
+    is_whole = cgutils.alloca_once_value(build, I64(1))
     lengths, after = computed(build, list(axes.values()), given), build.append_basic_block()
     with cgutils.loop_nest(build, lengths, I64) as indices:
-        is_done = row({**given, **dict(zip(axes, indices, strict=True))})
-        with build.if_then(build.not_(is_done), likely=False):
-            build.store(cgutils.false_bit, is_whole)
+        own = {**given, **dict(zip(axes, indices, strict=True))}
+        own.update(zip(of_row, computed(build, list(of_row.values()), own), strict=True))
+        done = call(context, build, program, own, None, is_inlined, threads)[0]
+        with build.if_then(build.icmp_signed("<", done, *computed(build, [count], own)), False):
+            build.store(I64(0), is_whole)
             build.branch(after)
     build.branch(after)
     build.position_at_end(after)

@@ -23,7 +23,7 @@ def item_of(kind: types.Type) -> Item:
 def leaves(kind: types.Type, name: str) -> list[Word]:
     raw = held_as(kind)
     if is_integer(raw) and not isinstance(raw, types.Literal):
-        return [leaf(name, *range_of(raw))]
+        return [leaf(name, *getattr(kind, "range", None) or range_of(raw))]
     if isinstance(raw, types.BaseTuple):
         return [
             x
@@ -60,7 +60,7 @@ def array_of(kind: types.Array, words: list[Any]) -> Array:
         for axis in range(kind.ndim)[:: 1 if kind.layout == "F" else -1]:
             strides[axis], stride = stride, assume(stride * shape[axis], 0, 2**63 - 1)
     return Array(
-        address.detail,
+        getattr(address, "detail", "array"),
         item,
         address,
         tuple(shape),

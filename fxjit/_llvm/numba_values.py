@@ -61,6 +61,26 @@ def assembled(
     return context.get_constant_generic(build, raw, getattr(raw, "literal_value", None))
 
 
+def if_clear(build: ir.IRBuilder, value: ir.Value) -> Any:
+    return build.if_then(cgutils.is_null(build, value), likely=False)
+
+
+@contextmanager
+def scratch(context: Context, build: ir.IRBuilder, size: ir.Value) -> Iterator[Any]:
+    """The address of that many bytes, and a function that frees them, for a way out of the block.
+    No bytes cost nothing."""
+    slot = cgutils.alloca_once_value(build, cgutils.voidptr_t(None))
+    with if_set(build, size):
+        build.store(context.nrt.allocate(build, size), slot)
+
+    def free() -> None:
+        with if_set(build, size):
+            context.nrt.free(build, build.load(slot))
+
+    yield build.ptrtoint(build.load(slot), I64), free
+    free()
+
+
 def if_set(build: ir.IRBuilder, value: ir.Value) -> Any:
     return build.if_then(cgutils.is_not_null(build, value))
 
@@ -76,6 +96,14 @@ def if_static_error(build: ir.IRBuilder, status: Any) -> Iterator[list[ir.Value]
 
 def float_bits(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return build.bitcast(value, I64)
+
+
+def reinterpreted(
+    context: Context, build: ir.IRBuilder, array: ir.Value, new: types.Array
+) -> ir.Value:
+    """The same memory, with items of another type of the same size. It is borrowed."""
+    slot = cgutils.alloca_once_value(build, array)
+    return build.load(build.bitcast(slot, context.get_value_type(new).as_pointer()))
 
 
 def iterator_state(

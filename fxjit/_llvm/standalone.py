@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import count
 from types import FunctionType
 from typing import Any
@@ -15,16 +14,11 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from fxjit._ir.program import Program
-from fxjit._ir.word import Word
 from fxjit._llvm import calls
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._llvm.numba_values import Context, flattened
 
-Make = Callable[
-    [], tuple[Program, Sequence[Word]]
-]  # and a word for each of the flattened arguments
-
-
+Emit = Callable[[Context, ir.IRBuilder, list[ir.Value]], list[ir.Value]]  # int64s, in and out
 _POINTERS_TO_CODE = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 _serials = count()
 
@@ -34,31 +28,27 @@ def _call(arguments: tuple[Any, ...]) -> Any:
 
 
 def compiled(
-    make: Make, kinds: Sequence[types.Type], name: str | None = None
+    make: Callable[[], Emit], kinds: Sequence[types.Type], name: str, outputs: int = 1
 ) -> Callable[[tuple[Any, ...]], tuple[int, ...]]:
     """From a tuple of arguments to the outputs. It drops the GIL, and trusts the arguments' types.
 
-    With a `name`, which must tell all that `make` depends on, it is kept on disk.
+    It is kept on disk, by a `name` that must tell all that `make` depends on.
     """
-    make = cache(make)
 
     @intrinsic
     def run(typing_context: Any, arguments: types.Type) -> Any:
-        program, words = make()
-        result = types.UniTuple(types.int64, len(program.outputs))
+        result = types.UniTuple(types.int64, outputs)
 
         def codegen(context: Context, build: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-            given = dict(zip(words, flattened(context, build, arguments, args[0]), strict=True))
-            outputs = calls.call(context, build, program, given)
-            return context.make_tuple(build, result, outputs)
+            values = make()(context, build, flattened(context, build, arguments, args[0]))
+            return context.make_tuple(build, result, values)
 
         return result(arguments), codegen
 
     function = FunctionType(_call.__code__, {"run": run, "__name__": __name__})
     # Uncounted references cannot leak.
     dispatcher = numba.njit(function, nogil=True, _nrt=False, no_cfunc_wrapper=True)
-    if name is not None:
-        keep_on_disk(dispatcher, lambda args: (f"{name}{kinds}", ""))
+    keep_on_disk(dispatcher, lambda args: (f"{name}{kinds}", ""))
     entry: Callable[[tuple[Any, ...]], tuple[int, ...]] = dispatcher.compile((types.Tuple(kinds),))
     return entry
 

@@ -120,7 +120,11 @@ def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:
             are_known.append(loop.most is not None and not is_unknown(loop.most))
             most = _UNKNOWN_ROUNDS if loop.most is None else loop.most
             bound = bounds(most)[1] if loop.most is not None else math.inf
-            most = clip(midway(most), 0, 1 << 30) if are_known[-1] else min(_UNKNOWN_ROUNDS, bound)
+            most = (
+                clip(midway(most), 0, 1 << 30)
+                if are_known[-1]
+                else int(min(_UNKNOWN_ROUNDS, bound))
+            )
             inner = rounds(loop.body)
             real = minimum(real + most * inner[0], 1 << 30)
             taken += (int(bound) if bound <= _KNOWN_ROUNDS else LONG) * inner[1]

@@ -55,7 +55,7 @@ class Crew:
 
         def run(start: int, stop: int) -> tuple[int, Sequence[int]]:
             inputs, outputs = given.from_buffer_copy(common), taken()
-            inputs[-2:] = start, stop
+            inputs[-2:] = [start, stop]
             return program(inputs, outputs), outputs[:]
 
         def advance(start: int, stop: int, *steps: int) -> None:
@@ -77,14 +77,16 @@ class Crew:
         while slices and not code:
             at = total[0]
             is_alone = at < alone_until
-            code, outputs = slices.pop(at, None) or run(at, at + 1 if is_alone else min(slices))
+            code, outputs = (
+                slices.pop(at) if at in slices else run(at, at + 1 if is_alone else min(slices))
+            )
             if outputs[0] > at:
                 total = self._joined(firsts, total, outputs)
             elif is_alone:
                 break
             else:
                 alone_until = at + self.lanes
-        taken.from_address(call[2])[:], call[0] = total, code
+        taken.from_address(call[2])[:], call[0] = list(total), code
 
     def _joined(self, *outputs: Sequence[int]) -> list[int]:
         firsts, before, new = (
@@ -116,7 +118,8 @@ class Sliced(NamedTuple):
     joins: tuple[_Join, ...]
 
 
-class Threads(NamedTuple):
+@dataclass(frozen=True)
+class Threads:
     crew: Crew
     count: Int
     cycles: Int

@@ -1,7 +1,7 @@
 """An array in compiled code. Indexing and iteration are Numba's own, on the raw array."""
 
 import operator
-from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from numba import types
@@ -9,11 +9,14 @@ from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.registry import cpu_target
 from numba.core.typing import signature
-from numba.extending import lower_builtin, overload_method
+from numba.extending import lower_builtin
 
 from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context, is_integer
-from fxjit._numba.define import Typed, constant, define, define_attributes, delegate
+from fxjit._llvm.inputs import described
+from fxjit._llvm.numba_values import Context, flattened, if_set, is_integer
+from fxjit._llvm.programs import computed
+from fxjit._loops.broadcasting import is_same
+from fxjit._numba.define import Codegen, Typed, constant, define, define_attributes, delegate
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import (
     FixedArrayIterator,
@@ -23,8 +26,11 @@ from fxjit._numba.kinds import (
     format_of,
     of_raw,
 )
+from fxjit._numba.methods import sum_method
+from fxjit._numba.recorded import Rule
 from fxjit._numba.records import is_set_item
 from fxjit._numba.refusals import refuse_text
+from fxjit._numba.whole import Step, Whole, is_array
 from fxjit._values.format import Format
 from fxjit._values.operands import FLOAT_ADVICE, mixed_formats
 
@@ -41,8 +47,22 @@ def _type_len(*kinds: types.Type) -> Typed:
 def _type_getitem(array: types.Type, index: types.Type) -> Typed:
     if not isinstance(array, FixedArrayType):
         return None
-    raw, codegen = delegate(operator.getitem, array.raw, _checked_index(index))
-    return of_raw(array.format, raw), codegen
+    raw, codegen = _raw_getitem(array, index)
+    if isinstance(raw, types.Array) or not array.format._has_spare_bits:
+        return of_raw(array.format, raw), codegen
+    value, item = _item_rule(array.format).typer(raw)  # type: ignore[misc]
+    return value, lambda c, b, args: item(c, b, [codegen(c, b, args)])
+
+
+def _raw_getitem(array: FixedArrayType, index: types.Type) -> tuple[types.Type, Codegen]:
+    if index == types.ellipsis:  # which Numba types, but cannot lower
+        return array.raw, lambda c, b, args: impl_ret_borrowed(c, b, array.raw, args[0])
+    return delegate(operator.getitem, array.raw, _checked_index(index))
+
+
+@cache
+def _item_rule(format: Format) -> Rule:
+    return Rule(format._item, lambda raw: True)
 
 
 @define(operator.setitem)
@@ -51,13 +71,59 @@ def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> T
         return None
     if is_set_item(array, index, source):
         return None  # which `records` writes more quickly
+    if isinstance(source, RecordType) and len(source.record._shape) > 1:
+        raise TypingError(f"a {source.record.__name__} is assigned to one item: array[i] = m")
     source = source.raw if isinstance(source, RecordType) else source
-    load = format_type(array.format).typer(source) if is_integer(source) else None
+    load = _loader(array.format, source)
     raw = _raw_source(array.format, load[0] if load else source)
     result, store = delegate(operator.setitem, array.raw, _checked_index(index), raw)
     if load is None:
-        return result, store
-    return result, lambda c, b, args: store(c, b, [*args[:2], load[1](c, b, args[2:])])
+        return result, _unless_there(array, index, raw, store) if is_array(raw) else store
+
+    def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
+        loaded = load[1](context, builder, args[2:])
+        done = store(context, builder, [*args[:2], loaded])
+        if is_array(raw):
+            context.nrt.decref(builder, raw, loaded)
+        return done
+
+    return result, codegen
+
+
+def _loader(format: Format, source: types.Type) -> Typed:
+    if isinstance(source, types.Array) and is_integer(source.dtype):
+        return Whole(Step("load_int", (0,), format)).typer(source)
+    return format_type(format).typer(source) if is_integer(source) else None
+
+
+def is_view(index: types.Type) -> bool:
+    """Whether what it picks lies in the array's own memory."""
+    parts = index if isinstance(index, types.BaseTuple) else [index]
+    basic = types.Integer | types.SliceType | types.EllipsisType | types.NoneType
+    return all(isinstance(x, basic) for x in parts)
+
+
+def _unless_there(
+    array: FixedArrayType, index: types.Type, source: types.Array, store: Codegen
+) -> Codegen:
+    """`a[i] += x` ends by assigning `a[i]` to itself."""
+    part, get = _raw_getitem(array, index)
+    if not (is_view(index) and is_array(part)):
+        return store
+    (target, words), (origin, more_words) = described(part, "target"), described(source, "source")
+
+    def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
+        view = get(context, builder, args[:2])
+        values = flattened(context, builder, part, view) + flattened(
+            context, builder, source, args[2]
+        )
+        context.nrt.decref(builder, part, view)
+        given = dict(zip(words + more_words, values, strict=True))
+        with if_set(builder, *computed(builder, [is_same(target, origin) ^ 1], given)):  # type: ignore[arg-type]
+            store(context, builder, args)
+        return context.get_dummy_value()
+
+    return codegen
 
 
 def _checked_index(index: types.Type) -> types.Type:
@@ -92,7 +158,7 @@ def _type_attribute(kind: FixedArrayType, name: str) -> Typed:
                 of_raw(kind.format, raw) if name == "T" else raw,
                 lambda c, b, args: c.get_getattr(kind.raw, name)(c, b, kind.raw, args[0], name),
             )
-    return None
+    return sum_method(kind, name)
 
 
 @lower_builtin("getiter", FixedArrayType)
@@ -105,9 +171,11 @@ def _getiter(context: Context, builder: Builder, call: Any, args: Any) -> Value:
 def _iternext(context: Context, builder: Builder, call: Any, args: Any) -> Value:
     raw = call.args[0].raw
     raw_call = signature(types.Pair(raw.yield_type, types.boolean), raw)
-    return context.get_function("iternext", raw_call)(builder, args)
-
-
-@overload_method(FixedArrayType, "copy", strict=False)
-def _copy(a: FixedArrayType) -> Callable[..., Any]:
-    return lambda a: a.format.from_raw(a.raw.copy())
+    pair, format = (
+        context.get_function("iternext", raw_call)(builder, args),
+        call.args[0].yield_type.format,
+    )
+    if isinstance(raw.yield_type, types.Array) or not format._has_spare_bits:
+        return pair
+    _, item = _item_rule(format).typer(raw.yield_type)  # type: ignore[misc]
+    return builder.insert_value(pair, item(context, builder, [builder.extract_value(pair, 0)]), 0)

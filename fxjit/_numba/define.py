@@ -28,8 +28,11 @@ Typed: TypeAlias = tuple[types.Type, Codegen] | None  # None: these arguments ar
 Typer: TypeAlias = Callable[..., Typed]
 
 
-def define(function: Callable[..., Any]) -> Callable[[Typer], Typer]:
-    """Decorates a function from argument types to the result's type and the code that makes it."""
+def define(
+    function: Callable[..., Any], like: Callable[..., Any] | None = None
+) -> Callable[[Typer], Typer]:
+    """Decorates a function from argument types to the result's type and the code that makes it.
+    Keywords are those of `like`, or else of `function`."""
 
     def register(typer: Typer) -> Typer:
         class Template(AbstractTemplate):
@@ -37,7 +40,7 @@ def define(function: Callable[..., Any]) -> Callable[[Typer], Typer]:
             prefer_literal = True
 
             def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature:
-                return _called(function, typer, args, kws)
+                return _called(like or function, typer, args, kws)
 
             def get_impl_key(self, signature: Signature) -> Callable[..., Any]:
                 return lower
@@ -59,7 +62,7 @@ def method(function: Callable[..., Any], typer: Typer) -> Callable[[types.Type],
 
         def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature:
             signature = _called(function, typer, (self.this, *args), kws)
-            return signature and signature.replace(pysig=inspect.signature(function)).as_method()
+            return signature and signature.replace(pysig=_leading(function, signature)).as_method()
 
     lower_builtin(function, types.VarArg(types.Any))(partial(_generate, typer))
     return lambda kind: (types.BoundFunction(Template, kind), lambda c, b, args: args[0])
@@ -77,8 +80,14 @@ def _called(
         bound = pysig.bind(*args, **kws)
     except TypeError:
         return None
-    signature = _signature(typer, bound.args)
-    return signature and signature.replace(pysig=pysig)
+    signature = None if bound.kwargs else _signature(typer, bound.args)
+    return signature and signature.replace(pysig=_leading(function, signature))
+
+
+def _leading(function: Callable[..., Any], signature: Signature) -> inspect.Signature:
+    """Without the parameters that were left to their defaults."""
+    parameters = list(inspect.signature(function).parameters.values())
+    return inspect.Signature(parameters[: len(signature.args)])
 
 
 def define_attributes(owner: type[types.Type]) -> Callable[[Typer], Typer]:
@@ -123,11 +132,13 @@ def constant(kind: types.Type, value: object) -> Typed:
 class CallableConstant(types.Callable, types.Dummy):
     """The type of one callable object, which compiled code knows entirely from its type."""
 
+    like: Any = None  # a function with its keywords
+
     def typer(self, *args: types.Type) -> Typed:
         raise NotImplementedError
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
-        return None if kws else _signature(self.typer, args)
+        return _called(self.like, self.typer, args, kws)
 
     def get_call_signatures(self) -> tuple[tuple[()], bool]:
         return (), True

@@ -33,6 +33,10 @@ class FixedType(types.Hashable):
         self.raw = numba.from_dtype(format.dtype)
         super().__init__(f"Fixed({tag(format)})")
 
+    @property
+    def range(self) -> tuple[int, int]:
+        return self.format._spec.min, self.format._spec.max
+
     def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
         """What a function that another build cached returns has another name."""
         return (

@@ -3,11 +3,11 @@
 from fxjit._numba import (  # noqa: F401
     arrays,
     boxing,
+    elementwise,
     formats,
     patches,
     records,
     refusals,
     rng,
-    sums,
     values,
 )

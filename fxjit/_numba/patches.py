@@ -7,12 +7,15 @@ each, which fails when Numba no longer needs it.
 import os
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import boxing, ir, ir_utils, pythonapi
 from numba.core.codegen import CPUCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import _DispatcherBase
+from numba.core.errors import TypingError
 from numba.core.rewrites import Rewrite, register_rewrite
+from numba.np.ufunc.array_exprs import RewriteArrayExprs
 
 from fxjit._llvm import folds, objects, target
 from fxjit._numba.arguments import typeof_argument
@@ -32,6 +35,45 @@ CPUCodeLibrary._optimize_final_module = _optimize_and_fence
 
 # Numba's quick path does not know fxjit's arrays, and its slow one takes microseconds for each.
 _DispatcherBase.typeof_pyval = typeof_argument  # type: ignore[method-assign, assignment]
+
+
+_numbas_call_type = types.Function.get_call_type
+
+
+def _call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
+    """Numba's forms of NumPy's functions fail in their own ways on types that they do not know."""
+    key = function.typing_key
+    is_numpy = isinstance(key, np.ufunc) or str(getattr(key, "__module__", "")).startswith("numpy")
+    is_numpy = is_numpy and key not in (np.isscalar, np.iscomplexobj)  # which take anything
+    if not (is_numpy and any(map(is_or_holds_ours, (*args, *dict(kws).values())))):
+        return _numbas_call_type(function, context, args, kws)
+    ours = object.__new__(type(function))  # `copy` would give the very same, interned object
+    vars(ours).update(vars(function))
+    ours.templates = tuple(x for x in function.templates if _is_own(x))
+    if not ours.templates:
+        raise TypingError(
+            f"np.{key.__name__} is not supported on fixed point in compiled code: "
+            "write a loop, or pass x.raw or x.to_float()"
+        )
+    return _numbas_call_type(ours, context, args, kws)
+
+
+def _is_own(template: Any) -> bool:
+    return str(getattr(template, "_overload_func", template).__module__).startswith("fxjit.")
+
+
+types.Function.get_call_type = _call_type
+
+_numbas_match = RewriteArrayExprs._match_array_expr
+
+
+def _match_array_expr(rewrite: Any, instruction: Any, expression: Any, name: str) -> None:
+    """Numba would take `np.less(a, b)` for its own ufunc, since the result is an ndarray."""
+    if not any(is_or_holds_ours(rewrite.typemap[x.name]) for x in expression.list_vars()):
+        _numbas_match(rewrite, instruction, expression, name)
+
+
+RewriteArrayExprs._match_array_expr = _match_array_expr
 
 
 def _box_tuple(kind: types.BaseTuple, value: Any, c: Any) -> Any:

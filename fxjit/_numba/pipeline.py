@@ -1,4 +1,4 @@
-"""Numba's pipeline, with two passes more and another lowering."""
+"""Numba's pipeline, with three passes more and another lowering."""
 
 import secrets
 from functools import cache
@@ -8,6 +8,7 @@ from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
 
 from fxjit._numba import lessons  # noqa: F401
+from fxjit._numba.fusion import fuse
 from fxjit._numba.helpers import use_twins
 from fxjit._numba.locating import LocatingLowering
 from fxjit._numba.lowering import PLANS, Lowering
@@ -25,6 +26,18 @@ class _UseTwins(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         use_twins(state.func_ir, type(state.pipeline))
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Fuse(FunctionPass):
+    _name = "fxjit_fuse"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        fuse(state, state.pipeline.threads)
         return True
 
 
@@ -97,6 +110,7 @@ class Pipeline(compiler.CompilerBase):
         self.state.func_id.unique_id = secrets.randbits(62)
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UseTwins, untyped_passes.InlineInlinables)
+        passes.add_pass_after(_Fuse, typed_passes.NopythonRewrites)
         passes.add_pass_after(_PlanLanes, typed_passes.AnnotateTypes)
         passes.passes = [
             (self.lowering if x is typed_passes.NativeLowering else x, text)

@@ -4,7 +4,7 @@ That one definition gives the result's type, the instructions for `@njit`, and t
 `fx.jit`. A TypeError from it, which is what Python would raise, becomes the TypingError.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from numba import types
 from numba.core.errors import TypingError
 
-from fxjit._ir.program import Program
+from fxjit._ir.program import Program, Raise
 from fxjit._ir.recording import recording
 from fxjit._llvm import Builder, Value, programs
 from fxjit._llvm.numba_values import Context, assembled, flattened, float_bits, held_as
@@ -37,6 +37,11 @@ class Rule:
 
     def typer(self, *kinds: types.Type) -> Typed:
         return _typed(self, kinds) if self.applies(*kinds) else None
+
+    def can_raise(self, *kinds: types.Type) -> bool:
+        with recording() as recorder:
+            self.run(*(fresh(kind, "operand")[0] for kind in kinds))
+        return any(isinstance(x, Raise) for x in recorder.body)
 
 
 RULES: dict[Any, list[Rule]] = {}
@@ -70,21 +75,27 @@ def of_float_bits(rule: Rule) -> Typer:
     return typer
 
 
+def typed_run(run: Callable[..., Any], kinds: Sequence[types.Type], values: Sequence[Any]) -> Any:
+    """NotImplemented if one of the values is no operand."""
+    # A float has no words, and stands for itself so that it is refused as Python refuses it.
+    pairs = zip(kinds, values, strict=True)
+    try:
+        return run(
+            *(0.0 if isinstance(kind, types.Float | types.Complex) else x for kind, x in pairs)
+        )
+    except NotAnOperand:
+        return NotImplemented
+    except TypeError as error:
+        raise TypingError(str(error)) from None
+
+
 @lru_cache(4096)
 def _typed(rule: Rule, kinds: tuple[types.Type, ...]) -> Typed:
     arguments = [fresh(kind, "operand") for kind in kinds]
-    # A float has no words, and stands for itself so that it is refused as Python refuses it.
-    values = [
-        0.0 if isinstance(kind, types.Float | types.Complex) else x
-        for kind, (x, _) in zip(kinds, arguments, strict=True)
-    ]
     with recording() as recorder:
-        try:
-            value = rule.run(*values)
-        except NotAnOperand:
-            return None
-        except TypeError as error:
-            raise TypingError(str(error)) from None
+        value = typed_run(rule.run, kinds, [x for x, _ in arguments])
+    if value is NotImplemented:
+        return None
     result = kind_of(value, rule.ints)
     inputs, outputs = (
         tuple(x for _, words in arguments for x in words),

@@ -9,22 +9,26 @@ from typing import Any
 
 from numba import types
 from numba.core.errors import TypingError
+from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import infer_global
+from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
 
-from fxjit._ir import recording
-from fxjit._ir.program import Error
+from fxjit._ir import Int, recording, select
+from fxjit._ir.program import Error, from_start, is_out_of_range
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context
-from fxjit._numba.define import CallableConstant, Typed, constant, define_attributes, method
+from fxjit._numba.define import CallableConstant, Typed, constant, define, define_attributes, method
 from fxjit._numba.kinds import FixedArrayType, RecordType
 from fxjit._numba.recorded import RULES, Rule, define_recorded
 from fxjit._numba.symbols import View
-from fxjit._values import vectors  # noqa: F401
+from fxjit._values import rotations, vectors  # noqa: F401
+from fxjit._values.functions import FUNCTIONS
 from fxjit._values.operands import NotAnOperand, common_format
-from fxjit._values.records import RECORDS, Record
+from fxjit._values.records import RECORDS, Record, Row
 
-_ARITHMETIC = "add", "sub", "mul", "truediv"
+_ARITHMETIC = "add", "sub", "mul", "truediv", "matmul"
+_OTHER_SHAPE = "the array's rows and the vector differ in length"
 
 
 def _has_a_record(*kinds: types.Type) -> bool:
@@ -50,38 +54,92 @@ def at(record: type[Record], array: View, i: Any) -> Record:
 
 def set_item(array: View, i: Any, record: Record) -> None:
     common_format([array.format, record._format])
-    places = _places(type(record), array, "the array's rows and the vector differ in length")
+    places = _places(type(record), array, _OTHER_SHAPE)
     for place, part in zip(places, record._parts, strict=True):
         array.set((i, *place), part._raw, recording.active())
 
 
-class RecordClassType(CallableConstant):
-    """The type of a record's class, or of its `at`."""
+def _update(name: str, item: View, record: Record) -> None:
+    """`array[i] += record`."""
+    common_format([item.format, record._format])
+    for length, wanted in zip(item.shape, record._shape, strict=True):
+        recording.active().raise_if(length != wanted, Error(ValueError, (_OTHER_SHAPE,)))
+    places = list(itertools.product(*map(range, record._shape)))
+    olds = [item.get(place, recording.active()) for place in places]
+    for place, part in zip(
+        places, list(map(getattr(operator, name), olds, record._parts)), strict=True
+    ):
+        item.set(place, part._raw, recording.active())
 
-    def __init__(self, record: type[Record], is_at: bool = False) -> None:
+
+def _is_update(*kinds: types.Type) -> bool:
+    match kinds:
+        case FixedArrayType() as array, RecordType() as record:
+            return bool(array.mutable and array.raw.ndim == len(record.record._shape))
+    return False
+
+
+def _define_update(name: str) -> None:
+    spelling, rule = getattr(operator, f"i{name}"), Rule(partial(_update, name), _is_update)
+    RULES[spelling].insert(0, Rule(lambda item, x: rule.run(item, x) or item, _is_update))
+
+    @define(spelling)
+    def typer(*kinds: types.Type) -> Typed:
+        def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
+            typed[1](context, builder, args)
+            return impl_ret_borrowed(context, builder, kinds[0], args[0])
+
+        typed: Any = rule.typer(*kinds)
+        return typed and (kinds[0], codegen)
+
+
+def _part(record: Row, index: Any) -> Any:
+    count, raws = len(record._parts), record.raw
+    recording.active().raise_if(
+        is_out_of_range(index, count), Error(IndexError, ("tuple index out of range",))
+    )
+    place = from_start(index, count)
+    raw: Int = raws[0]
+    for n in range(1, count):
+        raw = select(place == n, raws[n], raw)
+    return record._format._value(raw)
+
+
+def _is_part(*kinds: types.Type) -> bool:
+    return _is_row(kinds[0]) and isinstance(kinds[1], types.Integer)
+
+
+def _is_row(kind: types.Type) -> bool:
+    return isinstance(kind, RecordType) and issubclass(kind.record, Row)
+
+
+class RecordClassType(CallableConstant):
+    """The type of a record's class, or of one of its class methods."""
+
+    def __init__(self, record: type[Record], method: str = "") -> None:
         self.record: Any = record
-        self.is_at = is_at
-        super().__init__(f"{record.__name__}{'.at' * is_at}")
+        self.method = method
+        super().__init__(f"{record.__name__}.{method}".rstrip("."))
 
     @property
     def rule(self) -> Rule:
-        return _class_rule(self.record, self.is_at)
+        return _class_rule(self.record, self.method)
 
     def typer(self, *kinds: types.Type) -> Typed:
         return self.rule.typer(*kinds)
 
 
 @cache
-def _class_rule(record: Any, is_at: bool) -> Rule:
+def _class_rule(record: Any, method: str) -> Rule:
     def takes(*kinds: types.Type) -> bool:
-        if is_at and not (len(kinds) == 2 and _is_item(*kinds, record)):
+        if method == "at" and not (len(kinds) == 2 and _is_item(*kinds, record)):
             dimensions = 1 + len(record._shape)
             raise TypingError(
                 f"{record.__name__}.at takes a {dimensions}-D fixed-point array and an int"
             )
         return True
 
-    return Rule(partial(at, record) if is_at else record, takes)
+    return Rule(partial(at, record) if method == "at" else getattr(record, method, record), takes)
 
 
 register_model(RecordClassType)(models.OpaqueModel)
@@ -89,7 +147,8 @@ register_model(RecordClassType)(models.OpaqueModel)
 
 @define_attributes(RecordClassType)
 def _type_class_attribute(kind: RecordClassType, name: str) -> Typed:
-    return constant(RecordClassType(kind.record, is_at=True), None) if name == "at" else None
+    is_public = not name.startswith("_") and inspect.ismethod(getattr(kind.record, name, None))
+    return constant(RecordClassType(kind.record, name), None) if is_public else None
 
 
 @define_attributes(RecordType)
@@ -99,7 +158,7 @@ def _type_attribute(kind: RecordType, name: str) -> Typed:
     member = None if name.startswith("_") else inspect.getattr_static(kind.record, name, None)
     if isinstance(member, property):
         return _member_rule(member.fget).typer(kind)
-    return _METHODS[member](kind) if inspect.isfunction(member) else None
+    return _METHODS[member](kind) if inspect.isfunction(member) and name != "to_float" else None
 
 
 @cache
@@ -109,6 +168,8 @@ def _member_rule(function: Callable[..., Any]) -> Rule:
 
 
 def _arithmetic(name: str, a: Any, b: Any) -> Any:
+    if isinstance(a, View) or isinstance(b, View):
+        raise NotAnOperand
     if isinstance(a, Record):
         return getattr(operator, name)(a, b)
     if not hasattr(b, f"__r{name}__"):
@@ -132,6 +193,10 @@ for _record in RECORDS:
 for _name in _ARITHMETIC:
     for _spelling in getattr(operator, _name), getattr(operator, f"i{_name}"):
         define_recorded(_spelling, Rule(partial(_arithmetic, _name), _has_a_record))
+for _name in "add", "sub":
+    _define_update(_name)
+define_recorded(operator.getitem, Rule(_part, _is_part))
+define_recorded(FUNCTIONS["lerp"], Rule(FUNCTIONS["lerp"], _has_a_record))
 define_recorded(operator.neg, Rule(operator.neg, _has_a_record))
 for _spelling in operator.eq, operator.ne:
     define_recorded(_spelling, Rule(partial(_compared, _spelling), _has_a_record, types.boolean))
@@ -149,6 +214,23 @@ def _hash(record: RecordType) -> Callable[[Record], int]:
     return Record.__hash__
 
 
+@overload_method(RecordType, "to_float", strict=False)
+def _to_float(record: RecordType) -> Callable[[Any], Any] | None:
+    if not _is_row(record):
+        return None
+    zeros = (0.0,) * record.raw.count
+
+    def to_float(record: Any) -> Any:
+        floats = zeros
+        for n, part in enumerate(record._parts):
+            floats = tuple_setitem(floats, n, part.to_float())
+        return floats
+
+    return to_float
+
+
 @lower_builtin("getiter", RecordType)
 def _getiter(context: Context, builder: Builder, call: Any, args: Any) -> Value:
+    if not _is_row(call.args[0]):
+        raise TypingError("a matrix does not unpack: write m.rows")
     return context.get_function("getiter", call.replace(args=(call.args[0].raw,)))(builder, args)

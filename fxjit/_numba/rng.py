@@ -16,9 +16,9 @@ from fxjit._numba.kinds import RngType
 from fxjit._numba.recorded import on_words
 from fxjit._values.fixed import Fixed
 from fxjit._values.records import in_format_of
-from fxjit._values.rng import EMPTY_RANGE, Rng, up_to
+from fxjit._values.rng import EMPTY_RANGE, Rng, moved_by, up_to
 
-for _kernel in pcg.seeded, pcg.advance, pcg.two_draws_below, pcg.last_below, pcg.offset:
+for _kernel in pcg.seeded, pcg.advance, pcg.two_draws_below, pcg.last_below, moved_by:
     on_words(_kernel)
 on_words(in_format_of)
 register_jitable(up_to)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from numba import types
@@ -73,10 +74,17 @@ class View:
         if part.axes:
             return part
         raw = recorder.item(self.array, part.element.indices)
-        return self.format._value(raw) if self.format else raw
+        return self.format._item(raw) if self.format else raw
 
     def set(self, indices: tuple[Any, ...], raw: Int, recorder: Recorder) -> None:
         recorder.store(self.part(indices, recorder).element, raw)
+
+    def is_same(self, other: View) -> bool:
+        def parts(view: View) -> list[Any]:
+            axes = (y for x in view.axes for y in (x.number, x.length, x.start))
+            return [view.array.address, *axes, *(y for x in view.fixed for y in x)]
+
+        return all(a is b or same(a, b) for a, b in zip_longest(parts(self), parts(other)))
 
     @property
     def element(self) -> Element:
@@ -159,7 +167,8 @@ def words_of(kind: types.Type, value: Any) -> list[Int]:
     """The reverse of `value_of`, for a plain type."""
     raw = held_as(kind)
     if isinstance(raw, types.BaseTuple):
-        return [x for pair in zip(raw, value, strict=True) for x in words_of(*pair)]
+        parts = value._parts if isinstance(value, Record) else value
+        return [x for pair in zip(raw, parts, strict=True) for x in words_of(*pair)]
     if isinstance(raw, types.Literal) or raw == types.none:
         return []
     return [value._raw if isinstance(value, Fixed) else value]

@@ -4,54 +4,64 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import lower_builtin, overload_method
 
 from fxjit._ir import Int, floor_divide, select
+from fxjit._kernels.multiply import EXPONENTS
 from fxjit._kernels.operation import Operation
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context, flattened, is_integer
-from fxjit._numba.define import Typed, constant, define_attributes
+from fxjit._numba.define import Typed, Typer, constant, define, define_attributes
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
-from fxjit._numba.recorded import Rule, define_recorded, has_a_value, on_words
+from fxjit._numba.recorded import RULES, Rule, define_recorded, has_a_value, on_words
 from fxjit._numba.refusals import refuse_text
 from fxjit._values.fixed import Fixed
 from fxjit._values.functions import FUNCTIONS
-from fxjit._values.operands import SQUARE, apply, not_a_count
+from fxjit._values.operands import POWER, apply, not_a_count
+
+_ALSO: dict[str, list[Any]] = {"where": [np.where], "clamp": [np.clip], "round": [np.round]}
+
+
+def spellings(operation: Operation) -> list[Callable[..., Any]]:
+    own = [FUNCTIONS[operation.name]] if operation.is_public else []
+    return [*operation.spellings, *own, *_ALSO.get(operation.name, ())]
+
+
+def with_exponent_checked(operation: Operation, typer: Typer, *kinds: types.Type) -> Typed:
+    is_literal = (
+        operation is POWER and len(kinds) == 2 and isinstance(kinds[1], types.IntegerLiteral)
+    )
+    if not is_literal or kinds[1].literal_value in EXPONENTS:
+        return typer(*kinds)
+
+    def refuse(*_: object) -> None:
+        """Only now, since Numba would answer a refusal in typing by dropping the literal."""
+        raise TypingError(not_a_count(POWER))
+
+    typed = typer(kinds[0], types.int64)
+    return typed and (typed[0], refuse)
 
 
 def _takes(operation: Operation, *kinds: types.Type) -> bool:
-    if any(isinstance(kind, FixedArrayType) for kind in kinds):
-        raise TypingError("compiled code has no whole-array operations: loop over the elements")
-    has_a_record = any(isinstance(kind, RecordType) for kind in kinds)
-    return len(kinds) == len(operation.operands) and has_a_value(*kinds) and not has_a_record
-
-
-class _Square(Rule):
-    def typer(self, *kinds: types.Type) -> Typed:
-        typed = super().typer(*kinds)
-        if typed is None or getattr(kinds[1], "literal_value", 2) == 2:
-            return typed
-
-        def refuse(*_: object) -> None:
-            """Only now, since Numba would answer a refusal in typing by dropping the literal."""
-            raise TypingError(not_a_count(SQUARE))
-
-        return typed[0], refuse
+    are_scalars = not any(isinstance(x, FixedArrayType | types.Array | RecordType) for x in kinds)
+    return len(kinds) == len(operation.operands) and has_a_value(*kinds) and are_scalars
 
 
 for _operation in OPERATIONS.values():
-    _rule = (_Square if _operation is SQUARE else Rule)(
+    _rule = Rule(
         partial(apply, _operation),
         partial(_takes, _operation),
         types.boolean if _operation.gives == "bool" else types.int64,
     )
-    for _spelling in *_operation.spellings, *filter(None, [FUNCTIONS.get(_operation.name)]):
-        define_recorded(_spelling, _rule)
+    for _spelling in spellings(_operation):
+        RULES.setdefault(_spelling, []).append(_rule)
+        define(_spelling)(partial(with_exponent_checked, _operation, _rule.typer))
 
 
 def _extreme(name: str, *values: Any) -> Any:
@@ -86,9 +96,8 @@ def _type_attribute(kind: FixedType, name: str) -> Typed:
     if name == "format":
         return constant(format_type(kind.format), kind.format)
     if name == "raw":
-        return types.int64, lambda context, builder, args: flattened(context, builder, kind, *args)[
-            0
-        ]
+        raw = types.uint64 if kind.range[1] >= 2**63 else types.int64
+        return raw, lambda c, b, args: flattened(c, b, kind, *args)[0]
     return None
 
 

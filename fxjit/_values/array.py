@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.table import OPERATIONS
-from fxjit._values import reductions, text
+from fxjit._values import products, reductions, text
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed, Integer, reflected
 from fxjit._values.loading import load_assigned
@@ -44,6 +44,7 @@ def _in_place(name: str) -> Callable[..., Any]:
     operation = OPERATIONS[name]
 
     def method(self: FixedArray, other: object) -> FixedArray:
+        other = other._as_array() if isinstance(other, Components) else other
         # Through a temporary, so that an error changes nothing and operands may overlap.
         store(self, apply(operation, self, other))
         return self
@@ -82,7 +83,7 @@ class FixedArray(NumPyAware):
     __mod__: ClassVar[_Arithmetic] = _forward("mod")
     __lshift__: ClassVar[_Arithmetic] = _forward("lshift")
     __rshift__: ClassVar[_Arithmetic] = _forward("rshift")
-    __pow__: ClassVar[_Arithmetic] = _forward("square")
+    __pow__: ClassVar[_Arithmetic] = _forward("power")
 
     __radd__: ClassVar[_Arithmetic] = reflected("add")
     __rsub__: ClassVar[_Arithmetic] = reflected("sub")
@@ -90,17 +91,17 @@ class FixedArray(NumPyAware):
     __rtruediv__: ClassVar[_Arithmetic] = reflected("div")
     __rfloordiv__: ClassVar[_Arithmetic] = reflected("floordiv")
     __rmod__: ClassVar[_Arithmetic] = reflected("mod")
-    __rpow__ = reflected("square")
+    __rpow__ = reflected("power")
 
-    __iadd__: ClassVar[_Arithmetic] = _in_place("add")
-    __isub__: ClassVar[_Arithmetic] = _in_place("sub")
+    __iadd__: ClassVar[Callable[[FixedArray, Operand | Components], FixedArray]] = _in_place("add")
+    __isub__: ClassVar[Callable[[FixedArray, Operand | Components], FixedArray]] = _in_place("sub")
     __imul__: ClassVar[_Arithmetic] = _in_place("mul")
     __itruediv__: ClassVar[_Arithmetic] = _in_place("div")
     __ifloordiv__: ClassVar[_Arithmetic] = _in_place("floordiv")
     __imod__: ClassVar[_Arithmetic] = _in_place("mod")
     __ilshift__: ClassVar[_Arithmetic] = _in_place("lshift")
     __irshift__: ClassVar[_Arithmetic] = _in_place("rshift")
-    __ipow__: ClassVar[_Arithmetic] = _in_place("square")
+    __ipow__: ClassVar[_Arithmetic] = _in_place("power")
 
     __eq__: ClassVar[_Comparison] = _forward("eq")  # type: ignore[assignment]
     __ne__: ClassVar[_Comparison] = _forward("ne")  # type: ignore[assignment]
@@ -112,6 +113,12 @@ class FixedArray(NumPyAware):
     __neg__: ClassVar[_Unary] = _forward("neg")
     __pos__: ClassVar[_Unary] = _forward("pos")
     __abs__: ClassVar[_Unary] = _forward("abs")
+
+    def __matmul__(self, other: FixedArray | Array) -> Any:
+        return products.matmul(self, other)
+
+    def __rmatmul__(self, other: Array) -> Any:
+        return products.matmul(other, self)
 
     def __divmod__(self, other: Operand) -> tuple[FixedArray, FixedArray]:
         return self // other, self % other
@@ -145,9 +152,7 @@ class FixedArray(NumPyAware):
 
     def __getitem__(self, index: Any) -> Any:
         raw = self._raw[_checked_index(index)]
-        return (
-            self._format._array(raw) if type(raw) is np.ndarray else self._format._value(int(raw))
-        )
+        return self._format._array(raw) if type(raw) is np.ndarray else self._format._item(int(raw))
 
     def __setitem__(
         self, index: Any, source: Operand | Components | list[Any] | tuple[Any, ...]
@@ -188,6 +193,15 @@ class FixedArray(NumPyAware):
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
         """Exact until the end, where the overflow policy applies once."""
         return reductions.total(self, axis, keepdims=keepdims)
+
+    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        """The exact mean, rounded once."""
+        return reductions.mean(self, axis, keepdims=keepdims)
+
+    def cumsum(self, axis: SupportsIndex | None = None) -> FixedArray:
+        """Each sum is exact, and then the overflow policy applies to it."""
+        sums: FixedArray = reductions.running(self, axis)
+        return sums
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
         return self._format._wrap(self._raw.min(axis, keepdims=keepdims))

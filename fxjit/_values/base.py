@@ -7,10 +7,11 @@ these bases, and an annotation that must name one of the three gives its public 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
+from fxjit._kernels.overflow import wrapped
 from fxjit._kernels.spec import Overflow, Rounding, Spec
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ NO_FLOAT = "fixed point never turns into a float: write x.to_float(), or fx.sin(
 
 class FormatBase:
     __slots__ = (
+        "_has_spare_bits",
         "_own_type",
         "_spec",
         "_value_type",
@@ -29,13 +31,16 @@ class FormatBase:
         "int_bits",
         "overflow",
         "rounding",
+        "signed",
     )
 
     int_bits: int
     frac_bits: int
     rounding: Rounding
     overflow: Overflow
+    signed: bool
     dtype: np.dtype[Any]
+    _has_spare_bits: bool  # in its dtype, where `.raw` can put what is no value
     _spec: Spec
 
     _value: Callable[[Any], Any]  # from a raw int
@@ -43,7 +48,11 @@ class FormatBase:
 
     def _wrap(self, raw: Any) -> Any:
         """A result from NumPy. As there, one with no dimensions is a scalar."""
-        return self._array(raw) if raw.ndim else self._value(int(raw))
+        return self._array(raw) if raw.ndim else self._item(int(raw))
+
+    def _item(self, raw: Any) -> Any:
+        """The value of an element. Kernels rely on its range, so spare bits are dropped."""
+        return self._value(wrapped(self._spec, raw) if self._has_spare_bits else raw)
 
 
 class FixedPoint:
@@ -83,3 +92,12 @@ class Components:
 
     _format: fxjit.Format
     _parts: tuple[Any, ...]
+    _shape: ClassVar[tuple[int, ...]]  # as an item of an array
+
+    @classmethod
+    def _of(cls, parts: Any) -> Self:
+        raise NotImplementedError
+
+    def _as_array(self) -> fxjit.FixedArray:
+        raws = np.array([x._raw for x in self._parts], self._format.dtype)
+        return self._format._array(raws.reshape(self._shape))

@@ -127,7 +127,7 @@ class Fixed(NumPyAware):
     __mod__: ClassVar[_Arithmetic] = _binary("mod")
     __lshift__: ClassVar[_ByCount] = _binary("lshift")
     __rshift__: ClassVar[_ByCount] = _binary("rshift")
-    __pow__: ClassVar[_ByCount] = _binary("square")
+    __pow__: ClassVar[_ByCount] = _binary("power")
 
     __radd__: ClassVar[_ByCount] = _binary("add")
     __rsub__: ClassVar[_ByCount] = reflected("sub")
@@ -135,7 +135,7 @@ class Fixed(NumPyAware):
     __rtruediv__: ClassVar[_ByCount] = reflected("div")
     __rfloordiv__: ClassVar[_ByCount] = reflected("floordiv")
     __rmod__: ClassVar[_ByCount] = reflected("mod")
-    __rpow__ = reflected("square")
+    __rpow__ = reflected("power")
 
     __eq__: ClassVar[Callable[[Fixed, object], bool]] = _binary("eq")
     __ne__: ClassVar[Callable[[Fixed, object], bool]] = _binary("ne")

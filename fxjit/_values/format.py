@@ -6,7 +6,7 @@ import operator
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NoReturn, SupportsIndex, TypeAlias, get_args, overload
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, TypeVar, get_args, overload
 
 import numpy as np
 
@@ -14,60 +14,71 @@ from fxjit._arrays.chunks import Array
 from fxjit._kernels.spec import Overflow, Rounding, Spec
 from fxjit._kernels.table import OPERATIONS
 from fxjit._settings import CHECKED
-from fxjit._values import loading, reductions
+from fxjit._values import loading, products
 from fxjit._values.array import FixedArray, Operand
-from fxjit._values.base import FormatBase
+from fxjit._values.base import Components, FormatBase
 from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._values.operands import apply
 
 Loadable: TypeAlias = str | Integer | Fraction | Decimal | Fixed
 
-WIDTHS = (8, 16, 32, 64)
 
+R = TypeVar("R", bound=Components)
 _PI = 0x3243F6A8885A308D313198A2E0  # π × 2^100, rounded down
 _NAMED = {(16, 16), (32, 32), (1, 15)}
 
 # Equal formats are one object, so that the test for mixing two is `is`.
-_formats: dict[tuple[int, int, str, str], Format] = {}
+_formats: dict[tuple[int, int, str, str, bool], Format] = {}
 
 
 class Format(FormatBase):
-    """Signed two's complement with `int_bits` (the sign included) and `frac_bits`.
+    """Two's complement with `int_bits` (the sign included) and `frac_bits`, or unsigned.
 
-    The two add up to 8, 16, 32 or 64. Every result is the exact value, rounded once by `rounding`;
-    then `overflow` applies. Call a format to load a number: `Q("0.1")`.
+    The two add up to any width from 2 to 64. Every result is the exact value, rounded once by
+    `rounding`; then `overflow` applies. Call a format to load a number: `Q("0.1")`.
     """
 
     __module__ = "fxjit"
     __slots__ = ()
 
     def __new__(
-        cls, int_bits: int, frac_bits: int, *, rounding: str = "floor", overflow: str = "wrap"
+        cls,
+        int_bits: int,
+        frac_bits: int,
+        *,
+        rounding: str = "floor",
+        overflow: str = "wrap",
+        signed: bool = True,
     ) -> Format:
         int_bits, frac_bits = operator.index(int_bits), operator.index(frac_bits)
         bits = int_bits + frac_bits
-        if int_bits < 1 or frac_bits < 0 or bits not in WIDTHS:
+        if signed not in (True, False):
+            raise TypeError(f"signed is True or False, not {signed!r}")
+        signed = bool(signed)
+        if int_bits < signed or frac_bits < 0 or not 2 <= bits <= 64:
+            least = "1 or more, for the sign" if signed else "0 or more"
             raise ValueError(
-                f"there is no Q{int_bits}.{frac_bits}: int_bits (1 or more, for the sign) and "
-                "frac_bits (0 or more) must add up to 8, 16, 32 or 64"
+                f"there is no {'' if signed else 'U'}Q{int_bits}.{frac_bits}: int_bits ({least}) "
+                "and frac_bits (0 or more) must add up to a width from 2 to 64"
             )
         mode, policy = (
             _choice("rounding", rounding, Rounding),
             _choice("overflow", overflow, Overflow),
         )
-        format = object.__new__(cls)
+        checked: Any = "raise" if CHECKED and policy == "wrap" else policy
+        format, spec = object.__new__(cls), Spec(bits, frac_bits, mode, checked, signed)
         for name, value in {
             "int_bits": int_bits,
             "frac_bits": frac_bits,
             "rounding": mode,
             "overflow": policy,
-            "dtype": np.dtype(f"i{bits // 8}"),
-            "_spec": Spec(
-                bits, frac_bits, mode, "raise" if CHECKED and policy == "wrap" else policy
-            ),
+            "signed": signed,
+            "dtype": spec.dtype,
+            "_has_spare_bits": bits < 8 * spec.dtype.itemsize,
+            "_spec": spec,
         }.items():
             object.__setattr__(format, name, value)
-        return _formats.setdefault((int_bits, frac_bits, mode, policy), format)
+        return _formats.setdefault((int_bits, frac_bits, mode, policy, signed), format)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Format is immutable: make another")
@@ -75,8 +86,8 @@ class Format(FormatBase):
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("a Format is immutable: make another")
 
-    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, str]]:
-        return (self.int_bits, self.frac_bits), self._policies()
+    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, Any]]:
+        return (self.int_bits, self.frac_bits), self._options()
 
     def __getstate__(self) -> None:
         return None
@@ -97,18 +108,22 @@ class Format(FormatBase):
     @property
     def pi(self) -> Fixed:
         """The value nearest to π."""
-        if self.int_bits < 3:
-            raise OverflowError(f"π does not fit {self}: it needs 3 int_bits")
+        if self.int_bits < 2 + self.signed:
+            raise OverflowError(f"π does not fit {self}: it needs {2 + self.signed} int_bits")
         return self(Fraction(_PI, 1 << 100))
 
     @overload
     def __call__(self, number: Loadable, /) -> Fixed: ...
     @overload
     def __call__(self, number: FixedArray, /) -> FixedArray: ...
+    @overload
+    def __call__(self, number: R, /) -> R: ...
     def __call__(self, number: object, /) -> Any:
         """Loads text, an int, a Fraction or a Decimal; or converts from another format."""
         if isinstance(number, FixedArray):
             return self.array(number)
+        if isinstance(number, Components):
+            return number._of([apply(OPERATIONS["convert"], x, into=self) for x in number._parts])
         return self._value(loading.load_number(self, number))
 
     def array(self, items: object) -> FixedArray:
@@ -117,6 +132,14 @@ class Format(FormatBase):
 
     def zeros(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> FixedArray:
         return self._array(np.zeros(shape, self.dtype))
+
+    def full(self, shape: SupportsIndex | Sequence[SupportsIndex], item: object) -> FixedArray:
+        """Filled with one item, or with a row of them, as for `Q.array`."""
+        return self._array(np.full(shape, loading.load_array(self, item), self.dtype))
+
+    def linspace(self, start: Loadable, stop: Loadable, n: SupportsIndex) -> FixedArray:
+        """`n` evenly spaced points, with both ends. Each exact point is loaded."""
+        return self._array(loading.load_spaced(self, start, stop, operator.index(n)))
 
     @overload
     def from_float(self, x: float | np.floating[Any], clamp: bool = False) -> Fixed: ...
@@ -137,6 +160,8 @@ class Format(FormatBase):
             if n.dtype != self.dtype:
                 advice = "Q.from_float(array)" if n.dtype.kind == "f" else "array.astype(Q.dtype)"
                 raise TypeError(f"raw {self} is {self.dtype}, not {n.dtype}: write {advice}")
+            if self._has_spare_bits:
+                loading.require_in_range(self, np.asarray(n))
             return self._array(np.asarray(n))
         if not isinstance(n, int | np.integer):
             raise TypeError(
@@ -163,17 +188,28 @@ class Format(FormatBase):
         """a / b in this format, from any two formats, rounded once."""
         return apply(OPERATIONS["div"], a, b, into=self)
 
-    def dot(self, a: FixedArray | Array, b: FixedArray | Array) -> Fixed:
-        """The sum of products of two 1-D arrays of any formats, rounded once."""
-        product: Fixed = reductions.dot(a, b, self)
+    def dot(self, a: FixedArray | Array | R, b: FixedArray | Array | R) -> Fixed:
+        """The sum of products of two 1-D arrays, or two vectors, of any formats, rounded once."""
+        product: Fixed = products.dot(a, b, self)
         return product
+
+    def matmul(self, a: FixedArray | Array, b: FixedArray | Array) -> Any:
+        """`a @ b` in this format, from any two formats. Each element is rounded once."""
+        return products.matmul(a, b, self)
+
+    def convolve(
+        self, a: FixedArray | Array, b: FixedArray | Array, mode: str = "full"
+    ) -> FixedArray:
+        """`np.convolve` in this format, from any two formats. Each element is rounded once."""
+        result: FixedArray = products.convolve(a, b, mode, self)
+        return result
 
     def __str__(self) -> str:
         policies = ", ".join(self._policies().values())
         return f"{self._spec} ({policies})" if policies else str(self._spec)
 
     def __repr__(self) -> str:
-        policies = "".join(f", {name}={value!r}" for name, value in self._policies().items())
+        policies = "".join(f", {name}={value!r}" for name, value in self._options().items())
         if not policies and (self.int_bits, self.frac_bits) in _NAMED:
             return f"Q{self.int_bits}_{self.frac_bits}"
         return f"Format({self.int_bits}, {self.frac_bits}{policies})"
@@ -182,6 +218,9 @@ class Format(FormatBase):
         """Those that are not the default."""
         policies = {"rounding": self.rounding, "overflow": self.overflow}
         return {name: value for name, value in policies.items() if value not in ("floor", "wrap")}
+
+    def _options(self) -> dict[str, Any]:
+        return self._policies() | ({} if self.signed else {"signed": False})
 
     def _value(self, raw: Any) -> Fixed:
         value = object.__new__(Fixed)

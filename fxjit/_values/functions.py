@@ -9,7 +9,9 @@ from fxjit._kernels.table import OPERATIONS
 from fxjit._values.array import FixedArray, Operand
 from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import apply
+from fxjit._values.records import Record
 
+R = TypeVar("R", bound=Record)
 T = TypeVar("T", Fixed, FixedArray)
 
 
@@ -26,6 +28,8 @@ class OfTwo(Protocol):
 
 class OfThree(Protocol):
     @overload
+    def __call__(self, a: R, b: R, t: Scalar, /) -> R: ...
+    @overload
     def __call__(self, *operands: Scalar, **named: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(self, *operands: Operand, **named: Operand) -> FixedArray: ...
@@ -40,6 +44,8 @@ def _function(operation: Operation) -> Callable[..., Any]:
     def function(*operands: Any, **named: Any) -> Any:
         if named or len(operands) != len(names):
             operands = signature.bind(*operands, **named).args
+        if operation.name == "lerp" and isinstance(operands[0], Record):
+            return operands[0]._lerp(*operands[1:])
         return apply(operation, *operands)
 
     function.__name__ = function.__qualname__ = operation.name

@@ -6,19 +6,22 @@ import sys
 import warnings
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
+from fxjit._arrays import decimals
+from fxjit._arrays.chunks import Array, at_index
 from fxjit._arrays.elementwise import mapper
+from fxjit._ir import Word
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 from fxjit._values import text
 from fxjit._values.base import Components, FixedPoint, FormatBase
 from fxjit._values.nested import holds_items, load_nested
-from fxjit._values.operands import INTEGERS, apply, common_format, split
+from fxjit._values.operands import INTEGERS, NotAnOperand, apply, common_format, result_of, split
 
 
 def _is_missing(x: object) -> bool:
@@ -67,7 +70,49 @@ def load_array(format: FormatBase, items: object) -> Array:
             raise TypeError(f"an array of {array.dtype} holds floats: write Q.from_float(array)")
         return None
 
-    return load_nested(format.dtype, items, lambda item: load_number(format, item), whole)
+    def quickly(cells: Any) -> tuple[Array, Array] | None:
+        parts = decimals.split(cells)
+        if parts is None:
+            return None
+        raws = _map("load_decimal", format, *parts)
+        return raws, np.flatnonzero((raws == 0) & (parts[0] != 0))
+
+    return load_nested(format.dtype, items, partial(load_number, format), whole, quickly)
+
+
+def load_spaced(format: FormatBase, start: object, stop: object, count: int) -> Array:
+    """The raw values of `Q.linspace`."""
+    if count < 0:
+        raise ValueError(f"the number of points must be 0 or more, not {count}")
+    first, last = _exact(format, start), _exact(format, stop)
+    below = first.denominator * last.denominator * max(count - 1, 1)
+    origin, step = int(first * below), int((last - first) * below) // max(count - 1, 1)
+    for end, source in ((first, start), (last, stop))[:count]:
+        _load_ratio(format, end.numerator, end.denominator, source)
+    points = (text.nearest_raw(origin + n * step, below, format.frac_bits) for n in range(count))
+    return np.fromiter(points, format.dtype, count)
+
+
+def _exact(format: FormatBase, number: object) -> Fraction:
+    if isinstance(number, FixedPoint) and isinstance(number._raw, int):
+        return Fraction(number._raw, 1 << number._format.frac_bits)
+    if isinstance(number, str):
+        return Fraction(*text.parse(str(number)))
+    if isinstance(number, Decimal) and number.is_finite():
+        return Fraction(*text.decimal_ratio(number))
+    if not isinstance(number, (*INTEGERS, Fraction)):
+        load_number(format, number)  # which says what to write
+    return number if isinstance(number, Fraction) else Fraction(int(number))  # type: ignore[call-overload]
+
+
+def require_in_range(format: FormatBase, raws: Array) -> None:
+    spec = format._spec
+    if raws.size and not spec.min <= int(raws.min()) <= int(raws.max()) <= spec.max:
+        index = np.unravel_index(np.argmax((raws < spec.min) | (raws > spec.max)), raws.shape)
+        raise OverflowError(
+            f"raw {format} runs from {spec.min} to {spec.max}, "
+            f"but is {raws[index]}{at_index(index)}"
+        )
 
 
 def load_floats(format: FormatBase, floats: object, clamp: bool) -> Array | int:
@@ -102,14 +147,26 @@ def load_assigned(format: FormatBase, source: object) -> Array | int:
             return raw
         return load_number(format, raw) if isinstance(raw, int) else _map("load_int", format, raw)
 
-    if isinstance(source, list | tuple | range | Components):
+    if isinstance(source, Components):
+        source = source._as_array()
+    if isinstance(source, list | tuple | range):
         return load_nested(format.dtype, source, whole, whole)
     raws: Array | int = whole(source)
     return raws
 
 
-def _map(name: str, format: FormatBase, array: Array) -> Array:
-    return mapper(Call(OPERATIONS[name], format._spec, (0,)), format.dtype, (array.dtype,))([array])
+def _map(name: str, format: FormatBase, *arrays: Array) -> Array:
+    call = Call(OPERATIONS[name], format._spec, (0,) * len(arrays))
+    return mapper(call, format.dtype, tuple(x.dtype for x in arrays), (None,) * len(arrays))(arrays)
+
+
+def loaded(name: str, format: FormatBase, x: Any) -> Any:
+    """An int, a word or an ndarray, by one of the operations that load."""
+    if isinstance(x, np.ndarray):
+        return format._array(_map(name, format, x))
+    if not isinstance(x, int | Word):
+        raise NotAnOperand
+    return result_of(Call(OPERATIONS[name], format._spec, (0,)), format, x)
 
 
 def _load_ratio(

@@ -4,15 +4,18 @@
 """
 
 from collections.abc import Callable, Mapping, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array, at_index
-from fxjit._values.base import FixedPoint
+from fxjit._values.base import Components, FixedPoint
 
 Index = tuple[int, ...]
 
+_ROWS = {list, tuple}
+_MANY = 4096  # cells, from which it pays to load them together
 _MAX_DIMENSIONS = 64  # NumPy's
 
 
@@ -29,16 +32,32 @@ def load_nested(
     items: object,
     load_one: Callable[[Any], int],
     load_whole: Callable[[Any], Array | None],
+    load_cells: Callable[[Any], tuple[Array, Array] | None] = lambda cells: None,
 ) -> Array:
-    """`load_whole` gets each array first; if it returns None, `load_one` gets the elements."""
+    """`load_whole` gets each array first; if it returns None, `load_one` gets the elements.
+
+    Many of those go to `load_cells` first, which may give raw values, and the positions of those
+    that it leaves to `load_one`.
+    """
+
+    def together(cells: Any, shape: Index, index: Index) -> Array | None:
+        if (found := load_cells(cells)) is None:
+            return None
+        raws, left = found
+        for n in left:
+            raws[n] = _located(load_one, cells[n], index + np.unravel_index(n, shape))
+        return raws.reshape(shape)
 
     def walk(item: Any, index: Index) -> Array | int:
+        item = item._as_array() if isinstance(item, Components) else item
         if not holds_items(item):
             return _located(load_one, item, index)  # type: ignore[no-any-return]
         if hasattr(item, "__array__"):
             return walk_array(item, index)
         if len(index) == _MAX_DIMENSIONS:
             raise ValueError(f"the lists are nested more than {_MAX_DIMENSIONS} deep")
+        if (flat := _many_cells(item)) and (raws := together(*flat, index)) is not None:
+            return raws
         rows = [walk(inner, (*index, n)) for n, inner in enumerate(item)]
         shapes = [getattr(row, "shape", ()) for row in rows]
         for n, shape in enumerate(shapes):
@@ -51,6 +70,8 @@ def load_nested(
             raise TypeError("a masked element has no value: pass array.filled(...)")
         array: Any = item if isinstance(item, FixedPoint) else np.asarray(item)
         raws: Array | None = _located(load_whole, array, index, ", in the row")
+        if raws is None and array.size >= _MANY:
+            raws = together(array.ravel().tolist(), array.shape, index)
         if raws is None:
             raws = np.empty(array.shape, dtype)
             for inner, element in np.ndenumerate(array):
@@ -58,6 +79,18 @@ def load_nested(
         return raws
 
     return np.asarray(walk(items, ()), dtype)
+
+
+def _many_cells(item: Any) -> tuple[Any, Index] | None:
+    """Of a long list, or of a long list of equal rows; and their shape."""
+    if type(item) not in _ROWS or not item:
+        return None
+    if type(item[0]) not in _ROWS:
+        return (item, (len(item),)) if len(item) >= _MANY else None
+    shape = len(item), len(item[0])
+    if shape[0] * shape[1] < _MANY or not _ROWS.issuperset(map(type, item)):
+        return None
+    return (list(chain.from_iterable(item)), shape) if len(set(map(len, item))) == 1 else None
 
 
 def _located(load: Callable[[Any], Any], item: object, index: Index, joint: str = ",") -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.table import OPERATIONS
-from fxjit._values import reductions
+from fxjit._values import products, reductions
 from fxjit._values.base import FixedPoint
 from fxjit._values.loading import load_assigned
 from fxjit._values.operands import NotAnOperand, apply, common_format
@@ -124,6 +124,25 @@ def _round(a: Any, decimals: int = 0) -> Any:
     return apply(OPERATIONS["round"], a)
 
 
+def _dot(a: Any, b: Any) -> Any:
+    if max(np.ndim(a), np.ndim(b)) > 2:
+        raise _unsupported("dot of more than two dimensions")
+    return products.matmul(a, b)
+
+
+def _full_like(a: Any, fill_value: Any, *, shape: Any = None) -> Any:
+    format, (_, item) = _in_common([a, fill_value])
+    return format._array(np.full(np.shape(a) if shape is None else shape, item, format.dtype))
+
+
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+        raise _unsupported(f"pad with mode {mode!r}, which does more than copy,")
+    format, (raws, constants) = _in_common([array, constant_values])
+    options: Any = {"constant_values": constants} if mode == "constant" else {}
+    return format._array(np.pad(raws, pad_width, mode, **options))
+
+
 def _stable(function: Function) -> Function:
     """NumPy's default order of ties depends on the CPU, so `kind` and `stable` are overruled."""
 
@@ -138,7 +157,7 @@ _value = partial(_of_raw, is_value=True)
 _plain = partial(_of_raw, is_value=False)
 
 _UFUNCS: dict[np.ufunc, Function] = {
-    np.square: lambda x: apply(OPERATIONS["mul"], x, x),
+    np.matmul: products.matmul,
     np.divmod: lambda a, b: (apply(OPERATIONS["floordiv"], a, b), apply(OPERATIONS["mod"], a, b)),
     **{
         spelling: partial(apply, operation)
@@ -154,7 +173,15 @@ _FUNCTIONS: dict[Function, Function] = {
     np.clip: _clip,
     np.round: _round,
     np.sum: reductions.total,
-    np.dot: lambda a, b: reductions.dot(a, b),
+    np.mean: reductions.mean,
+    np.cumsum: reductions.running,
+    np.diff: reductions.differences,
+    np.dot: _dot,
+    np.convolve: lambda a, v, mode="full": products.convolve(a, v, mode),
+    np.outer: lambda a, b: apply(OPERATIONS["mul"], np.reshape(a, (-1, 1)), np.reshape(b, (1, -1))),
+    np.pad: _pad,
+    np.full_like: _full_like,
+    np.ones_like: lambda a, *, shape=None: _full_like(a, 1, shape=shape),
     **{f: _joined(f) for f in (np.concatenate, np.stack, np.vstack, np.hstack, np.column_stack)},
     **{f: _value(f, 1, "axis", "keepdims") for f in (np.min, np.max, np.amin, np.amax)},
     **{f: _plain(f, 1, "axis", "keepdims") for f in (np.argmin, np.argmax, np.count_nonzero)},
@@ -171,5 +198,5 @@ _FUNCTIONS: dict[Function, Function] = {
     np.repeat: _value(np.repeat, 2, "repeats", "axis"),
     np.tile: _value(np.tile, 1, "reps"),
     np.take: _value(np.take, 2, "indices", "axis"),
-    np.zeros_like: _value(np.zeros_like, 0, "shape"),
+    **{f: _value(np.zeros_like, 0, "shape") for f in (np.zeros_like, np.empty_like)},
 }

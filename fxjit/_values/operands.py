@@ -15,6 +15,7 @@ from fxjit._arrays.faults import act_on
 from fxjit._ir import Word
 from fxjit._kernels import faults
 from fxjit._kernels import operation as rows
+from fxjit._kernels.multiply import EXPONENTS
 from fxjit._kernels.operation import Call, Operation
 from fxjit._kernels.table import OPERATIONS
 from fxjit._values.base import FixedPoint, FormatBase
@@ -25,7 +26,7 @@ FLOAT_ADVICE = (
 )
 NO_VALUE = "at least one argument must be a fixed-point value: write Q(n)"
 INTEGERS = (int, np.integer, np.bool_)
-SQUARE = OPERATIONS["square"]
+POWER = OPERATIONS["power"]
 
 
 def mixed_formats(a: FormatBase, b: FormatBase) -> str:
@@ -33,8 +34,10 @@ def mixed_formats(a: FormatBase, b: FormatBase) -> str:
 
 
 def not_a_count(operation: Operation) -> str:
-    if operation is SQUARE:
-        return faults.ERRORS[faults.NOT_A_SQUARE][1]
+    if operation is POWER:
+        return faults.ERRORS[faults.NOT_A_SMALL_POWER][1]
+    if operation.name == "where":
+        return "the condition is fixed-point: write x != 0"
     return "a shift count is an int: write int(x)"
 
 
@@ -80,8 +83,10 @@ def common_format(formats: Sequence[FormatBase | None]) -> FormatBase:
 
 def apply(operation: Operation, *operands: object, into: FormatBase | None = None) -> Any:
     """The operation on values, arrays and ints. With `into`, they may be of any formats."""
-    if operation is SQUARE and not isinstance(operands[1], (*INTEGERS, Word)):
-        raise TypeError(not_a_count(operation))
+    if operation is POWER and type(exponent := operands[1]) is not Word:
+        if not isinstance(exponent, INTEGERS) or exponent not in EXPONENTS:
+            raise TypeError(not_a_count(operation))
+        operation, operands = OPERATIONS[f"power{int(exponent)}"], operands[:1]
     raws = []
     key: list[Any] = [operation, into]
     for operand in operands:
@@ -119,8 +124,9 @@ def _prepared(operation: Operation, into: FormatBase | None, *described: Any) ->
     for stored, kind in zip(storages, operation.operands, strict=True):
         if stored is TOO_WIDE:
             act_on(faults.DOES_NOT_FIT if kind is rows.LOADED else faults.INT_TOO_WIDE, call.spec)
+    specs = tuple(x and x._spec for x in formats)
     if operation.gives == "bool":
-        compare = mapper(call, np.dtype(bool), storages)
+        compare = mapper(call, np.dtype(bool), storages, specs)
         return lambda raws: compare(raws)[()]
-    compute = mapper(call, format.dtype, storages)
+    compute = mapper(call, format.dtype, storages, specs)
     return lambda raws: format._wrap(compute(raws))

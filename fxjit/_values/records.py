@@ -9,13 +9,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from functools import reduce, wraps
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
+from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 from fxjit._values.array import FixedArray
-from fxjit._values.base import Components
+from fxjit._values.base import Components, FormatBase
 from fxjit._values.fixed import Fixed, Integer
-from fxjit._values.operands import apply
+from fxjit._values.operands import apply, common_format, result_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -28,16 +29,16 @@ def kernel(name: str) -> Callable[..., Fixed]:
     return lambda *operands: apply(operation, *operands)
 
 
-in_format_of = kernel("in_format_of")
+in_format_of, _lerp = kernel("in_format_of"), kernel("lerp")
 
 
 def of_two_alike(method: Method) -> Method:
     @wraps(method)
-    def checked(self: Any, other: Any) -> Any:
+    def checked(self: Any, other: Any, *more: Any) -> Any:
         if type(other) is not type(self):
             name, kind = method.__name__.strip("_"), type(self).__name__
             raise TypeError(f"{name} takes two {kind}s, not a {type(other).__name__}")
-        return method(self, other)
+        return method(self, other, *more)
 
     return checked  # type: ignore[return-value]
 
@@ -47,7 +48,6 @@ class Record(Components):
 
     __array_ufunc__ = None  # so that `numpy_int * record` comes here
 
-    _shape: ClassVar[tuple[int, ...]]  # as an item of an array
     _parts: tuple[Fixed, ...]
 
     def __init_subclass__(cls) -> None:
@@ -105,8 +105,9 @@ class Record(Components):
     def __truediv__(self, other: Fixed | Integer) -> Self:
         return self._of(x / other for x in self._parts)
 
-    def __iter__(self) -> Iterator[Fixed]:
-        return iter(self._parts)
+    @of_two_alike
+    def _lerp(self, other: Self, t: Fixed | Integer) -> Self:
+        return self._of(_lerp(a, b, t) for a, b in zip(self._parts, other._parts, strict=True))
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
@@ -127,3 +128,35 @@ class Record(Components):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self._parts}"
+
+
+class Row(Record):
+    """A record that unpacks and indexes as a tuple does."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Fixed]:
+        return iter(self._parts)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._parts[index]
+
+    @property
+    def raw(self) -> tuple[int, ...]:
+        return tuple(x.raw for x in self._parts)
+
+    def to_float(self) -> tuple[float, ...]:
+        """For display."""
+        return tuple(x.to_float() for x in self._parts)
+
+
+def exact_parts(*records: Record) -> list[Any]:
+    """The raw values of records of one format, for a formula that `rounded` ends."""
+    common_format([x._format for x in records])
+    return [[part._raw for part in x._parts] for x in records]
+
+
+def rounded(format: FormatBase, exact: Any, degree: int) -> Fixed:
+    """A sum of products of `degree` raw values each."""
+    call = Call(OPERATIONS["convert"], format._spec, (degree * format.frac_bits,))
+    return result_of(call, format, exact)  # type: ignore[no-any-return]

@@ -1,41 +1,72 @@
-"""Sums and dot products."""
+"""Sums, means, running sums and differences: each is exact, and then rounded once."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from fxjit._arrays.sums import sum_last_axes
-from fxjit._kernels import faults
+from fxjit._arrays.chunks import Array, at_index
+from fxjit._arrays.elementwise import mapper
+from fxjit._arrays.faults import act_on
+from fxjit._arrays.sums import Ending, sum_last_axes
+from fxjit._kernels.operation import Call
+from fxjit._kernels.table import OPERATIONS
+from fxjit._kernels.total import LIMB_BITS, MOST_TERMS
 from fxjit._values.base import FixedPoint, FormatBase
-from fxjit._values.operands import common_format, split
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
 
 def total(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    return _reduced(a, axis, keepdims, is_mean=False)
+
+
+def mean(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    return _reduced(a, axis, keepdims, is_mean=True)
+
+
+def _reduced(a: FixedPoint, axis: Axes, keepdims: bool, is_mean: bool) -> Any:
     format, raw = a._format, np.asarray(a._raw, a._format.dtype)
     summed = range(raw.ndim) if axis is None else normalize_axis_tuple(axis, raw.ndim)
     kept = [n for n in range(raw.ndim) if n not in summed]
     # Any order gives the same sum, so take the one that walks memory.
     order = kept + sorted(summed, key=lambda n: -abs(raw.strides[n]))
-    sums = sum_last_axes(format._spec, format.frac_bits, [raw.transpose(order)], len(kept))
+    sums = sum_last_axes(
+        Ending(format._spec, format.frac_bits, is_mean), [raw.transpose(order)], len(kept)
+    )
     return format._wrap(np.expand_dims(sums, tuple(summed)) if keepdims else sums)
 
 
-def dot(a: object, b: object, into: FormatBase | None = None) -> Any:
-    (a_raw, a_format), (b_raw, b_format) = split(a), split(b)
-    if into is None or not (a_format or b_format):
-        into = common_format([a_format, b_format])
-    factors = [np.asarray(a_raw), np.asarray(b_raw)]
-    if factors[0].ndim != 1 or factors[0].shape != factors[1].shape:
-        raise ValueError(
-            "dot takes two 1-D arrays of one length, "
-            f"not shapes {factors[0].shape} and {factors[1].shape}"
-        )
-    if any(x.dtype.kind == "u" and int(x.max(initial=0)) >= 2**63 for x in factors):
-        raise faults.error(faults.INT_TOO_WIDE, into._spec)
-    frac_bits = sum(format.frac_bits for format in (a_format, b_format) if format)
-    return into._wrap(sum_last_axes(into._spec, frac_bits, factors, 0))
+def running(a: FixedPoint, axis: Any = None) -> Any:
+    return _linear(a._format, _raws(a), partial(np.cumsum, axis=axis), _raws(a).size)
+
+
+def differences(a: FixedPoint, n: int = 1, axis: int = -1) -> Any:
+    return _linear(a._format, _raws(a), partial(np.diff, n=n, axis=axis), 1 << min(max(n, 0), 64))
+
+
+def _raws(a: FixedPoint) -> Array:
+    return np.asarray(a._raw, a._format.dtype)
+
+
+def _linear(format: FormatBase, raws: Array, function: Callable[[Array], Array], gain: int) -> Any:
+    """A function that only adds and subtracts, and so can take each limb on its own. No result is
+    more than `gain` times the largest element."""
+    call = Call(OPERATIONS["of_limbs"], format._spec, (0, 0))
+    if gain > MOST_TERMS:
+        exact = function(raws.astype(object))
+        result = np.empty(exact.shape, format.dtype)
+        for index, x in np.ndenumerate(exact):
+            result[index], fault = call(x, 0)
+            if fault:
+                act_on(fault, format._spec, at_index(index))
+        return format._array(result)
+    is_wide, int64 = raws.itemsize == 8, np.dtype(np.int64)
+    limbs = [raws & (1 << LIMB_BITS) - 1, raws >> LIMB_BITS] if is_wide else [raws]
+    sums = [function(x.astype(int64)) for x in limbs] + [0] * (not is_wide)
+    storages = int64, int64 if is_wide else 32
+    return format._array(mapper(call, format.dtype, storages, (None, None))(sums))

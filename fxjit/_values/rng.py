@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fxjit._arrays.chunks import Array
-from fxjit._kernels.pcg import advance, last_below, offset, seeded, two_draws_below
+from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.pcg import advance, last_below, seeded, two_draws_below
 from fxjit._values.fixed import Fixed, Integer
 from fxjit._values.records import in_format_of
 
@@ -45,8 +46,8 @@ class Rng:
         start, stop = in_format_of(high, low), in_format_of(low, high)
         if start >= stop:
             raise ValueError("uniform(low, high) needs low < high")
-        raw: Any = offset(start.raw, up_to(self, last_below(start.raw, stop.raw)))
-        return start.format.from_raw(int(raw))
+        raw: Any = up_to(self, last_below(start.raw, stop.raw))
+        return moved_by(start, raw)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rng) and self._raw.tolist() == other._raw.tolist()
@@ -76,6 +77,11 @@ def _word(name: str, number: Integer) -> int:
     if not -(2**63) <= int(number) < 2**64:
         raise OverflowError(f"{name} must fit in 64 bits")
     return int(number)
+
+
+def moved_by(start: Any, raws: Any) -> Fixed:
+    """`raws` is unsigned, but held as an int64."""
+    return start._format._value(wrapped(start._format._spec, start._raw + raws))  # type: ignore[no-any-return]
 
 
 def up_to(rng: Rng, last: Any) -> Any:

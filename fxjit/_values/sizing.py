@@ -1,6 +1,7 @@
 """Choosing a format from a range and a precision."""
 
 import math
+import operator
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 
 from fxjit._values import text
 from fxjit._values.fixed import Fixed, Integer
-from fxjit._values.format import WIDTHS, Format
+from fxjit._values.format import Format
 
 Real: TypeAlias = Integer | float | np.floating[Any] | Fraction | Decimal | Fixed | str
 
@@ -22,22 +23,31 @@ def bits_needed(span: Real, precision: Real) -> int:
     return max(1, (steps - 1).bit_length())
 
 
-def fit_format(low: Real, high: Real, precision: Real) -> Format:
-    """The format with the fewest fraction bits for `precision`, as narrow as holds both ends."""
+def fit_format(
+    low: Real, high: Real, precision: Real | None = None, *, bits: int | None = None
+) -> Format:
+    """The format with the fewest fraction bits for `precision`, in the narrowest of 8, 16, 32 and
+    64 bits that holds both ends. With `bits`, the one of that width with the most fraction bits."""
     lowest, highest = _exact("low", low), _exact("high", high)
     if lowest > highest:
         raise ValueError(f"low is above high: {low} > {high}")
-    frac_bits = (math.ceil(1 / _positive("precision", precision)) - 1).bit_length()
-    for bits in WIDTHS:
-        limit = 1 << (bits - 1)
-        if (
-            bits > frac_bits
-            and -limit <= lowest * 2**frac_bits <= highest * 2**frac_bits <= limit - 1
-        ):
-            return Format(bits - frac_bits, frac_bits)
+    if precision is None and bits is None:
+        raise TypeError("fit_format needs a precision, or bits")
+    fewest = (
+        0
+        if precision is None
+        else (math.ceil(1 / _positive("precision", precision)) - 1).bit_length()
+    )
+    if bits is not None and not 2 <= operator.index(bits) <= 64:
+        raise ValueError(f"bits is a width from 2 to 64, not {bits}")
+    for width in (8, 16, 32, 64) if bits is None else (operator.index(bits),):
+        limit = 1 << (width - 1)
+        for frac_bits in range(fewest, width)[:1] if bits is None else range(fewest, width)[::-1]:
+            if -limit <= lowest * 2**frac_bits <= highest * 2**frac_bits <= limit - 1:
+                return Format(width - frac_bits, frac_bits)
     raise ValueError(
-        f"no format up to 64 bits holds that range with {frac_bits} fraction bits: "
-        "narrow the range or coarsen the precision"
+        f"no format {'up to 64' if bits is None else f'of {bits}'} bits holds that range with "
+        f"{fewest} fraction bits: narrow the range{' or coarsen the precision' * (fewest > 0)}"
     )
 
 

@@ -11,9 +11,9 @@ MAX_LENGTH = 1000
 _NUMBER = re.compile(r"([+-]?)(?:(\d+)/(\d+)|(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?)", re.ASCII)
 _SPACES = " \t\n\r\f\v"
 
-# Every format's values and ties are below 10^20 and have at most 64 decimals.
+# Every format's values and ties are below 10^20 and have at most 65 decimals.
 _TOO_LARGE = 20
-_DECIMALS = 64
+_DECIMALS = 65
 
 _quoting = reprlib.Repr()
 _quoting.maxstring = _quoting.maxother = 60

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from fxjit._values.fixed import Fixed, Scalar
-from fxjit._values.records import Record, in_format_of, kernel, of_two_alike
+from fxjit._values.records import Row, in_format_of, kernel, of_two_alike
 
 _cos, _sin, _determinant = kernel("cos"), kernel("sin"), kernel("determinant")
+_atan2 = kernel("atan2")
 _dot2, _length2, _direction2 = kernel("dot2"), kernel("hypot"), kernel("direction2")
 _dot3, _length3, _direction3 = kernel("dot3"), kernel("length3"), kernel("direction3")
 
 
-class Vector(Record):
+class Vector(Row):
     __slots__ = ()
 
     @property
@@ -49,6 +50,16 @@ class Vec2(Vector):
     def normalized(self) -> Vec2:
         """The nearest to the unit vector in this direction. Zero stays zero."""
         return Vec2(_direction2(self.x, self.y), _direction2(self.y, self.x))
+
+    @of_two_alike
+    def angle_to(self, other: Vec2) -> Fixed:
+        """From −π to π, positive from x toward y."""
+        u, w = self.normalized(), other.normalized()
+        return _atan2(u.cross(w), u.dot(w))
+
+    def perp(self) -> Vec2:
+        """A quarter turn from x toward y."""
+        return Vec2(-self.y, self.x)
 
     def rotated(self, a: Scalar) -> Vec2:
         """By `a` radians, from x toward y."""
@@ -93,6 +104,12 @@ class Vec3(Vector):
         """The nearest to the unit vector in this direction. Zero stays zero."""
         x, y, z = self
         return Vec3(_direction3(x, y, z), _direction3(y, z, x), _direction3(z, x, y))
+
+    @of_two_alike
+    def angle_to(self, other: Vec3) -> Fixed:
+        """From 0 to π."""
+        u, w = self.normalized(), other.normalized()
+        return _atan2(u.cross(w).length(), u.dot(w))
 
 
 VECTORS: dict[int, type[Vector]] = {2: Vec2, 3: Vec3}

@@ -66,4 +66,4 @@ def _unequal(left: Array, right: Array) -> Iterator[tuple[int, ...]]:
 
 def _element(field: Field, array: Array, index: tuple[int, ...]) -> Any:
     number, format = array[index].item(), field.format
-    return format._value(number) if format else number % 2**64 if field.type == RNG else number
+    return format._item(number) if format else number % 2**64 if field.type == RNG else number

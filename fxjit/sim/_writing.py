@@ -4,7 +4,6 @@ import io
 import json
 import operator
 import os
-import re
 import shutil
 import stat
 import uuid
@@ -192,8 +191,8 @@ def _begin(file: BinaryIO, state: Flat, tick: int = 0, metadata: str = _NO_METAD
 
 def _is_in_version_1(field: Field) -> bool:
     format = field.format
-    is_new = re.search("^UQ| modular$", field.type) or (
-        format and format.int_bits + format.frac_bits != 8 * format.dtype.itemsize
+    is_new = format and (
+        format._has_spare_bits or not format.signed or format.overflow == "modular"
     )
     return not is_new and "." not in field.name
 

@@ -40,22 +40,23 @@ def round_ratio(numerator: int, denominator: int, rounding: str) -> int:
 
 @dataclass(frozen=True)
 class Format:
-    """Signed two's complement. `int_bits` counts the sign; the width may be anything."""
+    """Two's complement, whose `int_bits` count the sign, or unsigned. The width may be anything."""
 
     int_bits: int
     frac_bits: int
     rounding: str = "floor"
     overflow: str = "wrap"
+    signed: bool = True
 
     @cached_property
     def min(self) -> int:
         """The lowest raw value."""
-        return -(1 << (self.int_bits + self.frac_bits - 1))
+        return -self.max - 1 if self.signed else 0
 
     @cached_property
     def max(self) -> int:
         """The highest raw value."""
-        return -self.min - 1
+        return (1 << (self.int_bits + self.frac_bits - self.signed)) - 1
 
     def value(self, raw: int) -> Fraction:
         """The number that `raw` stands for."""
@@ -67,7 +68,7 @@ class Format:
         if self.min <= raw <= self.max:
             return Outcome(raw, False)
         match self.overflow:
-            case "wrap":
+            case "wrap" | "modular":
                 return Outcome((raw - self.min) % (self.max - self.min + 1) + self.min, True)
             case "saturate" | "flag":
                 return Outcome(self.min if raw < 0 else self.max, True)

@@ -1,6 +1,7 @@
 """The correctly rounded functions: mpmath, at whatever precision makes the rounding certain."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -35,8 +36,8 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
 
 def for_functions(format: Format) -> Format:
     """The policies that a function's result follows."""
-    overflow = "saturate" if format.overflow == "wrap" else format.overflow
-    return Format(format.int_bits, format.frac_bits, "half_up", overflow)
+    overflow = "saturate" if format.overflow in ("wrap", "modular") else format.overflow
+    return replace(format, rounding="half_up", overflow=overflow)
 
 
 def _cell(format: Format, number: Fraction) -> int:
@@ -75,7 +76,7 @@ def _estimate(
         arguments = [mpmath.mpf(x.numerator) / x.denominator for x in operands]
         function: Any = mpmath.power if name == "pow" else getattr(mpmath, name, None)
         value = mpmath.log(*arguments, 2) if name == "log2" else function(*arguments)
-        limit = 2**format.int_bits
+        limit = 2 ** (format.int_bits + 1 - format.signed)
         return Fraction(
             int(mpmath.ldexp(max(-limit, min(value, limit)), precision)), 1 << precision
         )

@@ -3,11 +3,12 @@
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from fxref._format import Format, Outcome
-from fxref._functions import FUNCTIONS, evaluate_function
+from fxref._functions import FUNCTIONS, evaluate_function, for_functions
 
 
 def _power_of_two(count: Fraction) -> int:
@@ -36,13 +37,16 @@ _EXACT: dict[str, Callable[..., Fraction | int]] = {
     "clamp": lambda x, low, high: min(max(x, low), high),
     "lerp": lambda a, b, t: a + (b - a) * t,
     "convert": lambda x: x,
+    "power": lambda x, n: x ** int(n),
+    "sign": lambda x: (x > 0) - (x < 0),
     "sum": sum,
+    "mean": lambda xs: Fraction(sum(xs)) / len(xs),
     "dot": lambda xs, ys: sum(x * y for x, y in zip(xs, ys, strict=True)),
 }
 
 
 def exact(name: str, *operands: Any) -> Fraction | int:
-    """An arithmetic operation on numbers (Fractions or ints; lists of them for `sum` and `dot`)."""
+    """An arithmetic operation on numbers (Fractions or ints; lists for `sum`, `mean` and `dot`)."""
     return _EXACT[name](*(Fraction(x) if isinstance(x, int) else x for x in operands))
 
 
@@ -51,5 +55,7 @@ def evaluate(name: str, format: Format, *operands: Any) -> Outcome:
     if name in FUNCTIONS:
         return evaluate_function(name, format, *map(Fraction, operands))
     if name == "rshift":
-        format = Format(format.int_bits, format.frac_bits, "floor", format.overflow)
+        format = replace(format, rounding="floor")
+    if name == "sign":
+        format = for_functions(format)
     return format.quantize(exact(name, *operands))

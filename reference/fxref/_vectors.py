@@ -1,4 +1,4 @@
-"""The twins of Vec2 and Vec3."""
+"""The twins of vectors, matrices and quaternions, and of what arrays do as a whole."""
 
 import math
 from collections.abc import Sequence
@@ -6,14 +6,16 @@ from fractions import Fraction
 from typing import Any
 
 from fxref._format import Format, Outcome
+from fxref._formulas import FORMULAS
 from fxref._functions import for_functions
 from fxref._operations import evaluate
 
 
-def evaluate_vector(
-    name: str, format: Format, a: Sequence[Fraction], b: Any = None
-) -> list[Outcome]:
-    """Each component of the result; just one if that is a scalar. Operands are numbers."""
+def evaluate_vector(name: str, format: Format, a: Sequence[Any], b: Any = None) -> list[Outcome]:
+    """Each component of the result, row by row; just one if that is a scalar. Operands are numbers,
+    and a matrix is a list of rows."""
+    if name in FORMULAS:
+        return [format.quantize(x) for x in FORMULAS[name](a, b)]
     match name:
         case "add" | "sub":
             return [evaluate(name, format, x, y) for x, y in zip(a, b, strict=True)]
@@ -36,7 +38,34 @@ def evaluate_vector(
             (x, y), c, s = a, format.value(cos.raw), format.value(sin.raw)
             turned = format.quantize(x * c - y * s), format.quantize(x * s + y * c)
             return [Outcome(raw, over or cos.overflowed or sin.overflowed) for raw, over in turned]
+        case "angle_to":
+            steps = _Steps(format)
+            u, w = steps("normalized", a), steps("normalized", b)
+            sine = steps("cross", u, w) if len(a) == 2 else steps("length", steps("cross", u, w))
+            return steps.ending([evaluate("atan2", format, *sine, *steps("dot", u, w))])
+        case "from_axis_angle":
+            steps = _Steps(format)
+            (half,) = steps("div", [b], 2)
+            cos, sin = (evaluate(function, format, half) for function in ("cos", "sin"))
+            axis = evaluate_vector("mul", format, steps("normalized", a), format.value(sin.raw))
+            steps.overflowed |= sin.overflowed
+            return steps.ending([cos, *axis])
     raise KeyError(name)
+
+
+class _Steps:
+    """Operations that are rounded in turn. An overflow in any counts for the result."""
+
+    def __init__(self, format: Format) -> None:
+        self.format, self.overflowed = format, False
+
+    def __call__(self, name: str, *operands: Any) -> list[Fraction]:
+        outcomes = evaluate_vector(name, self.format, *operands)
+        self.overflowed |= any(x.overflowed for x in outcomes)
+        return [self.format.value(x.raw) for x in outcomes]
+
+    def ending(self, outcomes: list[Outcome]) -> list[Outcome]:
+        return [Outcome(raw, overflowed or self.overflowed) for raw, overflowed in outcomes]
 
 
 def _signed_root(format: Format, sign: int, square: Fraction | int) -> Outcome:

@@ -17,7 +17,7 @@ FLAGGING = fx.Format(16, 16, overflow="flag")
 def at(function, text):
     source, first = inspect.getsourcelines(getattr(function, "py_func", function))
     (line,) = (n for n, line in enumerate(source, first) if text in line)
-    return rf"\({__file__}, line {line}\)$"
+    return rf"\({function.__code__.co_filename}, line {line}\)$"
 
 
 def has_lanes(function, *arguments):

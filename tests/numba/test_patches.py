@@ -6,9 +6,10 @@ import inspect
 import numpy as np
 import pytest
 from llvmlite import binding
-from numba import njit
+from numba import TypingError, njit, types
 from numba._dispatcher import compute_fingerprint
 from numba.core import compiler_lock, ir, ir_utils
+from numba.np.ufunc.array_exprs import RewriteArrayExprs
 
 from fxjit._llvm import folds
 from fxjit._numba import patches
@@ -66,6 +67,18 @@ def test_llvm_loses_the_sign_of_a_shifted_product():
 
     assert run(folds.fenced) == {2 * -7 >> 20}
     assert run(lambda module: module) != {2 * -7 >> 20}
+
+
+def test_numba_fails_in_its_own_way_on_our_arrays(monkeypatch):
+    monkeypatch.setattr(types.Function, "get_call_type", patches._numbas_call_type)
+    with pytest.raises(AttributeError):
+        njit(lambda a: np.triu(a))(Q.zeros(1))
+
+
+def test_numba_takes_our_comparison_for_its_ufunc(monkeypatch):
+    monkeypatch.setattr(RewriteArrayExprs, "_match_array_expr", patches._numbas_match)
+    with pytest.raises((NotImplementedError, TypingError)):
+        njit(lambda a: np.less(a, a))(Q.zeros(1))
 
 
 def test_numba_has_no_quick_type_for_an_array_of_ours():

@@ -16,7 +16,9 @@ def test_old_findings_stay_mended(line):
 
 
 def test_campaigns_visit_every_format():
-    assert len(set(all_layouts())) == (8 + 16 + 32 + 64) * 6 * 4
+    usual = [x for x in all_layouts() if len(x) == 4 and x[0] + x[1] in (8, 16, 32, 64)]
+    assert len(usual) == (8 + 16 + 32 + 64) * 6 * 5
+    assert len({(x[0] + x[1], len(x)) for x in all_layouts()}) == 63 * 2
 
 
 def test_every_fault_still_has_its_place():

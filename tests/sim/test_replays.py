@@ -83,7 +83,7 @@ def test_a_large_state_and_what_reading_it_leaves_behind(path):
     gc.disable()
     try:
         assert sim.diff(sim.load(path, 1, step=lambda state, inputs: None), state) == []
-        assert not any(isinstance(x, Recording) for x in gc.get_objects())
+        assert not any(type(x) is Recording for x in gc.get_objects())
     finally:
         gc.enable()
     report = sim.verify(path, lambda state, inputs: state.score[200_000:].fill(-1))

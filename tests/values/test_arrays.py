@@ -229,9 +229,8 @@ def test_array_equal():
 @pytest.mark.parametrize(
     "call",
     [
-        np.mean,
-        np.cumsum,
-        np.sign,
+        np.median,
+        np.cumprod,
         np.isfinite,
         np.linalg.norm,
         np.add.reduce,
@@ -246,7 +245,6 @@ def test_array_equal():
         lambda a: np.zeros_like(a, float),
         lambda a: operator.iadd(np.zeros(2, int), a),
         lambda a: np.zeros(2).__setitem__(..., a),
-        lambda a: a @ a,
         lambda a: a == [1, 2],
     ],
 )

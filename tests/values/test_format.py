@@ -42,9 +42,9 @@ def test_policies_make_formats_differ():
     assert len({Q, fx.Format(16, 16, rounding="ceil"), fx.Format(16, 16, overflow="flag")}) == 3
 
 
-@pytest.mark.parametrize("bits", [(0, 16), (16, 15), (17, -1), (64, 64)])
+@pytest.mark.parametrize("bits", [(0, 16), (1, 0), (33, 32), (17, -1)])
 def test_impossible_bits(bits):
-    with pytest.raises(ValueError, match="8, 16, 32 or 64"):
+    with pytest.raises(ValueError, match="from 2 to 64"):
         fx.Format(*bits)
 
 

@@ -64,9 +64,9 @@ def test_an_int_operand_must_fit_in_int64(x):
 
 
 @value_or_array
-def test_only_the_square_is_a_power(x):
+def test_an_exponent_is_an_int_from_0_to_4(x):
     assert np.array_equal(x**2, x * x)
-    for base, exponent in (x, 3), (x, 0.5), (x, Q(2)), (2, x):
+    for base, exponent in (x, 5), (x, -1), (x, 0.5), (x, Q(2)), (2, x):
         with pytest.raises(TypeError, match=r"fx\.pow"):
             _ = base**exponent
 
@@ -88,7 +88,7 @@ def test_a_function_loads_its_ints():
     assert fx.lerp(0, 10, Q("0.25")) == Q("2.5")
     for x in Q(1), Q.array([1]):
         with pytest.raises(OverflowError, match="does not fit"):
-            fx.clamp(x, 0, 100_000)
+            fx.lerp(x, 0, 100_000)
     with pytest.raises(TypeError, match="at least one"):
         fx.clamp(1, 2, 3)
 

@@ -66,7 +66,7 @@ def accurate_angle(spec: Spec, y: Int, x: Int, size_bits: int) -> Int:
 def accurate_atan2(spec: Spec, y: Int, x: Int) -> Int:
     bits = cordic.precision(spec)
     x = select((x == 0) & (y == 0), 1, x)
-    return accurate_angle(spec, y << bits, x << bits, bits + spec.bits)
+    return accurate_angle(spec, y << bits, x << bits, bits + spec.signed_bits)
 
 
 def accurate_atan(spec: Spec, x: Int) -> Int:

@@ -19,7 +19,7 @@ from fxjit._kernels.spec import Spec
 
 
 def precision(spec: Spec) -> int:
-    return 4 * spec.bits + 24
+    return 4 * spec.signed_bits + 24
 
 
 def rounded(spec: Spec, x: Int) -> Int:

@@ -29,7 +29,7 @@ GUARD = _TABLE_GUARD + _HEADROOM
 
 def exponent_bits(spec: Spec) -> int:
     """The fraction bits of the fast path's exponent."""
-    return spec.bits + _TABLE_GUARD + 2
+    return spec.signed_bits + _TABLE_GUARD + 2
 
 
 @public("exp2", np.exp2)
@@ -50,7 +50,7 @@ def exp(spec: Spec, x: Int) -> Result:
 
 def approximate_power(spec: Spec, exponent: Int) -> tuple[Int, Int]:
     """2^exponent with GUARD more bits than the format, and its error."""
-    table, bits = polynomials(_taylor, spec.bits + _TABLE_GUARD, 9), exponent_bits(spec)
+    table, bits = polynomials(_taylor, spec.signed_bits + _TABLE_GUARD, 9), exponent_bits(spec)
     shift, fraction = _split(spec, exponent, bits)
     error = ((table.error + 2) << _HEADROOM >> shift) + 2
     return table(fraction, bits) << _HEADROOM >> shift, error
@@ -58,7 +58,7 @@ def approximate_power(spec: Spec, exponent: Int) -> tuple[Int, Int]:
 
 def _bounded(spec: Spec, x: Int) -> Int:
     """An x beyond these bounds gives 0, or overflows, in either base."""
-    return clip(x, -(spec.frac_bits + 2) << spec.frac_bits, spec.int_bits << spec.frac_bits)
+    return clip(x, -(spec.frac_bits + 2) << spec.frac_bits, spec.signed_int_bits << spec.frac_bits)
 
 
 def _over_ln2(spec: Spec, x: Int, bits: int) -> Int:
@@ -68,8 +68,8 @@ def _over_ln2(spec: Spec, x: Int, bits: int) -> Int:
 
 def _split(spec: Spec, exponent: Int, bits: int) -> tuple[Int, Int]:
     """How far the result lies below 2^int_bits, in whole bits; and the exponent's fraction."""
-    exponent = clip(exponent, -(spec.frac_bits + 2) << bits, spec.int_bits << bits)
-    return spec.int_bits - (exponent >> bits), exponent & ((1 << bits) - 1)
+    exponent = clip(exponent, -(spec.frac_bits + 2) << bits, spec.signed_int_bits << bits)
+    return spec.signed_int_bits - (exponent >> bits), exponent & ((1 << bits) - 1)
 
 
 def _taylor(point: int, bits: int) -> Iterator[int]:
@@ -85,7 +85,7 @@ def accurate_power(spec: Spec, exponent: Int, is_negative: Int = False) -> Int:
     bits = cordic.precision(spec)
     shift, fraction = _split(spec, exponent, bits)
     power = cordic.exp(fraction * series.ln2(bits) >> bits, bits) >> shift
-    guard, error = bits - spec.bits, 1 << (spec.int_bits + 12)
+    guard, error = bits - spec.signed_bits, 1 << (spec.signed_int_bits + 12)
     return (negate_if(is_negative, power) + error + (1 << (guard - 1))) >> guard
 
 

@@ -50,7 +50,7 @@ def approximate_log2(spec: Spec, x: Int, bits: int) -> tuple[Int, int]:
 
 
 def _fraction_bits(spec: Spec) -> int:
-    return max(spec.bits, 32) - 1
+    return max(spec.signed_bits, 32) - 1
 
 
 def _split(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:

@@ -26,8 +26,8 @@ def nearest(
     """
     highest = approximation + (error + (1 << (guard - 1)))
     undecided = ((highest & ((1 << guard) - 1)) <= 2 * error) | doubtful
-    layout = _layout(spec.bits, spec.frac_bits)
-    return rarely(undecided, highest >> guard, 1 << spec.bits, accurate, layout, *operands)
+    layout = _layout(spec.signed_bits, spec.frac_bits)
+    return rarely(undecided, highest >> guard, 1 << spec.signed_bits, accurate, layout, *operands)
 
 
 def fit_result(spec: Spec, x: Int) -> Result:

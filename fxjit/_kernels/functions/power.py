@@ -18,7 +18,7 @@ from fxjit._kernels.spec import Spec
 @public("pow", np.power)
 def power(spec: Spec, x: Int, y: Int) -> Result:
     """x to the power y. A negative `x` needs a whole `y`; `pow(0, 0)` is 1."""
-    spare = spec.int_bits + 3
+    spare = spec.signed_int_bits + 3
     log2, log_error = logarithm.approximate_log2(
         spec, maximum(abs(x), 1), exponential.exponent_bits(spec) + spare
     )

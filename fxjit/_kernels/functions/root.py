@@ -27,7 +27,7 @@ def length(spec: Spec, x: Int, *others: Int) -> Result:
     total = square(x)
     for y in others:
         # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.
-        total = minimum(total, spec.min**2 - 1) + square(y)
+        total = minimum(total, (spec.max + 1) ** 2 - 1) + square(y)
     return fit_result(spec, nearest_root(total, 0))
 
 

@@ -35,7 +35,7 @@ def cos(spec: Spec, x: Int) -> Result:
 
 def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
     """x / (π/2), with `bits` fraction bits; within 2 units."""
-    return x * series.one_over_pi(bits + spec.int_bits) >> (spec.bits - 1)
+    return x * series.one_over_pi(bits + spec.signed_int_bits) >> (spec.signed_bits - 1)
 
 
 def _wave(spec: Spec, x: Int, quarters_ahead: int) -> tuple[Int, int]:

@@ -34,7 +34,9 @@ def tan(spec: Spec, x: Int) -> Result:
     angle = clip(minimum(abs(eighths), (2 << bits) - abs(eighths)), 0, 1 << bits)
     slope = tangent(angle, bits)
 
-    limit_bits = min(spec.int_bits, _TABLE_GUARD // 2)  # beyond, it overflows or is undecided
+    limit_bits = min(
+        spec.signed_int_bits, _TABLE_GUARD // 2
+    )  # beyond, it overflows or is undecided
     least = 1 << (precision - limit_bits)
     reciprocal = scaled_quotient(least, maximum(slope, least), limit_bits + spec.frac_bits + _GUARD)
     ceiling = (reciprocal >> (spec.frac_bits + _GUARD)) + 1

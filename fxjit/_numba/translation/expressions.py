@@ -19,7 +19,7 @@ from fxjit._ir.word import Int, Word
 from fxjit._kernels.rounding import nonzero
 from fxjit._llvm.numba_values import held_as, is_integer
 from fxjit._loops.iterations import HeldBack
-from fxjit._numba.formats import loaded
+from fxjit._numba.fusion import Fused
 from fxjit._numba.kinds import FixedArrayType, FixedType, RngType
 from fxjit._numba.recorded import RULES
 from fxjit._numba.symbols import Opaque, Range, View, fresh, is_plain, value_of, words_of
@@ -27,7 +27,8 @@ from fxjit._numba.translation import integers
 from fxjit._numba.translation.frames import METADATA, Frame
 from fxjit._numba.translation.sequences import items_of, numbered, zipped
 from fxjit._values.fixed import Fixed
-from fxjit._values.records import Record
+from fxjit._values.loading import loaded
+from fxjit._values.records import Record, Row
 
 Variables = dict[str, Any]
 Inline = Callable[[Frame, Sequence[Any]], Any]
@@ -255,6 +256,8 @@ class Evaluator:
             return tuple(args)
         if isinstance(callee, types.NumberClass) and isinstance(args[0], int | Word):
             return args[0]
+        if isinstance(callee, Fused):
+            self.refuse("works on whole arrays")
         if isinstance(callee, types.RecursiveCall):
             self.refuse("calls a function that calls itself")
         return self.apply(getattr(callee, "typing_key", callee), signature, args)
@@ -341,7 +344,9 @@ class Evaluator:
         if not source:
             return view.get(indices, self.recorder)
         (value,), target = source, view.part(indices, self.recorder)
-        if isinstance(value, tuple | Record) and len(target.axes) == 1:
+        if isinstance(value, View) and value.is_same(target):
+            return None  # the end of `array[i] += vector`
+        if isinstance(value, tuple | Row) and len(target.axes) == 1:
             self.recorder.raise_if(target.shape[0] != len(parts := tuple(value)), None)
             for n, part in enumerate(parts):
                 self.element(kind, target, n, part)

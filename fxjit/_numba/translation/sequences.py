@@ -9,7 +9,7 @@ from fxjit._ir.primitives import minimum, wrap
 from fxjit._ir.recording import active
 from fxjit._ir.word import Int
 from fxjit._numba.symbols import Range, View
-from fxjit._values.records import Record
+from fxjit._values.records import Row
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ def items_of(x: Any) -> Items | None:
         return Items(x.count, x.item, recorder.body)
     if isinstance(x, View):
         return Items(x.shape[0], lambda n: x.get((n,), recorder), recorder.body)
-    if isinstance(x, tuple | Record):
+    if isinstance(x, tuple | Row):
         return Items(len(parts := tuple(x)), parts.__getitem__, recorder.body, is_literal=True)  # type: ignore[arg-type]
     return None
 

@@ -1,0 +1,108 @@
+"""Bits and errors never depend on the number of threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fxjit as fx
+from fuzz.programs.running import eager_threads
+from fxjit._loops import threads
+from tests.numba.test_jit_errors import at
+from tests.support import plain, random_array
+
+Q = fx.Q16_16
+
+
+def survey(a, b):
+    total, best, where, last, mixed = Q(0), Q.max, -1, Q(0), 0
+    for i in range(len(a)):
+        x = fx.sqrt(a[i]) / b[i]
+        total, mixed = total + x, mixed ^ x.raw
+        if x >> 16 < best:
+            best, where = x >> 16, i
+        if a[i] < 2:
+            last = x
+        a[i] = x
+    return total, best, where, last, mixed
+
+
+def operands(n):
+    return abs(random_array(Q, n, bits=20)), abs(random_array(Q, n, 1, bits=20)) + 1
+
+
+@pytest.fixture
+def crews(monkeypatch):
+    """The number of helpers in each run."""
+    sizes, join = [], threads._Crew.join
+    monkeypatch.setattr(threads._Crew, "join", lambda x: (sizes.append(len(x.helpers)), join(x)))
+    return sizes
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_totals_and_errors(count, crews):
+    with eager_threads():
+        compiled = fx.jit(threads=count)(survey)
+        for n in 64, 65, 1000, 1027:
+            ours, pythons = operands(n), operands(n)
+            assert plain([compiled(*ours), ours]) == plain([survey(*pythons), pythons])
+        for negative, zero, error in (400, 401, ValueError), (990, 3, ZeroDivisionError):
+            a, b = operands(1000)
+            a[negative], b[zero], b[-1] = -1, 0, 0
+            with pytest.raises(error, match=at(survey, "sqrt")):
+                compiled(a, b)
+    assert max(crews) == count - 1
+
+
+def test_a_small_loop_takes_none_and_a_large_one_serves_several_callers(crews):
+    compiled, alone = fx.jit(threads=2, nogil=True)(survey), fx.jit(threads=1)(survey)
+    assert [x.explain(*operands(1)).loops[0].threaded for x in (compiled, alone)] == [True, False]
+    compiled(*operands(2000))
+    wanted = plain(alone(*operands(2_000_000)))
+    assert crews == []
+    with ThreadPoolExecutor(3) as pool:
+        assert (
+            list(pool.map(lambda n: plain(compiled(*operands(n))), [2_000_000] * 3)) == [wanted] * 3
+        )
+    assert crews == [1] * 3
+
+
+def test_a_whole_array_expression(crews):
+    a, b = operands(3000)
+    with eager_threads():
+        compiled = fx.jit(threads=2)(lambda a, b: fx.sqrt(a) / b)
+        assert np.array_equal(compiled(a, b), fx.sqrt(a) / b)
+        b[[1500, 2900]] = 0
+        with pytest.raises(ZeroDivisionError, match="index 1500"):
+            compiled(a, b)
+    assert crews == [1, 1]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fork_and_ctrl_c(python):
+    program = """
+        import os, signal, threading, time
+        import fxjit as fx
+
+        @fx.jit(threads=2)
+        def spin(a, rounds):
+            for i in range(len(a)):
+                x = a[i]
+                for _ in range(rounds):
+                    x = fx.sqrt(x + 2)
+                a[i] = x
+            return a[-1]
+
+        a = fx.Q16_16.zeros(100_000)
+        spin(a, 100)
+        if not (child := os.fork()):
+            os._exit(int(spin(a * 0, 100)))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            spin(fx.Q16_16.zeros(10**7), 100_000)  # which would take many minutes
+        except KeyboardInterrupt:
+            print("stopped", spin(a * 0, 100))
+    """
+    assert python(program).split() == ["2", "stopped", "2.0"]
