@@ -13,7 +13,16 @@ from llvmlite import binding
 
 from bench.harness import Row
 
-GROUPS = ("loops", "integration", "arithmetic", "functions", "simulation", "fuzzing")
+GROUPS = (
+    "loops",
+    "integration",
+    "arithmetic",
+    "arrays",
+    "models",
+    "functions",
+    "simulation",
+    "fuzzing",
+)
 
 
 def line(row: Row) -> str:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -20,6 +21,7 @@ Q = fx.Q16_16
 COUNT = 65_536
 BASELINE = "float64, @njit"
 
+_LIBM = "the C library"
 _FASTER: Target = ("at least", 1.5)
 _ANGLES, _LENGTHS, _PLANE = [(-100, 100)], [(0.001, 30_000)], [(-1000, 1000)] * 2
 
@@ -37,7 +39,7 @@ CASES: dict[str, tuple[Any, list[Any], Target]] = {
     "log": (np.log, _LENGTHS, _FASTER),
     "log2": (np.log2, _LENGTHS, _FASTER),
     "sqrt": (np.sqrt, _LENGTHS, ("at most", 2)),
-    "pow": (np.power, [(0.1, 10), (-4, 4)], ("at most", 2)),
+    "pow": (np.power, [(0.1, 10), (-4, 4)], ("at least", 1)),
 }
 
 
@@ -94,7 +96,7 @@ def _q16_16(name: str) -> Iterator[Row]:
     yield race.row(
         title, "fxjit", BASELINE, target, f"; fxjit is off by {error(fixed['fxjit'])} ulp"
     )
-    yield race.row(title, "fxjit", "NumPy float64")
+    yield race.row(title, "fxjit", "NumPy float64", ("at least", 1) if len(arrays) == 1 else None)
     if name in _IN_CRFIX:
         yield race.row(
             title, "fxjit", "crfix", ("at least", 5), f"; off by {error(peers['crfix'])} ulp"
@@ -137,9 +139,13 @@ def _in_a_users_loop(name: str) -> Row:
 
 def _q32_32(name: str) -> Row:
     arrays, floats = _inputs(name, fx.Q32_32)
-    contenders = {"fxjit": lambda: getattr(fx, name)(*arrays), BASELINE: _baseline(name, floats)}
-    target: Target | None = ("at most", 1.5) if name in ("sin", "cos") else None
-    return Race(contenders, COUNT, same_bits=False).row(f"Q32.32 {name}", "fxjit", BASELINE, target)
+    function, out = c_function("libm.c", f"map_{name}"), np.empty(COUNT)
+    contenders = {
+        "fxjit": lambda: getattr(fx, name)(*arrays),
+        _LIBM: function and partial(function, out, *floats, COUNT),
+    }
+    race = Race(contenders, COUNT, same_bits=False)
+    return race.row(f"Q32.32 {name}", "fxjit", _LIBM, ("at least", 1))
 
 
 _FIRST_CALLS = """

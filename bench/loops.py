@@ -6,8 +6,12 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 from time import process_time
 from typing import Any
@@ -25,6 +29,8 @@ _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+f
 
 def rows() -> Iterator[Row]:
     yield from _against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2))
+    yield from _against_floats(fx.Q32_32, ("at most", 1.75), ("at least", 0.8))
+    yield from _two_threads(fx.Q16_16)
     if platform.machine() == "x86_64":
         command = [sys.executable, "-m", "bench.loops"]
         for fields in json.loads(subprocess.check_output(command, env=os.environ | _AVX2)):
@@ -32,6 +38,7 @@ def rows() -> Iterator[Row]:
     for size in 8, 1_000_000:
         yield from _against_njit(fx.Q16_16, size)
     yield from _compiling(fx.Q16_16)
+    yield _second_start()
 
 
 def _repeated(program: Program, function: Callable[..., None] | None = None) -> Contender:
@@ -83,10 +90,49 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
             yield race.row(title, "fxjit", _C, of_c)
         yield race.row(title, "fxjit", _NJIT, ("at least", 1))
         for peer, found in ratios.items():
-            yield (row := race.row(title, "fxjit", peer))
+            has_target = (name, Q, peer) == ("cloth", fx.Q16_16, _FLOATS)
+            yield (row := race.row(title, "fxjit", peer, ("at least", 0.8) if has_target else None))
             found.append(row.ratio)
     for peer, target in (_FLOATS, of_floats), (_FASTMATH, None):
         yield Row(f"{Q} six loops, mean", peer, target, geometric_mean(ratios[peer]))
+
+
+def _two_threads(Q: fx.Format) -> Iterator[Row]:
+    """Two virtual cores can be one real one, and then C gains nothing either. Its control is two
+    whole runs side by side."""
+    sides = {
+        x: programs(Q, fx, fx.jit(threads=n), 10**6) for x, n in (("two", 2), ("one thread", 1))
+    }
+    for name in "nbody", "orbits":
+        program = sides["two"][name]
+        race = _race({x: _repeated(sides[x][name]) for x in sides}, program.items)
+        yield race.row(f"{Q} {name}, two threads", "two", "one thread", ("at least", 1.7))
+        alone, beside = (_in_c(name, Q, program) for _ in range(2))
+        with ThreadPoolExecutor(1) as pool:
+
+            def both(alone: Any = alone, beside: Any = beside) -> None:
+                other = pool.submit(beside)
+                alone()
+                other.result()
+
+            items = {"two": 2 * program.items, "one thread": program.items}
+            race = Race({"two": both, "one thread": alone}, items, False) if alone else race
+        yield race.row(f"{name} in C, two threads", "two", "one thread" if alone else _C)
+
+
+def _second_start() -> Row:
+    readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
+    example = readme.split("```python\n")[1].split("```")[0]
+    with tempfile.TemporaryDirectory() as folder:
+        scripts = {"example": example, "numba": "import numba"}
+        for name, text in scripts.items():
+            Path(folder, f"run_{name}.py").write_text(text)
+        run = partial(subprocess.run, check=True, capture_output=True)
+        race = Race(
+            {x: partial(run, [sys.executable, f"{folder}/run_{x}.py"]) for x in scripts}, 1, False
+        )
+    more = (race.nanoseconds("example") - race.nanoseconds("numba")) / 1e9
+    return Row("the README again, less import numba", "1 s", ("at most", 1), more)
 
 
 def _against_njit(Q: fx.Format, size: int) -> Iterator[Row]:

@@ -29,7 +29,7 @@ def _library(source: str, needs: str | None) -> ctypes.CDLL | None:
             "-fPIC",
             "-Wl,-Bsymbolic",
         ]
-        flags += [f"-l{needs}"] if needs else []
+        flags += [f"-l{needs}"] if needs else ["-lm"]
         subprocess.run(["cc", Path(__file__).parent / source, *flags, "-o", built], check=True)
         return ctypes.CDLL(str(built))
 

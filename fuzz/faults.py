@@ -198,15 +198,25 @@ def lanes_lose_a_carry_between_limbs(right: Function, terms: Any, shift: int) ->
     return [part for term in terms for part in right([term], shift)]
 
 
-@fault("_integrate.loops:euler", "every_policy and Q16.16", "integrator")
+@fault("_integrate.loops:stepping", "every_policy and Q16.16", "integrator")
 def the_position_moves_by_the_old_velocity(
-    right: Function, accel: Function, share: Function
+    right: Function, accel: Function, share: Function, _: Any
 ) -> Any:
-    def integrate(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+    def integrate(
+        p: Any,
+        v: Any,
+        args: Any,
+        spans: Any,
+        frames: Any,
+        start: int,
+        stop: int,
+        done: int,
+        steps: int,
+    ) -> None:
         for i in range(start, stop):
             x, u, own = share(p, v, args, i)
             for _ in range(steps):
-                x, u = x + u * dt, u + accel(x, u, *own) * dt
+                x, u = x + u * spans[0], u + accel(x, u, *own) * spans[0]
             p[i], v[i] = x, u
 
     return integrate

@@ -15,25 +15,35 @@ SECONDS_A_FORMAT = 6.0
 def draw(data: bytes, layout: Layout) -> Case:
     data = data.ljust(3, b"\0")
     bodies = data[1] % 140 + 1
-    return (layout, data[0] % 6, bodies, data[2] % bodies), draw_raws(data[3:], [layout] * 5)
+    return (
+        layout,
+        data[0] % 6,
+        bodies,
+        data[2] % bodies,
+        *["leapfrog"][data[0] & 64 :],
+    ), draw_raws(data[3:], [layout] * 5)
 
 
-def check(what: tuple[Layout, int, int, int], raws: list[int]) -> None:
-    layout, steps, bodies, odd_one = what
+def check(what: tuple[Any, ...], raws: list[int]) -> None:
+    layout, steps, bodies, odd_one, *named = what
+    method: Any = named[0] if named else "euler"
     Q, twin = both(layout)
     p, v, dt, k, c = map(Q.from_raw, raws)
 
     def in_python() -> tuple[int, int]:
-        x, u = p, v
+        x, u, h = p, v, dt / 2 if method == "leapfrog" else dt
         for _ in range(steps):
+            x = x + u * h if method == "leapfrog" else x
             u = u + fx.forces.damped_spring(x, u, k, c) * dt
-            x = x + u * dt
+            x = x + u * h
         return x.raw, u.raw
 
     def compiled() -> tuple[int, int]:
         start = Q.zeros((2, bodies))
         start[:, odd_one] = [p, v]
-        moved = fx.integrate(fx.forces.damped_spring, start[0], start[1], dt, steps, (k, c))
+        moved = fx.integrate(
+            fx.forces.damped_spring, start[0], start[1], dt, steps, (k, c), method=method
+        )
         ends = np.stack([x.raw for x in moved])
         assert not np.delete(ends, odd_one, axis=1).any(), "a still body moved"
         return int(ends[0, odd_one]), int(ends[1, odd_one])
@@ -44,10 +54,14 @@ def check(what: tuple[Layout, int, int, int], raws: list[int]) -> None:
     def accel(x: int, u: int) -> int:
         return apply("sub", apply("neg", apply("mul", k.raw, x)), apply("mul", c.raw, u))
 
-    oracle, _ = _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))
+    oracle, _ = _verdict(
+        lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps, method=method)
+    )
     twin = replace(twin, overflow="raise")  # which raises just when `flag` would flag
     overflows = (
-        _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps))[0]
+        _verdict(lambda: fxref.integrate(accel, twin, p.raw, v.raw, dt.raw, steps, method=method))[
+            0
+        ]
         is OverflowError
     )
     wanted = oracle, overflows and Q.overflow == "flag"

@@ -3,23 +3,31 @@
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, overload
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array
 from fxjit._integrate import schedule
+from fxjit._integrate.loops import Scheme
 from fxjit._integrate.plans import loop_for
 from fxjit._settings import mode
 from fxjit._values.array import FixedArray, changed_dtype
 from fxjit._values.base import Components, FixedPoint
-from fxjit._values.fixed import Fixed
+from fxjit._values.fixed import Fixed, Integer
 from fxjit._values.format import Format
 from fxjit._values.operands import mixed_formats, split
+from fxjit._values.records import in_format_of
 
 T = TypeVar("T", bound=Fixed | FixedArray | Components)
 
 
+Method = Literal["euler", "leapfrog"]
+
+_EULER = Scheme()
+
+
+@overload
 def integrate(
     accel: Callable[..., Any],
     p: T,
@@ -29,15 +37,50 @@ def integrate(
     args: Sequence[Any] = (),
     *,
     threads: int | None = None,
-) -> tuple[T, T]:
+    method: Method = "euler",
+    time: Fixed | Integer | None = None,
+    every: None = None,
+) -> tuple[T, T]: ...
+@overload
+def integrate(
+    accel: Callable[..., Any],
+    p: T,
+    v: T,
+    dt: Fixed,
+    steps: int,
+    args: Sequence[Any] = (),
+    *,
+    threads: int | None = None,
+    method: Method = "euler",
+    time: Fixed | Integer | None = None,
+    every: int,
+) -> tuple[FixedArray, FixedArray]: ...
+def integrate(
+    accel: Callable[..., Any],
+    p: Any,
+    v: Any,
+    dt: Fixed,
+    steps: int,
+    args: Sequence[Any] = (),
+    *,
+    threads: int | None = None,
+    method: Method = "euler",
+    time: Fixed | Integer | None = None,
+    every: int | None = None,
+) -> tuple[Any, Any]:
     """New positions and velocities after `steps` steps. For each independent body, each step is
 
-        v = v + accel(p, v, *args) * dt
-        p = p + v * dt
+        "euler"                             "leapfrog", where h = dt / 2
+                                            p = p + v * h
+        v = v + accel(p, v, *args) * dt     v = v + accel(p, v, *args) * dt
+        p = p + v * dt                      p = p + v * h
 
     `p` and `v` are values, or arrays of shape (n,). If they are vectors, or have shape (n, 2) or
     (n, 3), `accel` takes and returns vectors. Each of `args` is a value, a vector or an int, or an
     array of n of them. `accel` is any function that Numba can compile, with or without `@njit`.
+
+    With `time=t0` the call is `accel(p, v, t, *args)`: t is t0 + n * dt in step n, plus h for
+    leapfrog. With `every=k` the results gain a first axis: the states after 0, k, 2k, ... steps.
     `threads=None` uses every core that helps; neither the bits nor an error depend on it.
     """
     if type(dt) is not Fixed:
@@ -60,28 +103,61 @@ def integrate(
     is_brief = schedule.is_brief(bodies, steps)
     make = np.ndarray.copy if is_brief else _empty_like
     p_end, v_end = format._array(make(p_start)), format._array(make(v_start))
-    loop = loop_for(accel, p_end, dt, args)
+    scheme = _EULER
+    spans: tuple[Fixed, ...] = (dt,)
+    frames: Any = ()
+    if method != "euler" or time is not None or every is not None:
+        scheme, spans = _scheme(method, time, every), _spans(dt, method, time)
+        frames = () if every is None else _frames(format, every, steps, p_start, v_start)
+    loop = loop_for(accel, p_end, dt, args, scheme)
 
     def advance(start: int, stop: int, done: int, more: int) -> None:
         if not done:  # by the thread that goes on with them, while they are in its cache
-            p_end._raw[start:stop], v_end._raw[start:stop] = (
-                p_start[start:stop],
-                v_start[start:stop],
-            )
-        loop(p_end, v_end, dt, args, start, stop, more)
+            p_end._raw[start:stop] = p_start[start:stop]
+            v_end._raw[start:stop] = v_start[start:stop]
+        loop(p_end, v_end, args, spans, frames, start, stop, done, more)
 
     if is_brief:
         with suppress(Exception):  # the scheduler will meet it again, and name the body
-            loop(p_end, v_end, dt, args, 0, bodies, steps)
+            loop(p_end, v_end, args, spans, frames, 0, bodies, 0, steps)
             bodies = 0
     if bodies:
         schedule.run(advance, range(bodies), steps, threads)
+    if frames:
+        return (frames[1][:, 0], frames[2][:, 0]) if single else frames[1:]
     if not single:
-        return p_end, v_end  # type: ignore[return-value]
-    return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))  # type: ignore[union-attr]
+        return p_end, v_end
+    return (p_end[0], v_end[0]) if type(p) is Fixed else (p.at(p_end, 0), p.at(v_end, 0))
 
 
 integrate.__module__ = "fxjit"
+
+
+def _scheme(method: object, time: object, every: object) -> Scheme:
+    if method not in get_args(Method):
+        raise ValueError(f"method is 'euler' or 'leapfrog', not {method!r}")
+    return Scheme(method == "leapfrog", time is not None, every is not None)
+
+
+def _spans(dt: Fixed, method: Method, time: Any) -> tuple[Fixed, ...]:
+    spans = (dt, dt / 2) if method == "leapfrog" else (dt,)
+    if time is None:
+        return spans
+    if not isinstance(time, Fixed | int | np.integer):
+        raise TypeError(
+            f'time must be a value such as Q("0.5"), or an int, not {type(time).__name__}'
+        )
+    return *spans, in_format_of(dt, time)
+
+
+def _frames(format: Format, every: Any, steps: int, *starts: Array) -> tuple[Any, ...]:
+    every = _count("every", every, 1)
+    if steps % every:
+        raise ValueError(f"every must divide steps, but {every} does not divide {steps}")
+    histories = [np.empty((steps // every + 1, *x.shape), x.dtype) for x in starts]
+    for history, start in zip(histories, starts, strict=True):
+        history[0] = start
+    return min(every, 2**63 - 1), *map(format._array, histories)
 
 
 def _raws(name: str, x: Any, format: Format) -> Array:

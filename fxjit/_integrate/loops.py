@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,48 @@ from fxjit._values.vectors import VECTORS
 Loop = Callable[..., None]
 
 
-def euler(accel: Callable[..., Any], share: Callable[..., Any]) -> Loop:
-    def integrate(p: Any, v: Any, dt: Any, args: Any, start: int, stop: int, steps: int) -> None:
+class Scheme(NamedTuple):
+    is_leapfrog: bool = False
+    has_time: bool = False
+    has_frames: bool = False
+
+
+def stepping(accel: Callable[..., Any], share: Callable[..., Any], scheme: Scheme) -> Loop:
+    """`spans` is dt and, where the scheme has them, half of that and t0. `frames` is the steps
+    between two, and an array each for `p` and `v`. The bodies have had `done` steps."""
+    is_leapfrog, has_time, has_frames = scheme  # Numba drops the branches that these rule out
+
+    def integrate(
+        p: Any,
+        v: Any,
+        args: Any,
+        spans: Any,
+        frames: Any,
+        start: int,
+        stop: int,
+        done: int,
+        steps: int,
+    ) -> None:
+        dt = spans[0]
+        h = spans[1] if is_leapfrog else dt
         for i in range(start, stop):
             x, u, own = share(p, v, args, i)
-            for _ in range(steps):
-                u = u + accel(x, u, *own) * dt
-                x = x + u * dt
+            if has_frames:
+                frame, since = divmod(done, frames[0])
+            for n in range(steps):
+                if is_leapfrog:
+                    x = x + u * h
+                if has_time:
+                    t = spans[-1] + (done + n) * dt
+                    u = u + accel(x, u, t + h if is_leapfrog else t, *own) * dt
+                else:
+                    u = u + accel(x, u, *own) * dt
+                x = x + u * h
+                if has_frames:
+                    since += 1
+                    if since == frames[0]:
+                        frame, since = frame + 1, 0
+                        frames[1][frame][i], frames[2][frame][i] = x, u
             p[i], v[i] = x, u
 
     return integrate

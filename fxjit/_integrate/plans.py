@@ -13,12 +13,12 @@ from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from fxjit import forces
-from fxjit._integrate.loops import Loop, euler, sharer
+from fxjit._integrate.loops import Loop, Scheme, sharer, stepping
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import type_of
 from fxjit._numba.frozen import fingerprint
 from fxjit._numba.helpers import new_twin
-from fxjit._numba.kinds import FixedType, RecordType, fixed_type, record_type
+from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, fixed_type, record_type
 from fxjit._numba.pipeline import PlainPipeline
 from fxjit._settings import mode
 from fxjit._values.base import Components
@@ -39,11 +39,14 @@ class _Call:
     code: Hashable
     kinds: tuple[types.Type, ...]  # of p, dt and each of args
     sizes: tuple[int, ...]  # as `sharer` takes them
+    scheme: Scheme
     accel: Any = field(compare=False)
 
 
-def loop_for(accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...]) -> Loop:
-    """`p` is a new array, as the loop's `v` must be."""
+def loop_for(
+    accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...], scheme: Scheme
+) -> Loop:
+    """`p` is a new array, as the loop's `v` and its frames must be."""
     function = getattr(accel, "py_func", accel)
     if not isinstance(function, FunctionType):
         raise AccelError(
@@ -52,9 +55,9 @@ def loop_for(accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...]) 
         )
     kinds, sizes = tuple(map(_type_of, (p, dt, *args))), tuple(map(_size_of, (p, p, *args)))
     if mode.interpreting or numba.config.DISABLE_JIT:
-        _check_count(function, len(args))
-        return euler(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes))
-    return _cached(_Call(fingerprint(accel), kinds, sizes, accel)).entry_point  # type: ignore[no-any-return]
+        _check_count(function, len(args), scheme)
+        return stepping(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes), scheme)
+    return _cached(_Call(fingerprint(accel), kinds, sizes, scheme, accel)).entry_point  # type: ignore[no-any-return]
 
 
 def _type_of(x: Any) -> types.Type:
@@ -76,26 +79,31 @@ def _body_type(column: types.Type, size: int) -> types.Type:
 
 @lru_cache(_MOST_PLANS)
 def _cached(call: _Call) -> Any:
-    return compiled(call.accel, call.kinds, call.sizes)
+    return compiled(call.accel, call.kinds, call.sizes, call.scheme)
 
 
-def compiled(accel: Any, kinds: tuple[types.Type, ...], sizes: tuple[int, ...]) -> Any:
+def compiled(
+    accel: Any, kinds: tuple[types.Type, ...], sizes: tuple[int, ...], scheme: Scheme
+) -> Any:
     """Numba's result of compiling the loop."""
     function, (column, value, *args) = getattr(accel, "py_func", accel), kinds
-    _check_count(function, len(args))
+    _check_count(function, len(args), scheme)
     callee, is_own = function, function.__module__ == forces.__name__
     if not is_own:
         # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
         options = {**getattr(accel, "targetoptions", {}), "parallel": False, "_nrt": True}
         callee = new_twin(accel, options, PlainPipeline)
         bodies = tuple(map(_body_type, (column, column, *args), sizes))
-        _check_types(callee, bodies[0], bodies)
+        _check_types(callee, bodies[0], bodies[:2] + (value,) * scheme.has_time + bodies[2:])
     # Uncounted references cannot leak.
     options = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-    loop = CPUDispatcher(euler(callee, sharer(sizes)), {}, options, PlainPipeline)
+    loop = CPUDispatcher(stepping(callee, sharer(sizes), scheme), {}, options, PlainPipeline)
     if is_own:
-        keep_on_disk(loop, lambda args: (f"{function.__name__}{args}{sizes}", ""))
-    signature = column, column, value, types.Tuple(args), types.int64, types.int64, types.int64
+        keep_on_disk(loop, lambda args: (f"{function.__name__}{args}{sizes}{scheme}", ""))
+    spans = types.UniTuple(value, 1 + scheme.is_leapfrog + scheme.has_time)
+    history = FixedArrayType(column.format, column.raw.copy(ndim=column.raw.ndim + 1))
+    frames = types.Tuple([types.int64, history, history] * scheme.has_frames)
+    signature = column, column, types.Tuple(args), spans, frames, *[types.int64] * 4
     try:
         loop.compile(signature)
     except NumbaError as error:
@@ -103,12 +111,12 @@ def compiled(accel: Any, kinds: tuple[types.Type, ...], sizes: tuple[int, ...]) 
     return loop.overloads[signature]
 
 
-def _check_count(function: FunctionType, count: int) -> None:
+def _check_count(function: FunctionType, count: int, scheme: Scheme) -> None:
     try:
-        inspect.signature(function).bind(*range(2 + count))
+        inspect.signature(function).bind(*range(2 + scheme.has_time + count))
     except TypeError as error:
         raise AccelError(
-            f"accel gets p, v and the {count} in args, which "
+            f"accel gets p, v{', t' * scheme.has_time} and the {count} in args, which "
             f"{function.__name__}{inspect.signature(function)} cannot take: {error}"
         ) from None
 

@@ -34,3 +34,22 @@ def test_libfixmath_is_judged():
     lines = output.splitlines()
     assert (status, lines[0]) == (0, "mul: no error found"), output
     assert any(line.startswith("sin(") and "off by" in line for line in lines)
+
+
+def figures(module, tmp_path):
+    status, output = run(module, "--plot", tmp_path / "plot.png")
+    assert status == 0, output
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    return [float(line.split(": ")[1].split()[0]) for line in output.splitlines()]
+
+
+def test_the_signal_chain_is_as_clean_as_16_bits_allow(tmp_path):
+    decibels, steps = figures("examples.signal_chain", tmp_path)
+    assert 88 < decibels < 92.2  # one rounding of a half-scale sine leaves 92.1
+    assert steps < 1.5
+
+
+def test_the_box_flips_and_keeps_its_energy(tmp_path):
+    flips, drift = figures("examples.tumbling", tmp_path)
+    assert flips >= 3
+    assert drift < 1e-5
