@@ -1,11 +1,12 @@
 """Many kernels compiled at once, through Numba's LLVM pipeline but without its front end.
 
-That is quick enough for a campaign to work through the formats. Each is compiled twice by the lane
-loop: for one lane, and for vectors.
+That is quick enough for a campaign to work through the formats. Each is compiled by the lane loop
+for one lane, for vectors, and for vectors that share one of the operands.
 """
 
 import ctypes
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -23,7 +24,7 @@ from fxjit._loops.iterations import Iterations, new_index
 from fxjit._loops.lanes import lane_loop
 
 Kernel = tuple[Call, tuple[Spec, ...]]  # and what holds each operand
-Compiled = Callable[..., list[int]]  # the raw result and the fault: as scalars, then in lanes
+Compiled = Callable[..., list[list[int]]]  # the raw result and the fault, in each of those ways
 
 INT64 = Spec(64, 0, "floor", "wrap")
 _FAULTS = Spec(8, 0, "floor", "wrap")
@@ -31,11 +32,22 @@ _FAULTS = Spec(8, 0, "floor", "wrap")
 
 def compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:
     lanes = 2 * target().register_lanes
-    loops = [_Loop(*kernel, count) for kernel in kernels for count in (1, lanes)]
+    ways = {
+        (call, specs): [
+            _Loop(call, specs, 1),
+            _Loop(call, specs, lanes),
+            *(_Loop(call, specs, lanes, n) for n in range(len(specs)) if len(specs) == 2),
+        ]
+        for call, specs in kernels
+    }
+    loops = [loop for own in ways.values() for loop in own]
     for loop, function in zip(loops, compiled_together([x.program for x in loops]), strict=True):
         loop.function = function
-    pairs = zip(kernels, loops[::2], loops[1::2], strict=True)
-    return {kernel: lambda *raws, a=a, b=b: a(raws) + b(raws) for kernel, a, b in pairs}
+    return {kernel: partial(_run_all, own) for kernel, own in ways.items()}
+
+
+def _run_all(loops: Sequence["_Loop"], *raws: int) -> list[list[int]]:
+    return [loop(raws) for loop in loops]
 
 
 class _Loop:
@@ -43,7 +55,10 @@ class _Loop:
 
     function: Callable[[object, object], int]
 
-    def __init__(self, call: Call, specs: tuple[Spec, ...], lanes: int) -> None:
+    def __init__(
+        self, call: Call, specs: tuple[Spec, ...], lanes: int, shared: int | None = None
+    ) -> None:
+        self.shared = shared
         dtypes = [x.dtype for x in (*specs, call.spec, _FAULTS)]
         self.buffers: list[Any] = [(as_ctypes_type(x) * lanes)() for x in dtypes]
         self.turns, self.done = cycle(range(lanes)), (ctypes.c_int64 * 1)()
@@ -59,7 +74,8 @@ class _Loop:
             for x, y in zip(self.buffers, dtypes, strict=True)
         )
         index, recorder = new_index(), Recorder()
-        raw, fault = call(*map(wrapped, specs, (recorder.item(x, (index,)) for x in operands)))
+        raws = (recorder.item(x, (0 if n == shared else index,)) for n, x in enumerate(operands))
+        raw, fault = call(*map(wrapped, specs, raws))
         recorder.store(Element(results, (index,)), wrapped(call.spec, raw))
         recorder.store(Element(faults, (index,)), fault)
         iterations = Iterations(index, lanes, tuple(recorder.body))
@@ -67,7 +83,7 @@ class _Loop:
 
     def __call__(self, raws: Sequence[int]) -> list[int]:
         lane = next(self.turns)
-        for buffer, raw in zip(self.buffers, raws, strict=False):
-            buffer[lane] = raw
+        for n, raw in enumerate(raws):
+            self.buffers[n][0 if n == self.shared else lane] = raw
         self.function(None, self.done)
         return [x[lane] for x in self.buffers[-2:]]

@@ -105,9 +105,8 @@ def pythons_verdict(function: Callable[..., Any], operands: Sequence[Any]) -> Ve
 
 
 def compare(oracle: Verdict, python: Verdict, compiled: Compiled, raws: Sequence[int]) -> None:
-    raw, fault, lane_raw, lane_fault = compiled(*raws)
-    scalar, lanes = _verdict(raw, fault), _verdict(lane_raw, lane_fault)
-    assert oracle == python == scalar == lanes, f"{oracle=} {python=} {scalar=} {lanes=}"
+    ways = [_verdict(*outcome) for outcome in compiled(*raws)]
+    assert {python, *ways} == {oracle}, f"{oracle=} {python=} compiled={ways}"
 
 
 def _verdict(raw: int, fault: int) -> Verdict:

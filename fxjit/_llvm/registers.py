@@ -54,7 +54,7 @@ class Registers:
     def spread(self, x: Int, bits: int = 64) -> ir.Value:
         """At least the low `bits` bits."""
         value = self._number(x, True, 32 if bits <= 32 else 64)
-        if bits <= 32 or not isinstance(x, Word) or self.demands.width(x) == 64:
+        if bits <= 32 or not isinstance(x, Word) or self.demands.width(x) >= 64:
             return value
         return extended(self.build, value, 32, x.low < 0)
 
@@ -154,7 +154,7 @@ class Registers:
             return constant(
                 self.types[is_spread], (x & 0xFFFFFFFF) * 0x100000001 if is_halves else x
             )
-        source, is_wide = self.layouts.source(x), bits == 64 and self.demands.width(x) == 64
+        source, is_wide = self.layouts.source(x), bits == 64 and self.demands.width(x) >= 64
         assert isinstance(source, Word)
         if (key := (source, is_spread, is_wide)) not in self.scalars.shared:
             self.scalars.shared[key] = [self._converted(source, is_spread, is_wide)]

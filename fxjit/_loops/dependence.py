@@ -74,6 +74,10 @@ def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
         for access in (x for x in nested(loop.body) if isinstance(x, Load | Store)):
             if moves.touches(element(access).indices):
                 found.in_memory |= stored & {element(access).array.address}
+    for store in (x for x in iterations.accesses() if isinstance(x, Store)):
+        place = element(store)
+        if place.array.address in found.in_memory and not paths.changes.touches(place.indices):
+            found.tangled.setdefault(place.array.address, (store, store))  # it cannot be carried
     return found
 
 
