@@ -155,13 +155,18 @@ def a_square_root_is_floored(right: Function, x: Int, bits: int) -> Any:
 @fault("_kernels.functions.polynomials:Polynomials.__init__", sweep=("sin", 0))
 def one_table_entry_is_slightly_off(right: Function, self: Any, *args: Any) -> None:
     right(self, *args)
-    self.table.rows[77][0] += 1 << 8
+    self.table.rows[7][0] += 1 << 8
     self.table = Table(self.table.rows)
 
 
 @fault("_kernels.functions.nearest:nearest", sweep=("log", 0))
-def near_ties_are_not_sent_to_cordic(right: Function, x: Int, guard: int, *_: Any) -> Any:
-    return x + (1 << guard - 1) >> guard
+def near_ties_are_not_sent_to_cordic(
+    right: Function, estimate: Function, tries: Any, accurate: Function, *operands: Any
+) -> Any:
+    if tries[1:]:
+        return right(estimate, tries, accurate, *operands)
+    value, guard, _ = estimate(*operands, tries[0])
+    return value + (1 << guard - 1) >> guard
 
 
 @fault("_kernels.functions.series:one_over_pi", "error_bound and cos", sweep=("cos", 2**30))

@@ -66,7 +66,7 @@ def draw_raws(data: bytes, layouts: Sequence[Layout]) -> list[int]:
     for n, layout in enumerate(layouts):
         how, word = _OPERAND.unpack_from(data, n * _OPERAND.size)
         low, high, bits, frac_bits, special = _facts(layout)
-        end, nudge, other = low if word & 1 else high, (word >> 1) % 3 - 1, raws[-1] or 1
+        end, nudge, other = (low or 1) if word & 1 else high, (word >> 1) % 3 - 1, raws[-1] or 1
         match how & 7:
             case 0:
                 raw = word

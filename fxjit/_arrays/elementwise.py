@@ -18,9 +18,9 @@ from fxjit._arrays.chunks import (
 )
 from fxjit._arrays.faults import act_on
 from fxjit._arrays.loops import ArrayLoop, array_loop, is_interpreted, row_loop
-from fxjit._ir import program
+from fxjit._ir import assume, program
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import Int
+from fxjit._ir.word import Int, cone
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
 from fxjit._kernels.overflow import wrapped
@@ -131,7 +131,11 @@ def _iterations(
 ) -> Iterations:
     index, recorder = new_index(), Recorder()
     raws = [recorder.item(x, (index,)) if isinstance(x, program.Array) else x for x in operands]
-    result, fault = call(*map(_in_range, specs, raws))
+    result, fault = call(
+        *(assume(x, y.min, y.max) if y else x for x, y in zip(raws, specs, strict=True))
+    )
+    if any(x.op in ("table", "rarely") for x in cone([result])):  # only those index memory
+        result, fault = call(*map(_in_range, specs, raws))
     faults.record(recorder, fault, call.spec)
     recorder.store(program.Element(out, (index,)), result)
     return Iterations(index, out.shape[0], tuple(recorder.body))

@@ -88,7 +88,9 @@ def with_words(
     )
 
 
-def quickest_on_threads(iterations: Iterations, most: int | None) -> tuple[Program, Threads]:
+def quickest_on_threads(iterations: Iterations, most: int | None) -> tuple[Program, Threads | None]:
+    if most == 1:
+        return quickest(iterations), None
     shared, register_lanes = sharing(iterations, may_overlap=False), target().register_lanes
     loop = sliced(shared, quickest(iterations).lanes, [])
     each = cost.of_program(loop.program, register_lanes, cost.LONG).each / loop.program.lanes
@@ -99,6 +101,8 @@ def quickest(iterations: Iterations) -> Program:
     """On lanes, unless scalars are quicker, as they can be for 64-bit formats."""
     shared, lasts = sharing(iterations, may_overlap=False), [x.last for x in iterations.carried]
     register_lanes = target().register_lanes
-    program = lane_loop(shared, cost.lanes_for(iterations, register_lanes), lasts)
+    # Arrays are long, and these loops small, so they can have more in flight than a user's.
+    lanes = cost.lanes_for(iterations, register_lanes, few_steps=10 * register_lanes)
+    program = lane_loop(shared, lanes, lasts)
     each = cost.of_program(program, register_lanes, cost.LONG).each / program.lanes
     return program if each < cost.as_written(iterations, cost.LONG) else lane_loop(shared, 1, lasts)

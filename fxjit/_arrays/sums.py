@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from fxjit._arrays.chunks import Array, at_index, chunks, loop_dtype, rows_type, run_type
 from fxjit._arrays.faults import act_on
 from fxjit._arrays.loops import ArrayLoop, array_loop, is_interpreted
-from fxjit._ir import program
+from fxjit._ir import program, wrap
 from fxjit._ir.program import Carried, Element, Loop
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, leaf
@@ -37,9 +37,12 @@ class Ending(NamedTuple):
     is_mean: bool = False
 
     @property
-    def is_modular(self) -> bool:
+    def low_bits(self) -> int | None:
+        """32 or 64, if so many of a sum's bits decide the result."""
         shift = self.frac_bits - self.spec.frac_bits
-        return not self.is_mean and needs_only_low_bits(self.spec, shift)
+        if self.is_mean or not needs_only_low_bits(self.spec, shift):
+            return None
+        return 32 if shift + self.spec.bits <= 32 else 64
 
     def __call__(self, exact: Int, terms: Int) -> Result:
         if self.is_mean:
@@ -68,7 +71,7 @@ def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
             (done,) = _side_by_side(ending, dtypes)((out.reshape(-1), *rows))
         for n in range(done, out.size):
             index: Any = np.unravel_index(n, out.shape)
-            exact = _exact([x[(*index, ...)] for x in factors], budget, ending.is_modular)
+            exact = _exact([x[(*index, ...)] for x in factors], budget, ending.low_bits)
             out[index], fault = ending(exact, terms)
             if fault:
                 act_on(fault, spec, at_index(np.unravel_index(start + n, result.shape)))
@@ -92,37 +95,39 @@ def _as_rows(factor: Array, sums: int, terms: int, budget: int) -> Array | None:
         return None
 
 
-def _exact(factors: Sequence[Array], budget: int, is_modular: bool) -> int:
+def _exact(factors: Sequence[Array], budget: int, low_bits: int | None) -> int:
     found = 0
     for runs in chunks(factors, factors[0].shape, budget):
         if is_interpreted():
             found += sum(map(math.prod, zip(*(run.tolist() for run in runs), strict=True)))
             continue
-        loop = _along(tuple(run.dtype for run in runs), is_modular)
+        loop = _along(tuple(run.dtype for run in runs), low_bits)
         for start in range(0, len(runs[0]), total.MOST_TERMS):
             _, *limbs = loop(tuple(run[start : start + total.MOST_TERMS] for run in runs))
             found += total.joined(limbs)  # type: ignore[assignment]
     return found
 
 
-def limbs(term: Int, is_modular: bool) -> tuple[Carried, ...]:
+def limbs(term: Int, low_bits: int | None) -> tuple[Carried, ...]:
     """What a loop carries to sum up to `MOST_TERMS` of these."""
-    words = [leaf("limb", -(2**63), 2**63 - 1) for _ in total.limbs_of(term, is_modular)]
-    return tuple(Carried.of(x, 0, y) for x, y in zip(words, total.added(words, term), strict=True))
+    bits, terms = low_bits or 64, [term] if low_bits else total.limbs_of(term)
+    words = [leaf("limb", -(1 << bits - 1), (1 << bits - 1) - 1) for _ in terms]
+    return tuple(Carried.of(x, 0, wrap(x + y, bits)) for x, y in zip(words, terms, strict=True))
+
+
+def one_sum(low_bits: int | None, *factors: program.Array) -> Iterations:
+    """Its lanes take the terms."""
+    index, recorder = new_index(), Recorder()
+    term = reduce(operator.mul, (recorder.item(x, (index,)) for x in factors))
+    return Iterations(index, factors[0].shape[0], tuple(recorder.body), limbs(term, low_bits))
 
 
 @cache
-def _along(dtypes: tuple[np.dtype[Any], ...], is_modular: bool) -> ArrayLoop:
-    """Its lanes take the terms of one sum."""
-
-    def write(*factors: program.Array) -> Iterations:
-        index, recorder = new_index(), Recorder()
-        term = reduce(operator.mul, (recorder.item(x, (index,)) for x in factors))
-        return Iterations(index, factors[0].shape[0], tuple(recorder.body), limbs(term, is_modular))
-
+def _along(dtypes: tuple[np.dtype[Any], ...], low_bits: int | None) -> ArrayLoop:
+    write = partial(one_sum, low_bits)
     kinds = list(map(run_type, dtypes))
     count = len(write(*(described(x, "factor")[0] for x in kinds)).carried)  # type: ignore[arg-type]
-    return array_loop(write, kinds, f"one sum {is_modular}", count)
+    return array_loop(write, kinds, f"one sum {low_bits}", count)
 
 
 def sum_each(
@@ -135,7 +140,7 @@ def sum_each(
         Recorder(),
         Recorder(),
     )
-    sums = limbs(term(inner, index, n), ending.is_modular)
+    sums = limbs(term(inner, index, n), ending.low_bits)
     recorder.add(
         Loop(terms > 0, (Carried.of(n, 0, n + 1), *sums), tuple(inner.body), n + 1 < terms, terms)
     )

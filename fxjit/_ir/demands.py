@@ -44,6 +44,8 @@ class Demands:
                 return width_for(max(held_bits(x), bounds(count)[1] + 1))
             case "shl", (_, Word() as count):
                 return max(self.width(word), width_for(count.high + 1))
+            case "table", _ if word.detail[0].is_short:
+                return 32
             case "quotient" | "root" | "table" | "rarely", _:
                 return max(self.width(word), 64)
         return self.width(word)

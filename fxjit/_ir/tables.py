@@ -7,6 +7,8 @@ from typing import NamedTuple
 from fxjit._ir.primitives import assume, wrap
 from fxjit._ir.word import Int, Word, step
 
+SHORT_BITS = 5  # of the index of a table that vector registers can hold
+
 
 class _Field(NamedTuple):
     """Some bits of a column, and their place in a packed row."""
@@ -19,11 +21,14 @@ class _Field(NamedTuple):
 
 
 class Table:
-    """Rows of ints of any size. Compiled, a row is packed into as few 64-bit words as will do."""
+    """Rows of ints of any size. Compiled, a row is packed into as few 64-bit words as will do; or
+    if the table is short and its numbers are too, into a 32-bit word for each."""
 
     def __init__(self, rows: Sequence[Sequence[int]]) -> None:
         self.rows = rows
         self.ranges = [(min(column), max(column)) for column in zip(*rows, strict=True)]
+        are_narrow = all(-(2**31) <= low <= high < 2**31 for low, high in self.ranges)
+        self.is_short = are_narrow and len(rows) <= 1 << SHORT_BITS
 
     def __repr__(self) -> str:
         return f"table of {len(self.rows)}"
@@ -33,6 +38,10 @@ class Table:
             assert index >= 0
             return self.rows[index]
         assert 0 <= index.low < index.high < len(self.rows)
+        if self.is_short:
+            return [
+                step("table", *ends, index, detail=(self, n)) for n, ends in enumerate(self.ranges)
+            ]
         row: list[Int] = [0] * len(self.ranges)
         for column, position, bits, word, offset in self._fields:
             packed = step("table", -(2**63), 2**63 - 1, index, detail=(self, word))
@@ -42,11 +51,13 @@ class Table:
     @cached_property
     def width(self) -> int:
         """The words in a packed row."""
-        return 1 + max(field.word for field in self._fields)
+        return len(self.ranges) if self.is_short else 1 + max(x.word for x in self._fields)
 
     @cached_property
     def packed(self) -> list[int]:
-        """The words of each row in turn, as int64s."""
+        """The words of each row in turn, as signed numbers."""
+        if self.is_short:
+            return [x for row in self.rows for x in row]
         words = []
         for row in self.rows:
             packed, rest = [0] * self.width, list(row)

@@ -1,7 +1,6 @@
 """Exact sums, kept as several int64s that vector units can add to without carries."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from fxjit._ir import Int, bounds, wrap
 from fxjit._kernels.faults import Result
@@ -14,23 +13,16 @@ MOST_TERMS = 1 << 30
 LIMB_BITS = 32
 
 
-def limbs_of(term: Int, is_modular: bool = False) -> list[Int]:
-    """What a term adds to each int64, lowest first. `MOST_TERMS` of them cannot overflow it, unless
-    only the sum's low 64 bits matter."""
-    if is_modular or max(map(abs, bounds(term))) <= 1 << LIMB_BITS:
+def limbs_of(term: Int) -> list[Int]:
+    """What a term adds to each int64, lowest first. `MOST_TERMS` of them cannot overflow it."""
+    if max(map(abs, bounds(term))) <= 1 << LIMB_BITS:
         return [term]
     return [term & ((1 << LIMB_BITS) - 1), *limbs_of(term >> LIMB_BITS)]
 
 
 def added(limbs: Sequence[Int], term: Int) -> list[Int]:
-    """One limb takes the whole term."""
-    terms = limbs_of(term, len(limbs) == 1)
-    return [wrap(a + b, 64) for a, b in zip_longest(limbs, terms, fillvalue=0)]
-
-
-def carried(limbs: Sequence[Int]) -> list[Int]:
-    """The same sum, with room for `MOST_TERMS` more in all but the last limb."""
-    whole, top = joined(limbs), LIMB_BITS * (len(limbs) - 1)
+    """With every carry made. The last limb wraps."""
+    whole, top = joined(limbs) + term, LIMB_BITS * (len(limbs) - 1)
     lower = (whole >> n & (1 << LIMB_BITS) - 1 for n in range(0, top, LIMB_BITS))
     return [*lower, wrap(whole >> top, 64)]
 

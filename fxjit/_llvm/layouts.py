@@ -13,10 +13,11 @@ from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step
 from fxjit._ir.program import Load, Run, Store
 from fxjit._ir.word import Int, Word, is_boolean
+from fxjit._llvm.target import target
 
 _LOOP_WEIGHT = 16
 _TO_CHANGE = {True: 1, False: 2}  # instructions for a register of packed lanes, by where it goes
-_PACKED_STEPS = ("lt", "eq", "bit_length")
+_PACKED_STEPS = ("lt", "eq", "bit_length", "table")
 
 
 class Layouts:
@@ -65,7 +66,9 @@ class Layouts:
                 self._use(step.place.item.bits == 64, step.values)
 
     def _only_layout(self, word: Word) -> bool | None:
-        if self.demands.span(word) == 64 or word.op == "bit_length":
+        if self.demands.span(word) == 64 or (
+            word.op == "bit_length" and not target().has_mask_registers
+        ):
             return True
         is_by_lane = word.op in ("shl", "shr") and isinstance(word.operands[1], Word)
         return False if is_by_lane or word.op in (*_PACKED_STEPS, "park") else None

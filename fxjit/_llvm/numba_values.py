@@ -3,7 +3,7 @@
 A type of fxjit's says in `raw` which of Numba's own it is held as.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fxjit._llvm.basics import I64, resized
+from fxjit._llvm.basics import I64, either, resized
 
 Context: TypeAlias = Any  # Numba's target context
 
@@ -59,6 +59,15 @@ def assembled(
     if is_integer(raw) and not isinstance(raw, types.Literal):
         return build.trunc(next(words), context.get_value_type(raw))
     return context.get_constant_generic(build, raw, getattr(raw, "literal_value", None))
+
+
+def either_way(
+    build: ir.IRBuilder,
+    value: ir.Value,
+    if_set: Callable[[], ir.Value],
+    otherwise: Callable[[], ir.Value],
+) -> ir.Value:
+    return either(build, cgutils.is_not_null(build, value), if_set, otherwise)
 
 
 def if_clear(build: ir.IRBuilder, value: ir.Value) -> Any:

@@ -2,19 +2,25 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from fxjit._ir.tables import Table
-from fxjit._llvm.basics import I64, item, on_stack, shuffled
+from fxjit._llvm.basics import I32, I64, call, item, on_stack, shuffled
+from fxjit._llvm.target import target
 
-_PAIR = ir.VectorType(I64, 2)
+_LOAD_BITS = 128
+_REGISTER = ir.VectorType(I32, 16)
 
 
 def row(build: ir.IRBuilder, table: Table, index: ir.Value) -> list[ir.Value]:
-    """Its packed words. `index` is an int64, or a vector of them."""
-    rows = build.bitcast(_global(build.module, table), ir.ArrayType(I64, table.width).as_pointer())
+    """Its packed words. `index` is an int64, or a vector of such words."""
+    kind = I32 if table.is_short else I64
+    if table.is_short and index.type != I64 and target().has_mask_registers:
+        return [_picked(build, column, index) for column in zip(*table.rows, strict=True)]
+    rows = build.bitcast(_global(build.module, table), ir.ArrayType(kind, table.width).as_pointer())
 
     def word(index: ir.Value, n: int) -> ir.Value:
         return build.gep(rows, [index, I64(n)])
@@ -23,21 +29,42 @@ def row(build: ir.IRBuilder, table: Table, index: ir.Value) -> list[ir.Value]:
         return [build.load(word(index, n)) for n in range(table.width)]
     # A load for each lane and a transposition. Gathers are no faster on any CPU, and several
     # times slower on those patched against Downfall.
-    lanes = on_stack(build, index)
+    lanes, piece = on_stack(build, index), ir.VectorType(kind, _LOAD_BITS // kind.width)
     indices = [build.load(item(build, lanes, n)) for n in range(index.type.count)]
     columns = []
-    for done in range(0, table.width, 2):
-        pairs = [build.bitcast(word(x, done), _PAIR.as_pointer()) for x in indices]
-        pieces = [build.load(x, align=8) for x in pairs]
-        while len(pieces) > 2:
-            both = range(2 * pieces[0].type.count)
-            pieces = [shuffled(build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)]
-        columns += [shuffled(build, range(n, 2 * len(indices), 2), *pieces) for n in range(2)]
+    for done in range(0, table.width, piece.count):
+        pieces = [
+            build.load(build.bitcast(word(x, done), piece.as_pointer()), align=4) for x in indices
+        ]
+        whole = _joined(build, pieces)
+        columns += [
+            shuffled(build, range(n, whole.type.count, piece.count), whole)
+            for n in range(piece.count)
+        ]
     return columns[: table.width]
 
 
+def _picked(build: ir.IRBuilder, column: Sequence[int], index: ir.Value) -> ir.Value:
+    """One instruction of AVX-512 picks sixteen of 32 numbers."""
+    padded, count = [*column, *[0] * (32 - len(column))], _REGISTER.count
+    low, high = _REGISTER(padded[:count]), _REGISTER(padded[count:])
+    parts = [shuffled(build, range(n, n + count), index) for n in range(0, index.type.count, count)]
+    name = "llvm.x86.avx512.vpermi2var.d.512"
+    return _joined(build, [call(build, name, _REGISTER, low, x, high) for x in parts])
+
+
+def _joined(build: ir.IRBuilder, pieces: list[ir.Value]) -> ir.Value:
+    while len(pieces) > 1:
+        both = range(2 * pieces[0].type.count)
+        pieces = [shuffled(build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)]
+    return pieces[0]
+
+
 def _global(module: ir.Module, table: Table) -> ir.GlobalVariable:
-    data = struct.pack(f"={len(table.packed)}q8x", *table.packed)  # a pair may reach past a row
+    layout = (
+        f"={len(table.packed)}{'i' if table.is_short else 'q'}16x"  # a load may reach past a row
+    )
+    data = struct.pack(layout, *table.packed)
     # Named by content, so that the linker keeps one copy.
     name = f"fxjit_table_{hashlib.sha256(data).hexdigest()[:16]}"
     if name not in module.globals:

@@ -60,14 +60,15 @@ class Vectors(Registers):
                 return build.mul(*(self._factor(x, factors, demands.needed(word)) for x in factors))
             case "quotient" | "root", operands:
                 return floats.ratio(build, word, [self.spread(x, held_bits(x)) for x in operands])
-            case "bit_length", (Word() as x,) if x.low > 0 and x.high < 2**51:
+            case "bit_length", (Word() as x,) if is_spread and x.low > 0 and x.high < 2**51:
                 return floats.bit_length(build, self.spread(x, held_bits(x)), x)
-            case "bit_length", _ if span == 32:
+            case "bit_length", _ if is_spread and span == 32:
                 return self.unpack(plain_step(build, word, demands, self.packed))
             case "table", (index,):
                 table, n = word.detail
                 if (key := (table, index)) not in self.scalars.shared:
-                    self.scalars.shared[key] = tables.row(build, table, self.spread(index))
+                    lanes = self.spread(index) if is_spread else self.packed(index)
+                    self.scalars.shared[key] = tables.row(build, table, lanes)
                 return self.scalars.shared[key][n]
             case "rarely", _:
                 return self._rarely(word)

@@ -32,6 +32,7 @@ _OTHER_STEP = 0.35
 _ACCESS = 0.8
 SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
 
+LIGHT = 24  # cycles an iteration
 _KNOWN_ROUNDS = 1000
 _UNKNOWN_ROUNDS = 16  # where a guess that is too high would make a small loop pay for threads
 _CALL = 30  # of a lane loop
@@ -50,7 +51,7 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
     def of_word(word: Word) -> float:
         each, words = _STEPS.get(word.op, _OTHER_STEP), needs.span(word) / 64
         if is_varying(word):
-            return each * words * registers + program.lanes * (word.op == "table")
+            return each * words * registers + program.lanes * (word.op == "table" and words > 0.5)
         return float(each * math.ceil(words) ** (2 if word.op == "mul" else 1))
 
     def of_step(step: Step) -> float:
@@ -135,11 +136,11 @@ def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:
     return minimum(count * real, 1 << 42) * sixteenths >> 4, all(are_known)
 
 
-def lanes_for(iterations: Iterations, register_lanes: int) -> int:
+def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) -> int:
     """Enough registers in flight to hide latency, and few enough to compile quickly."""
     is_varying = Varying(iterations.body, [iterations.index, *(x.word for x in iterations.carried)])
     steps = [x for x in cone(words_in(iterations.body, iterations.carried)) if is_varying(x)]
     size = sum(x.op not in ("wrap", "assume") for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
-    registers = 8 if size <= 24 else 4 if size <= (300 if has_loops else 120) else 2
+    registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
     return registers * register_lanes

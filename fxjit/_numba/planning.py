@@ -21,7 +21,6 @@ _WORTH_TAKING_TURNS = 0.6  # of the time as written
 _TIE = 1.35
 _HEAVY_ROUND = 50  # cycles
 _SHORT_ROUNDS = 8
-_LIGHT = 24  # cycles an iteration
 _FEWEST_IN_A_GROUP = 3
 
 
@@ -47,7 +46,7 @@ class _Candidate:
         self.lanes = cost.lanes_for(iterations, target().register_lanes)
         self.as_written = cost.as_written(iterations, cost.LONG)
         # Heavy bodies are worth a group of which a few lanes work, and lose little to its masks.
-        self.is_light = self.as_written <= _LIGHT
+        self.is_light = self.as_written <= cost.LIGHT
         self.is_inlined = is_nested and self.is_light
         is_threaded = frame.threads != 1 and not self.is_inlined and can_be_sliced(self.sharing)
         self.threads = frame.threads if is_threaded else 1

@@ -1,11 +1,11 @@
-"""Sums and sums of products in compiled code, as plain loops over limbs.
+"""Sums and sums of products in compiled code, kept in limbs.
 
 Each function gives its result and whether all went well. If not, Python names the cause.
 """
 
-import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,26 +14,27 @@ from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import overload, register_jitable
 
-from fxjit._arrays.loops import in_rows
+from fxjit._arrays.loops import in_rows, quickest
 from fxjit._arrays.matrices import FEWEST_COLUMNS, row_of_product
-from fxjit._arrays.sums import Ending
-from fxjit._ir import Int
+from fxjit._arrays.sums import Ending, one_sum
+from fxjit._ir import Int, clip, wrap
 from fxjit._ir.recording import active
 from fxjit._ir.word import leaf
 from fxjit._kernels import faults, total
 from fxjit._kernels.total import MOST_TERMS
-from fxjit._llvm import Builder, Value
+from fxjit._llvm import Builder, Value, calls
 from fxjit._llvm.numba_values import Context, flattened, held_as, if_clear, is_integer
 from fxjit._numba.define import Typed, define, delegate
 from fxjit._numba.kinds import FixedArrayType, format_of
 from fxjit._numba.recorded import on_words
 from fxjit._numba.replaying import replay
-from fxjit._numba.symbols import View
+from fxjit._numba.symbols import View, fresh
 from fxjit._numba.whole import is_array
 from fxjit._values.format import Format
 from fxjit._values.products import padding
 
 register_jitable(padding)
+_inlined = register_jitable(forceinline=True, _nrt=False)  # for short sums in a loop
 
 
 def checked(
@@ -69,27 +70,48 @@ def _ending(Q: Format, factors: Any, is_mean: Any = False) -> Ending:
     return Ending(Q._spec, sum(x.frac_bits for x in formats), bool(is_mean))
 
 
-def _term(factors: tuple[View, ...], i: Int) -> Int:
-    return math.prod(active().item(x.array, (i,)) for x in factors)
-
-
 @on_words
 def _zero(Q: Format, factors: tuple[View, ...], count: Int | None) -> tuple[Int, ...]:
-    """`count` is None but for a mean."""
-    if _ending(Q, factors, count is not None).is_modular:
+    """Limbs with room for any sum of these. `count` is None but for a mean."""
+    if _ending(Q, factors, count is not None).low_bits:
         return (0,)
-    largest = math.prod(max(map(abs, x.array.item.range)) for x in factors)
-    return (0,) * (len(total.limbs_of(leaf("term", -largest, largest))) + 1)
+    return (0,) * (sum(x.array.item.bits for x in factors) // total.LIMB_BITS + 2)
 
 
 @on_words
-def _added(limbs: tuple[Int, ...], factors: tuple[View, ...], i: Int) -> tuple[Int, ...]:
-    return tuple(total.added(limbs, _term(factors, i)))
+def _added(limbs: tuple[Int, ...], more: tuple[Int, ...]) -> tuple[Int, ...]:
+    return tuple(total.added(limbs, total.joined(more)))
 
 
 @on_words
-def _carried(limbs: tuple[Int, ...]) -> tuple[Int, ...]:
-    return tuple(total.carried(limbs))
+def _with(limbs: tuple[Int, ...], x: Any) -> tuple[Int, ...]:
+    return tuple(total.added(limbs, x.raw))
+
+
+def _stretch(Q: Format, factors: Any, count: int | None, start: int) -> Any:
+    """Compiled only: the limbs of the sum of up to `MOST_TERMS` terms, from `start` on."""
+
+
+@define(_stretch)
+@cache
+def _type_stretch(own: Any, factors: types.BaseTuple, count: types.Type, _: types.Type) -> Typed:
+    (views, words), start = fresh(factors, "factor"), leaf("start", 0, 2**63 - 1)
+    length = clip(views[0].shape[0] - start, 0, MOST_TERMS)
+    rests = [
+        replace(
+            x.array, address=wrap(x.array.address + start * x.array.strides[0], 64), shape=(length,)
+        )
+        for x in views
+    ]
+    program = quickest(one_sum(_ending(own.format, views, count != types.none).low_bits, *rests))
+    result = types.UniTuple(types.int64, len(program.outputs) - 1)
+
+    def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
+        given = dict(zip(words, flattened(context, builder, factors, args[1]), strict=True))
+        _, *limbs = calls.call(context, builder, program, given | {start: args[3]}, None, True)
+        return context.make_tuple(builder, result, limbs)
+
+    return result, codegen
 
 
 @on_words
@@ -101,15 +123,11 @@ def _ended(Q: Format, limbs: Any, factors: tuple[View, ...], count: Int | None) 
     return Q._value(raw), fault <= faults.FLAGGED
 
 
-@register_jitable
+@_inlined
 def _sum(Q: Format, factors: Any, count: int | None) -> Any:
-    limbs, start, length = _zero(Q, factors, count), 0, len(factors[0])
-    while length - start > MOST_TERMS:
-        for i in range(start, start + MOST_TERMS):
-            limbs = _added(limbs, factors, i)
-        limbs, start = _carried(limbs), start + MOST_TERMS
-    for j in range(np.uint64(start), np.uint64(length)):  # unsigned, so that it is vectorised
-        limbs = _added(limbs, factors, j)
+    limbs = _zero(Q, factors, count)
+    for start in range(0, len(factors[0]), MOST_TERMS):
+        limbs = _added(limbs, _stretch(Q, factors, count, start))
     return _ended(Q, limbs, factors, count)
 
 
@@ -152,14 +170,14 @@ def running(a: Any) -> Any:
     Q, terms = a.format, (_flat(a),)
     out, limbs = Q.zeros(a.size), _zero(Q, terms, None)
     for i in range(a.size):
-        limbs = _added(limbs if (i + 1) % MOST_TERMS else _carried(limbs), terms, i)
+        limbs = _with(limbs, terms[0][i])
         out[i], is_done = _ended(Q, limbs, terms, None)
         if not is_done:
             return out, False
     return out, True
 
 
-@register_jitable
+@_inlined
 def dot(Q: Format, a: Any, b: Any) -> Any:
     return _sum(Q, (a, b), None) if len(a) == len(b) else (Q.min, 0)
 

@@ -17,16 +17,18 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 
-from fxjit._arrays.loops import quickest, quickest_on_threads
+from fxjit._arrays.loops import quickest_on_threads
 from fxjit._ir import Int, Word, select, wrap
-from fxjit._ir.program import Array, Element, Flag, Raise
+from fxjit._ir.program import Array, Element, Flag, Program, Raise, mapped
 from fxjit._ir.recording import recording
+from fxjit._ir.steps import Substitution
 from fxjit._ir.word import leaf
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm import Builder, Value, calls
 from fxjit._llvm.inputs import item_of
 from fxjit._llvm.numba_values import (
     Context,
+    either_way,
     flattened,
     held_as,
     if_clear,
@@ -35,8 +37,10 @@ from fxjit._llvm.numba_values import (
     scratch,
 )
 from fxjit._llvm.programs import computed
-from fxjit._loops import broadcasting
+from fxjit._loops import broadcasting, cost
+from fxjit._loops.independence import sharing
 from fxjit._loops.iterations import Iterations, new_index
+from fxjit._loops.lanes import lane_loop
 from fxjit._numba.define import Typed, delegate
 from fxjit._numba.kinds import FixedArrayType, FixedType, fixed_type
 from fxjit._numba.recorded import typed_run
@@ -49,6 +53,7 @@ from fxjit._values.numpy_calls import store
 from fxjit._values.operands import FLOAT_ADVICE, apply, mixed_formats
 
 _INT64 = -(2**63), 2**63 - 1
+_FEWEST_FOR_LANES = 8
 
 
 class Step(NamedTuple):
@@ -151,13 +156,27 @@ class _Rows:
                 array.address + sum(map(operator.mul, axes, array.strides)), 64
             )
             of_row[row.strides[0]] = array.strides[-1]
-        program, threads = (
-            (quickest(self.iterations), None)
-            if self.threads == 1
-            else quickest_on_threads(self.iterations, self.threads)
+
+        def each_row(program: Program, threads: calls.Threads | None = None) -> Value:
+            return calls.each_row(
+                context, builder, axes, of_row, program, self.count, given, False, threads
+            )
+
+        if cost.as_written(self.iterations, cost.LONG) > cost.LIGHT:
+            return each_row(*quickest_on_threads(self.iterations, self.threads))
+        # So light a loop gains from lanes only where it need not gather them.
+        sizes = {x.strides[0]: x.item.size for x in (self.out, *self.sources.values())}
+        is_dense = reduce(
+            operator.and_,
+            (of_row[x] == size for x, size in sizes.items()),
+            count >= _FEWEST_FOR_LANES,
         )
-        return calls.each_row(
-            context, builder, axes, of_row, program, self.count, given, False, threads
+        dense = replace(self.iterations, body=mapped(self.iterations.body, Substitution(sizes)))  # type: ignore[arg-type]
+        return either_way(
+            builder,
+            computed(builder, [is_dense], given)[0],
+            lambda: each_row(*quickest_on_threads(dense, self.threads)),
+            lambda: each_row(lane_loop(sharing(self.iterations, may_overlap=False), 1, ())),
         )
 
 

@@ -59,7 +59,9 @@ def convolve(a: object, b: object, mode: str = "full", into: FormatBase | None =
         raise ValueError(f"{NOT_A_MODE}, not {mode!r}")
     taps, signal = sorted(signals, key=len)
     before, after = padding(len(taps), MODES.index(mode))
-    padded = np.zeros(before + len(signal) + after, signal.dtype)
+    # Lanes have 32 bits. To widen each sample once is quicker, if nothing needs its range.
+    is_widened = ending.low_bits == 32 and signal.itemsize < 4
+    padded = np.zeros(before + len(signal) + after, np.int32 if is_widened else signal.dtype)
     padded[before : before + len(signal)] = signal
     windows = sliding_window_view(padded, len(padded) - len(taps) + 1)
     return into._wrap(_product(ending, taps[None, ::-1], windows, (), windows.shape[1:]))

@@ -159,9 +159,9 @@ def test_the_fast_path_keeps_its_error_bound(name, F, data):
     """A bound that is too tight would show in only one result in millions."""
     claims = []
 
-    def spy(approximation, guard, error, *args, **options):
-        claims.append((approximation, guard, error))
-        return nearest.nearest(approximation, guard, error, *args, **options)
+    def spy(estimate, tries, accurate, *operands):
+        claims.extend(estimate(*operands, precision) for precision in tries)
+        return nearest.nearest(estimate, tries, accurate, *operands)
 
     operands = data.draw(arguments(name, F))
     with pytest.MonkeyPatch.context() as patch:
@@ -171,14 +171,15 @@ def test_the_fast_path_keeps_its_error_bound(name, F, data):
             name == "pow" and not operands[0]
         ):
             return
-    ((approximation, guard, error),) = claims
+    assert claims
     with mpmath.workprec(300):
         exact = EXACT[name](*(mpmath.ldexp(x.raw, -F.frac_bits) for x in operands))
         exact = mpmath.ldexp(exact, F.frac_bits)
         # The exponentials stop at a quarter of an ulp, and an error of an ulp is never trusted.
         floor = 0.25 if name in ("exp", "exp2", "pow") else 0
-        if floor <= abs(exact) <= F.max.raw and error < 2**guard:
-            assert abs(mpmath.ldexp(exact, guard) - approximation) <= error
+        for value, guard, error in claims:
+            if floor <= abs(exact) <= F.max.raw and error < 2**guard:
+                assert abs(mpmath.ldexp(exact, guard) - value) <= error
 
 
 @pytest.mark.parametrize("name", [name for name in UFUNCS if UFUNCS[name].nin == 1])

@@ -1,8 +1,7 @@
 """atan2 and atan.
 
-The smaller part over the larger is a ratio from 0 to 1, which a table covers: cubics in 4 KB for
-Q16.16. Symmetry gives the other seven octants. The error is the table's, and 1 unit each for the
-ratio, π/2 and π.
+The smaller part over the larger is a ratio from 0 to 1, which a table covers. Symmetry gives the
+other seven octants. The error is the table's, and 1 unit each for the ratio, π/2 and π.
 """
 
 from collections.abc import Iterator
@@ -13,33 +12,40 @@ import numpy as np
 from fxjit._ir import Int, maximum, minimum, negate_if, scaled_quotient, select
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
+
+_ROUGH = 29
 
 
 @public("atan2", np.arctan2)
 def atan2(spec: Spec, y: Int, x: Int) -> Result:
     """The angle of the point (x, y), from −π to π. It is 0 at the origin."""
-    approximation, error = approximate_angle(y, x, spec.frac_bits + GUARD)
-    return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan2, spec, y, x))
+    return fit_result(
+        spec, nearest(_estimate_atan2, precisions(spec, _ROUGH), accurate_atan2, spec, y, x)
+    )
 
 
 @public("atan", np.arctan)
 def atan(spec: Spec, x: Int) -> Result:
     """The arctangent, from −π/2 to π/2."""
-    approximation, error = approximate_angle(x, 1 << spec.frac_bits, spec.frac_bits + GUARD)
-    return fit_result(spec, nearest(approximation, GUARD, error, accurate_atan, spec, x))
+    return fit_result(
+        spec, nearest(_estimate_atan, precisions(spec, _ROUGH), accurate_atan, spec, x)
+    )
 
 
-def approximate_angle(y: Int, x: Int, bits: int) -> tuple[Int, int]:
-    """The angle of (x, y) with `bits` fraction bits, and its error."""
+def _estimate_atan(spec: Spec, x: Int, bits: int) -> Estimate:
+    return _estimate_atan2(spec, x, 1 << spec.frac_bits, bits)
+
+
+def _estimate_atan2(spec: Spec, y: Int, x: Int, bits: int) -> Estimate:
     arc, rise, run = polynomials(_taylor, bits), abs(y), abs(x)
     ratio = scaled_quotient(minimum(rise, run), maximum(maximum(rise, run), 1), bits)
-    angle = arc(ratio, bits)
+    angle = arc(minimum(ratio, (1 << bits) - 1), bits)
     angle = select(rise > run, series.pi(bits - 1) - angle, angle)
-    return _in_quadrant(angle, y, x, bits), arc.error + 3
+    return Estimate(_in_quadrant(angle, y, x, bits), bits - spec.frac_bits, arc.error + 3)
 
 
 def _in_quadrant(angle: Int, y: Int, x: Int, bits: int) -> Int:

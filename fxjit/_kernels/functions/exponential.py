@@ -1,8 +1,8 @@
 """exp2 and exp.
 
-A table gives 2^u on [0, 1] to 13 bits more than the widest result has: cubics in 8 KB for Q16.16.
-The exponent's whole part is a shift, which scales the error with the result. The error is the
-table's, 2 units for the exponent (4 of its finer units, times a slope below 1.4), and the shift's.
+A table gives 2^u for the exponent's fraction, and its whole part says how many of those bits are
+guard bits. The error is the table's, and 2 units for the exponent (4 of its finer units, times a
+slope below 1.4).
 
 A result can be exactly a tie, as exp2(-17) is in Q16.16, which no finite precision could settle. So
 the accurate path takes a result that is within its own error of a tie to be that tie.
@@ -13,47 +13,49 @@ from itertools import count
 
 import numpy as np
 
-from fxjit._ir import Int, clip, negate_if
+from fxjit._ir import Int, clip, maximum, negate_if
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import fit_result, nearest
+from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
 
-_TABLE_GUARD = 13
-_HEADROOM = 8  # more guard bits, lest the shift's own error be the main one for small results
-
-GUARD = _TABLE_GUARD + _HEADROOM
+EXPONENT_GUARD = 2  # the exponent's fraction bits beyond the table's
 
 
-def exponent_bits(spec: Spec) -> int:
-    """The fraction bits of the fast path's exponent."""
-    return spec.signed_bits + _TABLE_GUARD + 2
+def tries(spec: Spec) -> tuple[int, int]:
+    """The table's precisions. The first fits a lane, and settles all but the largest results."""
+    return min(max(spec.signed_bits + 8, 29), 60), max(spec.signed_bits, 16) + 20
 
 
 @public("exp2", np.exp2)
 def exp2(spec: Spec, x: Int) -> Result:
     """2 to the power `x`."""
-    power, error = approximate_power(
-        spec, _bounded(spec, x) << (exponent_bits(spec) - spec.frac_bits)
-    )
-    return fit_result(spec, nearest(power, GUARD, error, accurate_exp2, spec, x))
+    return fit_result(spec, nearest(_estimate_exp2, tries(spec), accurate_exp2, spec, x))
 
 
 @public("exp", np.exp)
 def exp(spec: Spec, x: Int) -> Result:
     """e to the power `x`."""
-    power, error = approximate_power(spec, _over_ln2(spec, x, exponent_bits(spec)))
-    return fit_result(spec, nearest(power, GUARD, error, accurate_exp, spec, x))
+    return fit_result(spec, nearest(_estimate_exp, tries(spec), accurate_exp, spec, x))
 
 
-def approximate_power(spec: Spec, exponent: Int) -> tuple[Int, Int]:
-    """2^exponent with GUARD more bits than the format, and its error."""
-    table, bits = polynomials(_taylor, spec.signed_bits + _TABLE_GUARD, 9), exponent_bits(spec)
+def _estimate_exp2(spec: Spec, x: Int, precision: int) -> Estimate:
+    exponent = _bounded(spec, x) << precision + EXPONENT_GUARD >> spec.frac_bits
+    return estimate_power(spec, exponent, precision)
+
+
+def _estimate_exp(spec: Spec, x: Int, precision: int) -> Estimate:
+    return estimate_power(spec, _over_ln2(spec, x, precision + EXPONENT_GUARD), precision)
+
+
+def estimate_power(spec: Spec, exponent: Int, precision: int) -> Estimate:
+    """2^exponent. With fewer guard bits than 1 it is undecided whatever its value."""
+    table, bits = polynomials(_taylor, precision, 9), precision + EXPONENT_GUARD
     shift, fraction = _split(spec, exponent, bits)
-    error = ((table.error + 2) << _HEADROOM >> shift) + 2
-    return table(fraction, bits) << _HEADROOM >> shift, error
+    guard = maximum(shift + precision - spec.signed_bits, 1)
+    return Estimate(table(fraction, bits), guard, table.error + 2)
 
 
 def _bounded(spec: Spec, x: Int) -> Int:

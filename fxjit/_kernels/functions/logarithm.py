@@ -1,7 +1,7 @@
 """log2 and log.
 
 Counting leading zeros splits x, exactly, into a power of 2 and a factor from 1 to 2, which a table
-covers: cubics in 4 KB for Q16.16. The error is the table's, and for log 2 more units for the
+covers. The error is the table's, and for log 2 more units for the
 multiple of ln 2.
 """
 
@@ -13,19 +13,20 @@ import numpy as np
 from fxjit._ir import Int, assume, bit_length, maximum, select
 from fxjit._kernels.faults import NOT_POSITIVE, Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
+
+_ROUGH = 27
 
 
 @public("log2", np.log2)
 def log2(spec: Spec, x: Int) -> Result:
     """The base-2 logarithm. ValueError unless `x` is positive."""
     positive = maximum(x, 1)
-    approximation, error = approximate_log2(spec, positive, spec.frac_bits + GUARD)
     raw, fault = fit_result(
-        spec, nearest(approximation, GUARD, error, accurate_log2, spec, positive)
+        spec, nearest(estimate_log2, precisions(spec, _ROUGH), accurate_log2, spec, positive)
     )
     return raw, select(x > 0, fault, NOT_POSITIVE)
 
@@ -33,20 +34,26 @@ def log2(spec: Spec, x: Int) -> Result:
 @public("log", np.log)
 def log(spec: Spec, x: Int) -> Result:
     """The natural logarithm. ValueError unless `x` is positive."""
-    positive, bits = maximum(x, 1), spec.frac_bits + GUARD
-    table, fraction_bits = polynomials(_taylor, bits), _fraction_bits(spec)
-    exponent, fraction = _split(spec, positive, fraction_bits)
-    approximation = _times_ln2(exponent, bits) + table(fraction, fraction_bits)
-    raw = nearest(approximation, GUARD, table.error + 2, accurate_log, spec, positive)
-    raw, fault = fit_result(spec, raw)
+    positive = maximum(x, 1)
+    raw, fault = fit_result(
+        spec, nearest(_estimate_log, precisions(spec, _ROUGH), accurate_log, spec, positive)
+    )
     return raw, select(x > 0, fault, NOT_POSITIVE)
 
 
-def approximate_log2(spec: Spec, x: Int, bits: int) -> tuple[Int, int]:
-    """For a raw x from 1 to -MIN: the result with `bits` fraction bits, and its error."""
+def _estimate_log(spec: Spec, x: Int, bits: int) -> Estimate:
+    table, fraction_bits = polynomials(_taylor, bits), _fraction_bits(spec)
+    exponent, fraction = _split(spec, x, fraction_bits)
+    value = _times_ln2(exponent, bits) + table(fraction, fraction_bits)
+    return Estimate(value, bits - spec.frac_bits, table.error + 2)
+
+
+def estimate_log2(spec: Spec, x: Int, bits: int) -> Estimate:
+    """For a raw x from 1 to -MIN."""
     table, fraction_bits = polynomials(_binary_taylor, bits), _fraction_bits(spec)
     exponent, fraction = _split(spec, x, fraction_bits)
-    return (exponent << bits) + table(fraction, fraction_bits), table.error
+    value = (exponent << bits) + table(fraction, fraction_bits)
+    return Estimate(value, bits - spec.frac_bits, table.error)
 
 
 def _fraction_bits(spec: Spec) -> int:
@@ -61,7 +68,8 @@ def _split(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
 
 
 def _times_ln2(exponent: Int, bits: int) -> Int:
-    return exponent * series.ln2(bits + 6) >> 6
+    whole, rest = divmod(series.ln2(bits + 6), 64)  # apart, so that neither product is wide
+    return exponent * whole + (exponent * rest >> 6)
 
 
 def _taylor(point: int, bits: int) -> Iterator[int]:

@@ -1,11 +1,12 @@
 """sin and cos.
 
 The angle becomes turns by one product with 1/π, which is kept to enough bits for the format's
-largest angle. A table covers the whole wave, which saves folding it: cubics in 8 KB for Q16.16. The
-error is the table's, and 1 unit for the angle (under 2 of its finer units, times a slope of 2π).
+largest angle. A table covers the whole wave, which saves folding it. The error is
+ the table's, and 1 unit for the angle (under 2 of its finer units, times a slope of 2π).
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -13,24 +14,24 @@ import numpy as np
 from fxjit._ir import Int, negate_if, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import GUARD, fit_result, nearest
+from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
+
+_ROUGH = 28
 
 
 @public("sin", np.sin)
 def sin(spec: Spec, x: Int) -> Result:
     """The sine of `x` radians."""
-    approximation, error = _wave(spec, x, 0)
-    return fit_result(spec, nearest(approximation, GUARD, error, accurate_sin, spec, x))
+    return fit_result(spec, nearest(_WAVES[0], precisions(spec, _ROUGH), accurate_sin, spec, x))
 
 
 @public("cos", np.cos)
 def cos(spec: Spec, x: Int) -> Result:
     """The cosine of `x` radians."""
-    approximation, error = _wave(spec, x, 1)
-    return fit_result(spec, nearest(approximation, GUARD, error, accurate_cos, spec, x))
+    return fit_result(spec, nearest(_WAVES[1], precisions(spec, _ROUGH), accurate_cos, spec, x))
 
 
 def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
@@ -38,10 +39,15 @@ def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
     return x * series.one_over_pi(bits + spec.signed_int_bits) >> (spec.signed_bits - 1)
 
 
-def _wave(spec: Spec, x: Int, quarters_ahead: int) -> tuple[Int, int]:
-    wave, bits = polynomials(_taylor, spec.frac_bits + GUARD, 9), spec.frac_bits + GUARD + 4
+def _wave(quarters_ahead: int, spec: Spec, x: Int, precision: int) -> Estimate:
+    wave, bits = polynomials(_taylor, precision, 9), precision + 4
     turns = quarter_turns(spec, x, bits - 2) + (quarters_ahead << (bits - 2))
-    return wave(turns & ((1 << bits) - 1), bits), wave.error + 1
+    return Estimate(
+        wave(turns & ((1 << bits) - 1), bits), precision - spec.frac_bits, wave.error + 1
+    )
+
+
+_WAVES = partial(_wave, 0), partial(_wave, 1)
 
 
 def _taylor(point: int, bits: int) -> Iterator[int]:

@@ -1,9 +1,8 @@
 """tan.
 
-A table covers an eighth of a turn, to 32 bits beyond the format's: quartics in 6 KB for Q16.16.
-Steeper angles take the reciprocal of their complement's tangent, which multiplies the table's error
-by the result squared. So the bound is worked out for each input, and results beyond about 2^13 are
-always left to CORDIC.
+A table covers an eighth of a turn. Steeper angles take the reciprocal of their complement's
+tangent, which multiplies the table's error by the result squared. So the bound is worked out for
+each input, and results beyond about 2^13 are always left to CORDIC.
 """
 
 from collections.abc import Iterator
@@ -13,41 +12,40 @@ import numpy as np
 from fxjit._ir import Int, clip, maximum, minimum, negate_if, scaled_quotient, select, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import series
-from fxjit._kernels.functions.nearest import fit_result, nearest
+from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.functions.sine import accurate_sin_cos, quarter_turns
 from fxjit._kernels.operation import public
 from fxjit._kernels.rounding import divide_rounded, nonzero
 from fxjit._kernels.spec import Spec
 
-_GUARD = 16
-_TABLE_GUARD = 32
+_TRIES = 22, 32  # the table's bits beyond the format's
 
 
 @public("tan", np.tan)
 def tan(spec: Spec, x: Int) -> Result:
     """The tangent of `x` radians."""
-    precision = spec.frac_bits + _TABLE_GUARD
-    tangent, bits = polynomials(_taylor, precision), precision + 2
+    return fit_result(spec, nearest(_estimate, _TRIES, accurate_tan, spec, x))
+
+
+def _estimate(spec: Spec, x: Int, spare: int) -> Estimate:
+    precision, guard = spec.frac_bits + spare, spare // 2
+    tangent, bits = polynomials(_taylor, precision, 9), precision + 2
     eighths = wrap(quarter_turns(spec, x, bits + 1), bits + 2)  # from −2 to 2
     is_steep = abs(eighths) > 1 << bits
-    angle = clip(minimum(abs(eighths), (2 << bits) - abs(eighths)), 0, 1 << bits)
+    angle = clip(minimum(abs(eighths), (2 << bits) - abs(eighths)), 0, (1 << bits) - 1)
     slope = tangent(angle, bits)
 
-    limit_bits = min(
-        spec.signed_int_bits, _TABLE_GUARD // 2
-    )  # beyond, it overflows or is undecided
+    limit_bits = min(spec.signed_int_bits, guard)  # beyond, it overflows or is undecided
     least = 1 << (precision - limit_bits)
-    reciprocal = scaled_quotient(least, maximum(slope, least), limit_bits + spec.frac_bits + _GUARD)
-    ceiling = (reciprocal >> (spec.frac_bits + _GUARD)) + 1
-    steep_error = ceiling * ceiling * (tangent.error + 1) >> (_TABLE_GUARD - _GUARD - 1)
-
-    magnitude = select(is_steep, reciprocal, slope >> (_TABLE_GUARD - _GUARD))
-    error = select(is_steep, steep_error, 0) + 2
-    at_pole = is_steep & (angle <= 2)  # where even the sign is unknown
-    approximation = negate_if(eighths < 0, magnitude)
-    raw = nearest(approximation, _GUARD, error, accurate_tan, spec, x, doubtful=at_pole)
-    return fit_result(spec, raw)
+    reciprocal = scaled_quotient(least, maximum(slope, least), limit_bits + spec.frac_bits + guard)
+    ceiling = (reciprocal >> (spec.frac_bits + guard)) + 1
+    steep_error = ceiling * ceiling * (tangent.error + 1) >> (guard - 1)
+    at_pole = angle <= 2  # where even the sign is unknown
+    error = select(is_steep, steep_error | at_pole << guard, 0) + 2
+    return Estimate(
+        negate_if(eighths < 0, select(is_steep, reciprocal, slope >> guard)), guard, error
+    )
 
 
 def _taylor(point: int, bits: int) -> Iterator[int]:
