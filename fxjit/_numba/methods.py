@@ -106,7 +106,7 @@ _method("min", lambda a: _item(a.format, a.raw.min()), np.min, np.amin)
 _method("max", lambda a: _item(a.format, a.raw.max()), np.max, np.amax)
 _method("argmin", lambda a, axis=None: a.raw.argmin(axis), np.argmin)
 _method("argmax", lambda a, axis=None: a.raw.argmax(axis), np.argmax)
-_method("argsort", lambda a, kind=None: np.argsort(a.raw, kind="mergesort"), np.argsort)
+_method("argsort", lambda a, axis=-1, kind=None: _stable_order(a.raw, axis), np.argsort)
 _method("sort", lambda a: a.raw.sort())
 _method("sorted", lambda a: _on(a.format, np.sort(a.raw)), np.sort)
 _method("zeros_like", lambda a: a.format.zeros(a.shape), np.zeros_like, np.empty_like)
@@ -137,3 +137,10 @@ def _divmod(a: types.Type, b: types.Type) -> Implementation | None:
 def _filled(a: Any, item: Any) -> Any:
     a[...] = item
     return a
+
+
+@register_jitable
+def _stable_order(raw: Any, axis: int) -> Any:
+    if not -1 <= axis + 0 <= 0:
+        raise ValueError("a 1-D array has no such axis")
+    return np.argsort(raw, kind="mergesort")

@@ -105,7 +105,7 @@ def test_edges_and_near_ties(name):
             ], row
 
 
-@given(formats().filter(lambda F: F.frac_bits and F.int_bits > 7), st.data())
+@given(formats().filter(lambda F: F.signed and F.frac_bits and F.int_bits > 7), st.data())
 def test_exact_powers_and_ties(F, data):
     """(odd / 2^k)^n lies exactly between two values if k·n is frac_bits + 1."""
     places = F.frac_bits + 1

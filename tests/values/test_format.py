@@ -30,7 +30,9 @@ def test_pi():
 
 @given(formats())
 def test_a_format_is_a_value(F):
-    same = fx.Format(F.int_bits, F.frac_bits, rounding=F.rounding, overflow=F.overflow)
+    same = fx.Format(
+        F.int_bits, F.frac_bits, rounding=F.rounding, overflow=F.overflow, signed=F.signed
+    )
     assert F == same == pickle.loads(pickle.dumps(F)) == copy.deepcopy(F)
     assert eval(repr(F), {name: getattr(fx, name) for name in fx.__all__}) == F
     assert hash(F) == hash(same)

@@ -152,7 +152,9 @@ def test_format_is_exact_beyond_a_float():
 
 @given(formats(), st.floats(allow_nan=False, allow_infinity=False) | st.floats(-4, 4))
 def test_from_float(F, x):
-    clamping = fx.Format(F.int_bits, F.frac_bits, rounding="half_up", overflow="saturate")
+    clamping = fx.Format(
+        F.int_bits, F.frac_bits, rounding="half_up", overflow="saturate", signed=F.signed
+    )
     raw, overflowed = twin(clamping).quantize(Fraction(x))
     assert F.from_float(x, clamp=True).raw == raw
     if overflowed:
