@@ -21,6 +21,7 @@ GROUPS = (
     "models",
     "functions",
     "simulation",
+    "profiling",
     "fuzzing",
 )
 

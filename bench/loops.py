@@ -41,7 +41,7 @@ def rows() -> Iterator[Row]:
     yield _second_start()
 
 
-def _repeated(program: Program, function: Callable[..., None] | None = None) -> Contender:
+def repeated(program: Program, function: Callable[..., object] | None = None) -> Contender:
     """Each call starts from the same numbers, in the same memory."""
     arguments, run = program.arguments(), function or program.function
     memory = [getattr(x, "raw", x) for x in arguments]
@@ -71,7 +71,7 @@ def _race(contenders: dict[str, Contender | None], items: int) -> Race:
 
 def _in_c(name: str, Q: fx.Format, program: Program) -> Contender | None:
     loop = c_function("loops.c", f"{name}{Q.int_bits + Q.frac_bits}")
-    return loop and _repeated(program, lambda *xs: loop(*(x.raw for x in xs), len(xs[1])))
+    return loop and repeated(program, lambda *xs: loop(*(x.raw for x in xs), len(xs[1])))
 
 
 def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[Row]:
@@ -84,7 +84,7 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
     ratios: dict[str, list[Any]] = {_FLOATS: [], _FASTMATH: []}
     for name, program in sides["fxjit"].items():
         in_c = _in_c(name, Q, program)
-        race = _race({x: _repeated(sides[x][name]) for x in sides} | {_C: in_c}, program.items)
+        race = _race({x: repeated(sides[x][name]) for x in sides} | {_C: in_c}, program.items)
         title = f"{Q} {name}"
         if name in ("nbody", "orbits"):
             yield race.row(title, "fxjit", _C, of_c)
@@ -105,7 +105,7 @@ def _two_threads(Q: fx.Format) -> Iterator[Row]:
     }
     for name in "nbody", "orbits":
         program = sides["two"][name]
-        race = _race({x: _repeated(sides[x][name]) for x in sides}, program.items)
+        race = _race({x: repeated(sides[x][name]) for x in sides}, program.items)
         yield race.row(f"{Q} {name}, two threads", "two", "one thread", ("at least", 1.7))
         alone, beside = (_in_c(name, Q, program) for _ in range(2))
         with ThreadPoolExecutor(1) as pool:
@@ -138,7 +138,7 @@ def _second_start() -> Row:
 def _against_njit(Q: fx.Format, size: int) -> Iterator[Row]:
     ours, theirs = (programs(Q, fx, jit, size) for jit in (fx.jit(threads=1), njit))
     for name, program in ours.items():
-        race = _race({"fxjit": _repeated(program), _NJIT: _repeated(theirs[name])}, program.items)
+        race = _race({"fxjit": repeated(program), _NJIT: repeated(theirs[name])}, program.items)
         yield race.row(f"{Q} {name}, {size:,} items", "fxjit", _NJIT, ("at least", 1))
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from pathlib import Path
+from typing import Any
 
 CHECKED = os.environ.get("FXJIT_CHECK") == "1"
 
@@ -26,6 +27,7 @@ BUILD = digest(
 
 class _Mode(threading.local):
     interpreting = False  # whether this thread runs fxjit's loops in Python, for `fxjit.testing`
+    profiler: Any = None  # the one that is at work on this thread
 
 
 mode = _Mode()

@@ -16,8 +16,10 @@ from numba.extending import register_jitable
 
 from fxjit._arrays.faults import act_on
 from fxjit._ir import Int, Word, wrap
-from fxjit._kernels import additive, divide, faults, load, multiply
+from fxjit._kernels import faults, load
+from fxjit._kernels.operation import Call
 from fxjit._kernels.spec import Spec
+from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm.numba_values import is_integer
 from fxjit._numba import lessons  # noqa: F401
 from fxjit._numba.define import define
@@ -67,11 +69,9 @@ def div(a: SupportsIndex, b: SupportsIndex) -> int:
     return _run(div, a, b)
 
 
-_KERNELS: dict[Callable[..., int], Callable[..., faults.Result]] = {
-    add: lambda a, b: additive.add(_SPEC, a, b),
-    sub: lambda a, b: additive.subtract(_SPEC, a, b),
-    mul: lambda a, b: multiply.multiply(_SPEC, a, b, FRAC_BITS, FRAC_BITS),
-    div: lambda a, b: divide.divide(_SPEC, a, b, FRAC_BITS, FRAC_BITS),
+_CALLS = {
+    function: Call(OPERATIONS[function.__name__], _SPEC, (FRAC_BITS, FRAC_BITS))
+    for function in (add, sub, mul, div)
 }
 
 
@@ -84,7 +84,7 @@ def _run(function: Callable[..., int], a: SupportsIndex, b: SupportsIndex) -> in
 
 
 def _on_ints(function: Callable[..., int], a: Int, b: Int) -> int:
-    return _checked(*_KERNELS[function](wrap(a, 32), wrap(b, 32)))
+    return _checked(*_CALLS[function](wrap(a, 32), wrap(b, 32)))
 
 
 def _from_bits(ieee: Int) -> int:
@@ -93,7 +93,7 @@ def _from_bits(ieee: Int) -> int:
 
 def _checked(raw: Any, fault: Int) -> int:
     if type(fault) is Word or fault:
-        act_on(fault, _SPEC)
+        act_on(fault, faults.Origin(_SPEC))
     return raw  # type: ignore[no-any-return]
 
 
@@ -103,6 +103,6 @@ def _are_two_ints(*kinds: types.Type) -> bool:
     return len(kinds) == 2
 
 
-for _function in _KERNELS:
+for _function in _CALLS:
     define_recorded(_function, Rule(partial(_on_ints, _function), _are_two_ints))
 define(from_float)(of_float_bits(Rule(_from_bits, lambda *kinds: True)))

@@ -1,6 +1,9 @@
 """Kernels with faults of the kinds that users write."""
 
-from numba import njit
+import ctypes
+
+from numba import njit, typeof
+from numba.experimental import jitclass
 
 import fxjit as fx
 
@@ -37,3 +40,32 @@ def rarely_overflows(x, y):
     if Q("123.4561") < x < Q("123.4562") and abs(y + 77) < Q("0.001"):
         return x * 1000
     return y
+
+
+@jitclass([("level", typeof(Q(0)))])
+class Tank:
+    def __init__(self, level):
+        self.level = level
+
+    def filled(self, x):
+        self.level = self.level * x
+        return self.level
+
+
+@njit
+def endless_in_python(n):
+    while n:  # until it wraps, which Python's never does
+        n = n << 1
+    return n
+
+
+def crashing_port(x):
+    if x > 7:
+        ctypes.string_at(0)
+    return x * x
+
+
+@njit
+def opens(code, dials):
+    if code == 0xDEADBEEF and dials[1] == 5:
+        raise ValueError("open")

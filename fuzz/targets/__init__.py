@@ -8,4 +8,14 @@ A case is `(what, numbers)`: plain literals, of which the numbers can be shrunk.
 `SECONDS_A_FORMAT` is how long to stay with a format, so that compiling is a small part of the time.
 """
 
-NAMES = ("arithmetic", "mixed", "text", "functions", "integrator", "programs", "reader")
+NAMES = (
+    "arithmetic",
+    "mixed",
+    "text",
+    "functions",
+    "integrator",
+    "programs",
+    "reader",
+    "peers",
+    "packets",
+)

@@ -22,10 +22,11 @@ from fxjit._ir import assume, program
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, cone
 from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
+from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.overflow import wrapped
 from fxjit._kernels.spec import Spec
 from fxjit._loops.iterations import Iterations, new_index
+from fxjit._settings import mode
 
 Storage: TypeAlias = np.dtype[Any] | int  # an array's dtype, or the bits that hold a scalar
 
@@ -70,11 +71,14 @@ def mapper(
     def fill(out: Array, inputs: list[Any], before: int, shape: tuple[int, ...]) -> None:
         """Python does what the loop leaves, which is no more than it takes to meet the error."""
         done = 0 if is_interpreted() else loop()((out, *inputs))[0]
+        on_scalars = call if is_interpreted() else call.unobserved
         for i in range(done, len(out)):
-            raws = [x if isinstance(x, int) else _raw(x, i) for x in inputs]
-            out[i], fault = call(*map(_in_range, specs, raws))
+            raws: list[Int] = [x if isinstance(x, int) else _raw(x, i) for x in inputs]
+            out[i], fault = on_scalars(*(raws := list(map(_in_range, specs, raws))))
             if fault:
-                act_on(fault, call.spec, at_index(np.unravel_index(before + i, shape)))
+                act_on(
+                    fault, call.origin, *raws, where=at_index(np.unravel_index(before + i, shape))
+                )
 
     def in_one_run(operands: Sequence[Any]) -> Array:
         shape, inputs = operands[positions[0]].shape, list(operands)
@@ -114,7 +118,12 @@ def mapper(
             done += len(run)
         return result
 
-    return in_one_run if need_no_cast else in_chunks
+    def run(operands: Sequence[Any]) -> Array:
+        if observers and mode.profiler and not is_interpreted():
+            mode.profiler.note_arrays(call, storages, specs, operands)
+        return in_one_run(operands) if need_no_cast else in_chunks(operands)
+
+    return run
 
 
 def _raw(array: Array, i: int) -> int:
@@ -131,11 +140,11 @@ def _iterations(
 ) -> Iterations:
     index, recorder = new_index(), Recorder()
     raws = [recorder.item(x, (index,)) if isinstance(x, program.Array) else x for x in operands]
-    result, fault = call(
+    result, fault = call.unobserved(
         *(assume(x, y.min, y.max) if y else x for x, y in zip(raws, specs, strict=True))
     )
     if any(x.op in ("table", "rarely") for x in cone([result])):  # only those index memory
-        result, fault = call(*map(_in_range, specs, raws))
-    faults.record(recorder, fault, call.spec)
+        result, fault = call.unobserved(*map(_in_range, specs, raws))
+    faults.record(recorder, fault, faults.Origin(call.spec))
     recorder.store(program.Element(out, (index,)), result)
     return Iterations(index, out.shape[0], tuple(recorder.body))

@@ -1,18 +1,19 @@
 """What becomes of a kernel's fault in Python."""
 
+from typing import Any
+
 from fxjit._ir import recording
 from fxjit._ir.word import Int
 from fxjit._kernels import faults
-from fxjit._kernels.spec import Spec
 from fxjit._llvm import flag
 
 
-def act_on(fault: Int, spec: Spec, where: str = "") -> None:
+def act_on(fault: Int, origin: faults.Origin, *raws: Any, where: str = "") -> None:
     """Sets the flag or raises, for a fault that is not NONE. While recording, it records that."""
     if (recorder := recording.current.get()) is not None:
-        faults.record(recorder, fault, spec)
+        faults.record(recorder, fault, origin, *raws)
     elif fault == faults.FLAGGED:
         flag.byte.value = 1
     else:
         assert isinstance(fault, int)
-        raise faults.error(fault, spec, where)
+        raise faults.error(fault, origin, *raws, where=where)

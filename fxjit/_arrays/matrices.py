@@ -11,6 +11,7 @@ from fxjit._arrays.loops import ArrayLoop, in_rows, is_interpreted, row_of
 from fxjit._arrays.sums import Ending, sum_each
 from fxjit._ir import Int, program
 from fxjit._ir.recording import Recorder
+from fxjit._kernels.operation import observers
 from fxjit._kernels.total import MOST_TERMS
 from fxjit._llvm import standalone
 from fxjit._loops.iterations import Iterations
@@ -23,7 +24,7 @@ def product_on_lanes(ending: Ending, a: Array, b: Array) -> Array | None:
     """None if an element would raise, or if lanes do not suit the shapes."""
     (rows, terms), columns = a.shape, b.shape[1]
     is_small = max(rows, columns) < FEWEST_COLUMNS or a.size * columns < _FEWEST_PRODUCTS
-    if is_interpreted() or is_small or terms > MOST_TERMS:
+    if is_interpreted() or observers or is_small or terms > MOST_TERMS:
         return None
     if columns < FEWEST_COLUMNS:  # then the rows have the lanes, unless a sum's own terms can
         turned = product_on_lanes(ending, b.T, a.T) if terms < rows else None

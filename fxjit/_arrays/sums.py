@@ -17,7 +17,7 @@ from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, leaf
 from fxjit._kernels import faults, total
 from fxjit._kernels.faults import Result
-from fxjit._kernels.operation import Call
+from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.overflow import needs_only_low_bits
 from fxjit._kernels.spec import Spec
 from fxjit._kernels.table import OPERATIONS
@@ -44,10 +44,14 @@ class Ending(NamedTuple):
             return None
         return 32 if shift + self.spec.bits <= 32 else 64
 
-    def __call__(self, exact: Int, terms: Int) -> Result:
+    @property
+    def call(self) -> Call:
         if self.is_mean:
-            return Call(OPERATIONS["div"], self.spec, (self.frac_bits, 0))(exact, terms)
-        return Call(OPERATIONS["convert"], self.spec, (self.frac_bits,))(exact)
+            return Call(OPERATIONS["div"], self.spec, (self.frac_bits, 0), "mean")
+        return Call(OPERATIONS["convert"], self.spec, (self.frac_bits,), "sum")
+
+    def __call__(self, exact: Int, terms: Int) -> Result:
+        return self.call(*(exact, terms)[: 1 + self.is_mean])
 
 
 def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
@@ -59,7 +63,13 @@ def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
     def fill(out: Array, factors: Sequence[Array], start: int) -> None:
         """`out` begins at element `start` of the result."""
         done, is_long = 0, terms >= _LONG_SUM and abs(factors[0].strides[-1]) <= 16
-        if not (is_interpreted() or is_long or out.size <= _FEW_SUMS or terms > total.MOST_TERMS):
+        if not (
+            is_interpreted()
+            or observers
+            or is_long
+            or out.size <= _FEW_SUMS
+            or terms > total.MOST_TERMS
+        ):
             rows = [_as_rows(x, out.size, terms, budget) for x in factors]
             if any(x is None for x in rows):
                 middle = len(out) // 2
@@ -71,10 +81,16 @@ def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
             (done,) = _side_by_side(ending, dtypes)((out.reshape(-1), *rows))
         for n in range(done, out.size):
             index: Any = np.unravel_index(n, out.shape)
-            exact = _exact([x[(*index, ...)] for x in factors], budget, ending.low_bits)
+            exact = _exact(
+                [x[(*index, ...)] for x in factors], budget, None if observers else ending.low_bits
+            )
             out[index], fault = ending(exact, terms)
             if fault:
-                act_on(fault, spec, at_index(np.unravel_index(start + n, result.shape)))
+                act_on(
+                    fault,
+                    ending.call.origin,
+                    where=at_index(np.unravel_index(start + n, result.shape)),
+                )
 
     if factors[0].size:
         fill(result, factors, 0)
@@ -145,7 +161,7 @@ def sum_each(
         Loop(terms > 0, (Carried.of(n, 0, n + 1), *sums), tuple(inner.body), n + 1 < terms, terms)
     )
     result, fault = ending(total.joined([x.last for x in sums]), terms)
-    faults.record(recorder, fault, ending.spec)
+    faults.record(recorder, fault, ending.call.origin)
     recorder.store(Element(out, (index,)), result)
     return Iterations(index, out.shape[0], tuple(recorder.body))
 

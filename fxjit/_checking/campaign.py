@@ -1,120 +1,104 @@
 """`fxjit fuzz` under atheris. It takes over the process: `atheris.Fuzz` never returns."""
 
 import random
-import struct
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, lru_cache
-from itertools import islice
-from typing import Any, NamedTuple, NoReturn
+from pathlib import Path
+from time import monotonic
+from typing import Any, NoReturn
 
 import atheris
-import numpy as np
 
-from fxjit._checking.checker import Checker
-from fxjit._checking.edges import edges
+from fxjit._checking.checker import Checker, Problem
+from fxjit._checking.climbing import Climber, Found, scores
 from fxjit._checking.feedback import instrumented_copy, per_call_site
-from fxjit._checking.shrinking import shrink
+from fxjit._checking.space import Space
+from fxjit._settings import mode
 from fxjit._values.fixed import Fixed
-from fxjit._values.format import Format
 
-
-class Argument(NamedTuple):
-    format: Format
-    lowest: int
-    highest: int
-    length: int | None  # None for one value
+_SLOT = 9  # bytes
+_LEVELS = 63
 
 
 def fuzz(
-    kernel: Callable[..., Any],
-    arguments: Sequence[Argument],
-    allow_overflow: Collection[Format],
-    options: Sequence[str],
-    found: Callable[[str], NoReturn],
+    checker: Checker,
+    space: Space,
+    seconds: int,
+    corpus: Path,
+    found: Callable[[list[Any], Problem | None], NoReturn],
 ) -> None:
-    checker = Checker(kernel, allow_overflow, cache(instrumented_copy))
-    slots = [argument for argument in arguments for _ in range(argument.length or 1)]
-    layout, gaps = struct.Struct(f"<{len(slots)}q"), _watch_comparisons()
-
-    def built(raws: Sequence[int]) -> list[Any]:
-        rest = iter(raws)
-        return [
-            Q._value(next(rest))
-            if length is None
-            else Q._array(np.fromiter(islice(rest, length), Q.dtype))
-            for Q, _, _, length in arguments
-        ]
+    climber = Climber(checker, space, random.Random())
+    checker.prepare = cache(instrumented_copy)
+    _show_comparisons()
 
     def raws_of(data: bytes) -> list[int]:
-        words = layout.unpack(data.ljust(layout.size, b"\0")[: layout.size])
-        return [min(max(word, x.lowest), x.highest) for word, x in zip(words, slots, strict=True)]
+        pieces = (data[n : n + _SLOT] for n in range(0, _SLOT * len(space.slots), _SLOT))
+        return [
+            x.inside(int.from_bytes(y, signed=True))
+            for x, y in zip(space.slots, pieces, strict=True)
+        ]
+
+    def packed(raws: Sequence[int]) -> bytes:
+        return b"".join(x.to_bytes(_SLOT, signed=True) for x in raws)
+
+    def watched(search: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return search(*args)
+        except Found as finding:
+            raws, problem = climber.shrunk(finding)
+            found(space.built(raws), problem)
 
     def test_one(data: bytes) -> None:
-        gaps.clear()
-        if checker.problem(built(raws := raws_of(data))):
-            raws = shrink(raws, raws_of(b""), lambda raws: bool(checker.problem(built(raws))))
-            found(checker.report(built(raws)))
+        for goal, (share, _) in scores(watched(climber.attempt, raws_of(data))).items():
+            _meter(goal)((1 << int(_LEVELS * max(share, 0) ** 2)) - 1)
 
     @lru_cache(1024)
     def gaps_of(data: bytes) -> list[int]:
         test_one(data)
-        return list(set(gaps))
+        return list(set(checker.gaps))
 
     def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
-        raws, chance = raws_of(data), random.Random(seed)
-        for _ in range(chance.choice([1, 1, 1, 2, 4]) if slots else 0):
-            _mutate(raws, slots, gaps_of(data), chance)
-        return layout.pack(*raws)
+        return packed(space.mutated(raws_of(data), gaps_of(data), random.Random(seed)))
 
     test_one(b"")  # compiles, off the clock
-    flags = [f"-max_len={layout.size}", "-len_control=0", "-use_value_profile=1", *options]
+    began = monotonic()
+    watched(climber.climb, seconds / 2)
+    for n, (_, raws) in enumerate(climber.best.values()):
+        (corpus / str(n)).write_bytes(packed(raws))
+    left = max(round(seconds - (monotonic() - began)), 1)
+    flags = [
+        f"-max_len={_SLOT * len(space.slots)}",
+        "-len_control=0",
+        "-use_value_profile=1",
+        "-timeout=0",
+    ]
+    flags += [f"-max_total_time={left}", f"-artifact_prefix={corpus}/", str(corpus)]
     atheris.Setup([sys.argv[0], *flags], test_one, custom_mutator=mutate)
     atheris.Fuzz()
 
 
-def _mutate(raws: list[int], slots: list[Argument], gaps: list[int], chance: random.Random) -> None:
-    n = chance.randrange(len(raws))
-    slot, sign = slots[n], chance.choice([-1, 1])
-    match chance.randrange(8):
-        case 0:
-            raw = chance.randint(slot.lowest, slot.highest)
-        case 1:
-            raw = chance.choice([slot.lowest, slot.highest])
-        case 2:
-            raw = chance.choice(edges(slot.format, slot.lowest, slot.highest))
-        case 3:  # one value all through an array is what overflows an accumulator
-            raws[:] = [raws[n] if x is slot else old for x, old in zip(slots, raws, strict=True)]
-            return
-        case kind if kind > 4 and gaps:
-            # Close the gap of a comparison, whose operand may follow this number at any scale.
-            scale = chance.choice([0, chance.randint(-12, 12)])
-            raw = (
-                raws[n] + sign * (chance.choice(gaps) << 12 >> (12 - scale)) + chance.randint(-1, 1)
-            )
-        case _:
-            raw = raws[n] + sign * chance.getrandbits(
-                chance.randint(1, 8 * slot.format.dtype.itemsize)
-            )
-    raws[n] = min(max(raw, slot.lowest), slot.highest)
+def _is_zero(level: int) -> bool:
+    return level == 0
 
 
-def _watch_comparisons() -> list[int]:
-    """Shows atheris each comparison of values as one of ints, which it can learn from.
+@cache
+def _meter(goal: Hashable) -> Callable[[int], bool]:
+    """To libFuzzer, each number of bits in which a comparison's sides differ is a new feature."""
+    return instrumented_copy(_is_zero)
 
-    Returns a list that gathers how far apart the two sides were.
-    """
-    gaps: list[int] = []
+
+def _show_comparisons() -> None:
+    """Shows atheris each comparison of values as one of ints, which it can learn from."""
 
     def compare_raws(a: int, b: int) -> bool:
-        gaps.append(b - a)
         return a == b
 
     def showing(method: Callable[[Fixed, Any], bool]) -> Callable[[Fixed, Any], bool]:
         show = per_call_site(compare_raws, skipped=__name__)
 
         def compare(a: Fixed, b: Any) -> bool:
-            if isinstance(b, Fixed | int):
+            if isinstance(b, Fixed | int) and mode.interpreting:
                 show(a.raw, b.raw if isinstance(b, Fixed) else b << a.format.frac_bits)
             return method(a, b)
 
@@ -122,4 +106,3 @@ def _watch_comparisons() -> list[int]:
 
     for name in "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__":
         setattr(Fixed, name, showing(getattr(Fixed, name)))
-    return gaps

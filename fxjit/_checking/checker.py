@@ -2,44 +2,80 @@
 
 import copy
 import inspect
+import os
+import pickle
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from fxjit._checking.interpreting import Function, interpreting
-from fxjit._kernels import overflow
-from fxjit._kernels.spec import Spec
+from fxjit._checking.guards import Canary, Died, TimedOut, Watchdog
+from fxjit._checking.interpreting import Function, copied, interpreting, is_instance
+from fxjit._ir import Int, Word
+from fxjit._kernels import measuring
+from fxjit._kernels.operation import Call, observers
 from fxjit._numba import lessons  # noqa: F401
 from fxjit._settings import mode
-from fxjit._values.base import FixedPoint
+from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format
 
-_PACKAGE = str(Path(__file__).parents[1])
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+_LIBRARIES = _PACKAGE, f"{Path(numba.__file__).parent}{os.sep}"
+_CANNOT_COMPILE = NumbaError, UnsupportedBytecodeError
+_SECOND_LOOK = 1.0  # seconds
+
+# For each operation that ran, by its place in the code and how often that had been reached: its
+# result as a share of the format's range, from −1 to 1.
+Fullness = dict[tuple[Hashable, int], float]
+
+
+class Problem(NamedTuple):
+    text: str
+    hung: bool = False
+    crashed: bool = False
 
 
 class Checker:
+    """It holds a thread and a process, until it is closed."""
+
     def __init__(
         self,
         kernel: Function,
-        allow_overflow: Collection[Format] | Format,
+        allow_overflow: Collection[Format] | Format = (),
+        same_as: Function | None = None,
+        timeout: float = 60,
         prepare: Callable[[Function], Function] = lambda function: function,
     ) -> None:
         """`prepare` may put something in the place of each function that runs in Python."""
-        self.function: Function = getattr(kernel, "py_func", kernel)
-        if not inspect.isfunction(self.function):
+        self.function: Any = getattr(kernel, "py_func", kernel)
+        if not (inspect.isfunction(self.function) or inspect.ismethod(self.function)):
             raise TypeError(f"the kernel must be a function, not a {type(kernel).__name__}")
-        self.is_plain = self.function is kernel
-        self.compiled: Function = numba.njit(kernel) if self.is_plain else kernel
+        if same_as is not None and not callable(same_as):
+            raise TypeError(f"same_as must be a function, not a {type(same_as).__name__}")
+        if not 0 < timeout <= 1e8:
+            raise ValueError(f"timeout is in seconds, above 0 and up to 10^8; not {timeout}")
+        self.is_plain = self.function is kernel and inspect.isfunction(kernel)
+        self.compiled: Any = numba.njit(kernel) if self.is_plain else kernel
         allowed = [allow_overflow] if isinstance(allow_overflow, Format) else allow_overflow
         self.allowed = {format._spec for format in allowed}
-        self.prepare = prepare
+        self.same_as, self.timeout, self.prepare = same_as, timeout, prepare
+        self.fullness: Fullness = {}  # in the last call
+        self.gaps: list[int] = []  # between the raw sides of its comparisons
+        self.watchdog: Watchdog | None = None
+        self.canary: Canary | None = None
+
+    def close(self) -> None:
+        for guard in filter(None, [self.watchdog, self.canary]):
+            guard.close()
+        self.watchdog = self.canary = None
 
     def require_arguments(self, count: int) -> None:
         signature = inspect.signature(self.function)
@@ -51,63 +87,188 @@ class Checker:
                 f"{name}({', '.join(signature.parameters)}) cannot take {count}: {error}"
             ) from None
 
-    def report(self, args: Sequence[Any]) -> str:
-        problem = self.problem(args) or "failed once but not again: it keeps state between calls"
-        return f"{self.function.__name__}({', '.join(map(repr, args))}) {problem}"
+    def call_text(self, args: Sequence[Any]) -> str:
+        return f"{self.function.__name__}({', '.join(map(repr, args))})"
 
-    def problem(self, args: Sequence[Any]) -> str | None:
-        """What is wrong, if anything. Python goes first, since it survives a bad index."""
-        overflows: list[str] = []
+    def report(self, args: Sequence[Any], problem: Problem | None = None) -> str:
+        problem = problem or self.problem(args)
+        text = (
+            problem.text if problem else "failed once but not again: it keeps state between calls"
+        )
+        return f"{self.call_text(args)} {text}"
 
-        def observe(spec: Spec) -> None:
-            if mode.interpreting and not overflows and spec not in self.allowed:
-                stack = reversed(list(traceback.walk_stack(sys._getframe())))
-                overflows.append(f"overflows {spec}\n{_users_lines(stack)}")
-
-        in_python, compiled = copy.deepcopy(args), copy.deepcopy(args)
-        overflow.observers.append(observe)
+    def problem(self, args: Sequence[Any]) -> Problem | None:
+        """What is wrong, if anything."""
+        self.fullness, self.gaps = {}, []
         try:
-            with interpreting(self.prepare), np.errstate(all="ignore"):
-                python_result = self.prepare(self.function)(*in_python)
-        except Exception as error:
-            where = _users_lines(traceback.walk_tb(error.__traceback__))
-            return overflows[0] if overflows else f"raises {error!r}\n{where}"
-        finally:
-            overflow.observers.remove(observe)
-        if overflows:
-            return overflows[0]
-        code = self.function.__code__
-        where = f'  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}'
+            self._try_elsewhere(args)
+        except Died as death:
+            return self._cause_of(death, args)
+        return self._judged(args, self.timeout)
+
+    def _try_elsewhere(self, args: Sequence[Any]) -> None:
+        """Compiled code and C can be neither stopped nor survived in this process."""
+        if not hasattr(os, "fork"):
+            return
         try:
-            compiled_result = self._run_compiled(compiled)
-        except (NumbaError, UnsupportedBytecodeError):
+            request = pickle.dumps(args)
+        except (pickle.PicklingError, TypeError, AttributeError):
+            return
+        if self.canary is None:
+            with suppress(*_CANNOT_COMPILE, AttributeError):  # once, for both processes
+                self.compiled._compile_for_args(*args)
+            self.canary = Canary(self._run_natives, self.timeout)
+        try:
+            self.canary(request)
+        except BaseException:
+            self.close()
             raise
-        except Exception as error:
-            return f"raises {error!r}, but only compiled\n{where}"
-        if _bits(python_result) != _bits(compiled_result):
-            return f"gives {python_result!r} in Python but {compiled_result!r} compiled\n{where}"
-        if _bits(in_python) != _bits(compiled):
-            return f"leaves {in_python!r} in Python but {compiled!r} compiled\n{where}"
+
+    def _run_natives(self, args: Sequence[Any]) -> None:
+        for run in filter(None, [self._run_compiled, self.same_as]):
+            with suppress(Exception):  # which the parent will meet, and tell
+                _outcome(run, args, self._instances(args))
+
+    def _cause_of(self, death: Died, args: Sequence[Any]) -> Problem:
+        """Python may show the line, or a bad index."""
+        patience = min(self.timeout, _SECOND_LOOK)
+        found: Problem | None = None
+        with (
+            closing(Canary(lambda x: self._in_python(x, patience)[0], 2 * patience)) as canary,
+            suppress(Died),
+        ):
+            found = canary(pickle.dumps(args))
+        if found and (death.hung or not found.hung):
+            return found._replace(hung=death.hung)
+        if death.hung:
+            return self._hang(self._definition())
+        return Problem(f"crashes the process: {death}\n{self._definition()}", crashed=True)
+
+    def _hang(self, where: str) -> Problem:
+        return Problem(f"does not return within {self.timeout:g} s\n{where}", hung=True)
+
+    def _definition(self) -> str:
+        code = inspect.unwrap(self.function).__code__
+        return f'  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}'
+
+    def _instances(self, args: Sequence[Any]) -> list[Any]:
+        return list(filter(is_instance, [getattr(self.function, "__self__", None), *args]))
+
+    def _judged(self, args: Sequence[Any], seconds: float) -> Problem | None:
+        """Python goes first, since it survives a bad index."""
+        problem, in_python = self._in_python(args, seconds)
+        if problem:
+            return problem
+        ways = [("in Python", "compiled", "only compiled", self._run_compiled)]
+        if self.same_as:
+            name = getattr(self.same_as, "__name__", "same_as")
+            ways.append(("itself", f"in {name}", f"only in {name}", self.same_as))
+        for ours, theirs, only, run in ways:
+            try:
+                other = _outcome(run, args, self._instances(args))
+            except _CANNOT_COMPILE:
+                raise
+            except Exception as error:
+                return Problem(f"raises {error!r}, but {only}\n{self._definition()}")
+            for verb, a, b in zip(("gives", "leaves"), in_python, other, strict=True):
+                if _bits(a) != _bits(b):
+                    return Problem(f"{verb} {a!r} {ours} but {b!r} {theirs}\n{self._definition()}")
         return None
 
-    def _run_compiled(self, args: Sequence[Any]) -> Any:
+    def _in_python(self, args: Sequence[Any], seconds: float) -> tuple[Problem | None, Any]:
+        overflows: list[Problem] = []
+        visits: Counter[Hashable] = Counter()
+
+        def observe(call: Call, raws: Sequence[Int]) -> None:
+            spec = call.spec
+            if not mode.interpreting or overflows or any(type(x) is Word for x in raws):
+                return
+            if call.operation.gives == "bool" and len(raws) == 2:
+                a, b = (
+                    x << spec.frac_bits if n is None else x
+                    for x, n in zip(raws, call.fracs, strict=True)
+                )
+                self.gaps.append(b - a)  # type: ignore[arg-type]
+            if not measuring.computes(call) or spec.overflow == "modular" or spec in self.allowed:
+                return
+            raw, exists = measuring.unbounded(call, raws)
+            assert isinstance(raw, int)
+            if exists and not spec.min <= raw <= spec.max:
+                stack = reversed(list(traceback.walk_stack(sys._getframe())))
+                overflows.append(Problem(f"overflows {spec}\n{_users_lines(stack)}"))
+            visits[place := _users_place()] += 1
+            self.fullness[place, visits[place]] = (2 * raw - spec.min - spec.max) / (
+                spec.max - spec.min
+            )
+
+        function = (
+            self.prepare(self.function) if inspect.isfunction(self.function) else self.function
+        )
+        self.watchdog = self.watchdog or Watchdog()
+        observers.append(observe)
+        try:
+            with (
+                interpreting(self.prepare),
+                np.errstate(all="ignore"),
+                self.watchdog.within(seconds),
+            ):
+                outcome = _outcome(function, args, self._instances(args))
+        except (Exception, TimedOut) as error:
+            where = _users_lines(traceback.walk_tb(error.__traceback__))
+            failure = (
+                self._hang(where)
+                if isinstance(error, TimedOut)
+                else Problem(f"raises {error!r}\n{where}")
+            )
+            return overflows[0]._replace(hung=failure.hung) if overflows else failure, None
+        finally:
+            observers.remove(observe)
+        return overflows[0] if overflows else None, outcome
+
+    def _run_compiled(self, *args: Any) -> Any:
         try:
             return self.compiled(*args)
-        except (NumbaError, UnsupportedBytecodeError):
+        except _CANNOT_COMPILE:
             if not self.is_plain:
                 raise
-        # It is Python by design, as one that uses whole arrays is; what it calls is compiled.
+        # It is Python by design, and what it calls is compiled.
         self.compiled, self.is_plain = self.function, False
         return self.compiled(*args)
 
 
+def _outcome(run: Function, args: Sequence[Any], instances: Sequence[Any]) -> tuple[Any, Any]:
+    """The result, and what the call leaves in copies of its arguments. Instances of a jitclass have
+    no copies, so they are put back as they were."""
+
+    def fields() -> list[dict[str, Any]]:
+        return [
+            {name: copied(getattr(x, name)) for name in x._numba_type_.struct} for x in instances
+        ]
+
+    own, before = copy.deepcopy(args, {id(x): x for x in instances}), fields()
+    try:
+        result = run(*own)
+        return result, (*(x for x in own if not is_instance(x)), *fields())
+    finally:
+        for instance, values in zip(instances, before, strict=True):
+            for name, value in values.items():
+                setattr(instance, name, value)
+
+
+def _users_place() -> Hashable:
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return id(frame.f_code), frame.f_lasti
+
+
 def _users_lines(stack: Iterable[tuple[FrameType, int]]) -> str:
-    """The frames from the kernel inward, less fxjit's own."""
+    """The frames from the kernel inward, less those of fxjit and Numba."""
     frames: list[tuple[FrameType, int]] = []
     for frame, line in stack:
-        if frame.f_code is Checker.problem.__code__:
+        if frame.f_code is _outcome.__code__:
             frames.clear()
-        elif not frame.f_code.co_filename.startswith(_PACKAGE):
+        elif not frame.f_code.co_filename.startswith(_LIBRARIES):
             frames.append((frame, line))
     return "".join(traceback.StackSummary.extract(iter(frames)).format()).rstrip()
 
@@ -116,8 +277,14 @@ def _bits(x: Any) -> Any:
     """Something that is equal just when two results are the same."""
     if isinstance(x, FixedPoint):
         return x.format, _bits(x._raw)
+    if isinstance(x, Components):
+        return type(x), _bits(x._parts)
     if isinstance(x, np.ndarray | np.generic):
         return _bits(x.tolist())
     if isinstance(x, float):
         return x.hex()
+    if is_instance(x):
+        return [_bits(getattr(x, name)) for name in x._numba_type_.struct]
+    if isinstance(x, dict):
+        return _bits(list(x.items()))
     return [_bits(item) for item in x] if isinstance(x, tuple | list) else x

@@ -1,9 +1,11 @@
 """The raw values at which fixed-point code tends to go wrong."""
 
 import math
+from fractions import Fraction
 from functools import cache
 
 from fxjit._values.format import Format, Loadable
+from fxjit._values.loading import exact_number
 
 
 def raw_range(format: Format, low: Loadable | None, high: Loadable | None) -> tuple[int, int]:
@@ -12,7 +14,9 @@ def raw_range(format: Format, low: Loadable | None, high: Loadable | None) -> tu
     try:
         highest = format.max if high is None else format(high)
     except OverflowError:
-        if high is None or Format(64, 0)(high) != -int(format.min):
+        if high is None or exact_number(format, high) != Fraction(
+            format.max.raw + 1, 1 << format.frac_bits
+        ):
             raise
         highest = format.max
     if lowest > highest:

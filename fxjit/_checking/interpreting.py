@@ -1,33 +1,67 @@
 """Runs users' `@njit` functions in Python, however deeply they call one another."""
 
-import threading
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from numba import types
 from numba.core.registry import CPUDispatcher
 
+from fxjit._numba.redirecting import redirecting
 from fxjit._settings import mode
 
 Function = Callable[..., Any]
-
-_lock = threading.RLock()
 
 
 @contextmanager
 def interpreting(prepare: Callable[[Function], Function]) -> Iterator[None]:
     """On this thread, calling an `@njit` function calls `prepare(its Python function)` instead."""
-    compiled_call = CPUDispatcher.__call__
 
-    def call(dispatcher: Any, *args: Any, **options: Any) -> Any:
-        if mode.interpreting:
-            return prepare(dispatcher.py_func)(*args, **options)
-        return compiled_call(dispatcher, *args, **options)
+    def in_python(dispatcher: Any) -> Function | None:
+        function = dispatcher.py_func
+        code = function.__code__
+        if "__numba_cls_" in code.co_names:
+            return lambda *args: _made(prepare, dispatcher, *args)
+        if code.co_varnames[:1] == ("__numba_self_",):
+            return lambda *args: _member(prepare, dispatcher, *args)
+        return prepare(function)
 
-    with _lock:
-        CPUDispatcher.__call__, mode.interpreting = call, True
+    with redirecting(in_python):
+        mode.interpreting = True
         try:
             yield
         finally:
-            del CPUDispatcher.__call__
             mode.interpreting = False
+
+
+def is_instance(x: object) -> bool:
+    """Of a jitclass."""
+    return isinstance(getattr(x, "_numba_type_", None), types.ClassInstanceType)
+
+
+def copied(x: Any) -> Any:
+    """An instance of a jitclass has no copy, so it stands for itself."""
+    return x if is_instance(x) else copy.deepcopy(x)
+
+
+def _compiled(dispatcher: Any, *args: Any) -> Any:
+    return super(CPUDispatcher, dispatcher).__call__(*args)
+
+
+def _made(prepare: Callable[[Function], Function], maker: Any, *args: Any) -> Any:
+    """Only compiled code can make an instance of a jitclass. Python then sets it up again."""
+    instance = _compiled(maker, *map(copied, args))
+    prepare(instance._numba_type_.jit_methods["__init__"].py_func)(instance, *args)
+    return instance
+
+
+def _member(
+    prepare: Callable[[Function], Function], wrapper: Any, instance: Any, *args: Any
+) -> Any:
+    """Python reaches each member of a jitclass through a small compiled function."""
+    kind, (name,) = instance._numba_type_, wrapper.py_func.__code__.co_names
+    if name in kind.struct:
+        return _compiled(wrapper, instance, *args)
+    method = kind.jit_methods.get(name) or kind.jit_props[name]["set" if args else "get"]
+    return prepare(method.py_func)(instance, *args)

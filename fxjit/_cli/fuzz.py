@@ -11,16 +11,17 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tqdm import tqdm
 
 from fxjit._children import killed_on_error
 from fxjit._cli.arguments import UsageError, whole_number
 from fxjit._cli.targets import find_function
+from fxjit._settings import digest
 
 if TYPE_CHECKING:
-    from fxjit._checking.campaign import Argument
+    from fxjit._checking.space import Argument
     from fxjit._values.format import Format
 
 
@@ -32,11 +33,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="LOW:HIGH[:FORMAT[:LENGTH]]",
-        help="one for each parameter. FORMAT is like Q16.16 (the default), or the name of a "
-        "format in MODULE; LENGTH makes it an array",
+        help="one for each parameter. FORMAT is like Q16.16 (the default) or UQ8.8, or int, or "
+        "the name of a format in MODULE; LENGTH makes it an array",
     )
     add("--allow-overflow", action="append", default=[], metavar="FORMAT", help="may be repeated")
     add("--seconds", type=whole_number(1, 10**7), default=30, help="default: 30")
+    add(
+        "--same-as",
+        metavar="MODULE:FUNCTION",
+        help="a port or a rewrite, which must give the same bits",
+    )
+    add(
+        "--timeout",
+        type=_seconds,
+        default=60,
+        metavar="N",
+        help="seconds for one call (default: 60)",
+    )
+
+
+def _seconds(text: str) -> float:
+    if re.fullmatch(r"\d*\.\d+", text) and 0 < float(text) <= 10**7:
+        return float(text)
+    return whole_number(1, 10**7)(text)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -60,7 +79,7 @@ def run(options: argparse.Namespace) -> int:
     if worker.exitcode == 0 and (runs := re.search(r"Done (\d+) runs", log)):
         print(f"no finding in {int(runs[1]):,} runs")
         return 0
-    print(f"{options.target} crashed or hung:", *log.splitlines()[-20:], sep="\n")
+    print(f"{options.target} ended the fuzzer:", *log.splitlines()[-20:], sep="\n")
     return 1
 
 
@@ -72,21 +91,33 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
     log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT)
     for stream in sys.stdout, sys.stderr:
         os.dup2(log, stream.fileno())
+    import numpy as np
     from numba.core.errors import NumbaError
 
     from fxjit._checking.campaign import fuzz
-    from fxjit._checking.checker import Checker
+    from fxjit._checking.checker import Checker, Problem
+    from fxjit._checking.space import Space
+
+    def found(args: list[Any], problem: Problem | None) -> NoReturn:
+        report = checker.report(args, problem)
+        checker.close()
+        if problem and (problem.crashed or problem.hung):
+            with np.printoptions(threshold=sys.maxsize):
+                report += _kept(checker.call_text(args))
+        leave("finding", report)
 
     try:
         module, kernel = find_function(options.target)
         arguments = [_argument(text, module) for text in options.arg]
         allowed = [_format(text, module) for text in options.allow_overflow]
+        same_as = find_function(options.same_as)[1] if options.same_as else None
         try:
-            Checker(kernel, ()).require_arguments(len(arguments))
+            checker = Checker(kernel, allowed, same_as, options.timeout)
+            checker.require_arguments(len(arguments))
         except TypeError as error:
             raise UsageError(f"{error}; give one --arg for each parameter") from None
-        flags = [f"-max_total_time={options.seconds}", f"-artifact_prefix={folder}/", "-timeout=60"]
-        fuzz(kernel, arguments, allowed, flags, lambda report: leave("finding", report))
+        (corpus := folder / "corpus").mkdir()
+        fuzz(checker, Space(arguments, kernel), options.seconds, corpus, found)
     except UsageError as error:
         leave("usage", str(error))
     except NumbaError as error:
@@ -94,18 +125,27 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
         leave("usage", f"Numba cannot compile {options.target} for those arguments: {cause}")
 
 
+def _kept(call: str) -> str:
+    path = Path(f"fxjit-finding-{digest(call.encode())[:8]}.txt")
+    try:
+        path.write_text(f"{call}\n", "utf-8")
+    except OSError as error:
+        return f"\nThe input, which could not be kept ({error.strerror}): {call}"
+    return f"\nThe input is kept in {path}"
+
+
 def _argument(text: str, module: ModuleType) -> Argument:
-    from fxjit._checking.campaign import Argument
     from fxjit._checking.edges import raw_range
+    from fxjit._checking.space import INTS, Argument
 
     parts = text.split(":")
     if not 2 <= len(parts) <= 4:
         raise UsageError(f"--arg {text}: write LOW:HIGH[:FORMAT[:LENGTH]], such as -1:1")
     low, high, name, length = parts + [""] * (4 - len(parts))
-    format = _format(name or "Q16.16", module)
+    format = INTS if name == "int" else _format(name or "Q16.16", module)
     try:
-        count = whole_number(1, 10_000)(length) if length else None
-        return Argument(format, *raw_range(format, low or None, high or None), count)
+        shape = (whole_number(1, 10_000)(length),) if length else None
+        return Argument(format, *raw_range(format, low or None, high or None), shape, name == "int")
     except (ValueError, OverflowError, argparse.ArgumentTypeError) as error:
         raise UsageError(f"--arg {text}: {error}") from None
 
@@ -115,9 +155,9 @@ def _format(name: str, module: ModuleType) -> Format:
 
     if isinstance(found := getattr(module, name, None), Format):
         return found
-    if bits := re.fullmatch(r"[Qq](\d{1,2})[._](\d{1,2})", name):
+    if bits := re.fullmatch(r"([Uu]?)[Qq](\d{1,2})[._](\d{1,2})", name):
         try:
-            return Format(int(bits[1]), int(bits[2]))
+            return Format(int(bits[2]), int(bits[3]), signed=not bits[1])
         except ValueError as error:
             raise UsageError(str(error)) from None
     raise UsageError(

@@ -22,6 +22,9 @@ def find_function(target: str) -> tuple[ModuleType, Any]:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise UsageError(f"cannot import {path} from the current folder: {cause}") from None
-    if not callable(getattr(module, name, None)):
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if not callable(found):
         raise UsageError(f"{path} has no function {name}")
-    return module, getattr(module, name)
+    return module, found

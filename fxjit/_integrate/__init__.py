@@ -117,7 +117,10 @@ def integrate(
             v_end._raw[start:stop] = v_start[start:stop]
         loop(p_end, v_end, args, spans, frames, start, stop, done, more)
 
-    if is_brief:
+    if mode.profiler:  # which must see each step once, whatever fails
+        mode.profiler.at_callers_line(advance, 0, bodies, 0, steps)
+        bodies = 0
+    elif is_brief:
         with suppress(Exception):  # the scheduler will meet it again, and name the body
             loop(p_end, v_end, args, spans, frames, 0, bodies, 0, steps)
             bodies = 0

@@ -40,6 +40,7 @@ class _Call:
     kinds: tuple[types.Type, ...]  # of p, dt and each of args
     sizes: tuple[int, ...]  # as `sharer` takes them
     scheme: Scheme
+    pipeline: type
     accel: Any = field(compare=False)
 
 
@@ -57,7 +58,8 @@ def loop_for(
     if mode.interpreting or numba.config.DISABLE_JIT:
         _check_count(function, len(args), scheme)
         return stepping(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes), scheme)
-    return _cached(_Call(fingerprint(accel), kinds, sizes, scheme, accel)).entry_point  # type: ignore[no-any-return]
+    pipeline = mode.profiler.integrating if mode.profiler else PlainPipeline
+    return _cached(_Call(fingerprint(accel), kinds, sizes, scheme, pipeline, accel)).entry_point  # type: ignore[no-any-return]
 
 
 def _type_of(x: Any) -> types.Type:
@@ -79,11 +81,15 @@ def _body_type(column: types.Type, size: int) -> types.Type:
 
 @lru_cache(_MOST_PLANS)
 def _cached(call: _Call) -> Any:
-    return compiled(call.accel, call.kinds, call.sizes, call.scheme)
+    return compiled(call.accel, call.kinds, call.sizes, call.scheme, call.pipeline)
 
 
 def compiled(
-    accel: Any, kinds: tuple[types.Type, ...], sizes: tuple[int, ...], scheme: Scheme
+    accel: Any,
+    kinds: tuple[types.Type, ...],
+    sizes: tuple[int, ...],
+    scheme: Scheme,
+    pipeline: type,
 ) -> Any:
     """Numba's result of compiling the loop."""
     function, (column, value, *args) = getattr(accel, "py_func", accel), kinds
@@ -91,14 +97,14 @@ def compiled(
     callee, is_own = function, function.__module__ == forces.__name__
     if not is_own:
         # Never the user's own dispatcher, which may have a stale disk cache or a fixed signature.
-        options = {**getattr(accel, "targetoptions", {}), "parallel": False, "_nrt": True}
-        callee = new_twin(accel, options, PlainPipeline)
+        options = {**getattr(accel, "targetoptions", {}), "_nrt": True}
+        callee = new_twin(accel, options, pipeline)
         bodies = tuple(map(_body_type, (column, column, *args), sizes))
         _check_types(callee, bodies[0], bodies[:2] + (value,) * scheme.has_time + bodies[2:])
     # Uncounted references cannot leak.
     options = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-    loop = CPUDispatcher(stepping(callee, sharer(sizes), scheme), {}, options, PlainPipeline)
-    if is_own:
+    loop = CPUDispatcher(stepping(callee, sharer(sizes), scheme), {}, options, pipeline)
+    if is_own and pipeline is PlainPipeline:
         keep_on_disk(loop, lambda args: (f"{function.__name__}{args}{sizes}{scheme}", ""))
     spans = types.UniTuple(value, 1 + scheme.is_leapfrog + scheme.has_time)
     history = FixedArrayType(column.format, column.raw.copy(ndim=column.raw.ndim + 1))

@@ -6,7 +6,7 @@ garbage, which is what makes a wrapping Q16.16 product one multiply and one shif
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from fxjit._ir.program import Load, Loop, Program, Store, nested, words_in
+from fxjit._ir.program import Load, Loop, Program, Raise, Store, nested, words_in
 from fxjit._ir.word import Int, Word, bounds, cone, held_bits
 
 EXACT = 1 << 20  # a demand for more bits than any word has
@@ -86,6 +86,8 @@ def _of_statements(program: Program) -> Iterator[tuple[Int, int]]:
             yield from ((x, 64) for x in words_in(statement.place))
         if isinstance(statement, Load):
             yield statement.word, EXACT
+        elif isinstance(statement, Raise):
+            yield from ((x, 64) for x in statement.operands)
         elif isinstance(statement, Store):
             yield from ((x, statement.place.item.bits) for x in statement.values)
         elif isinstance(statement, Loop):

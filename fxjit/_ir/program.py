@@ -43,6 +43,10 @@ class Item(NamedTuple):
 class Error(NamedTuple):
     kind: type[BaseException]
     args: tuple[Any, ...]
+    make: Callable[..., Exception] | None = None  # a fuller one, from a `Raise`'s operands
+
+
+MOST_OPERANDS = 6
 
 
 OUT_OF_RANGE = Error(IndexError, ("index is out of bounds",))
@@ -141,6 +145,7 @@ class Raise:
     mask: Int
     error: Error | None
     line: Line | None = None
+    operands: tuple[Int, ...] = ()  # int64s
 
 
 @dataclass(frozen=True, eq=False)

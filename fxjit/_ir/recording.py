@@ -1,6 +1,6 @@
 """Gathers the statements of the code that is running on words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -27,13 +27,14 @@ class Recorder:
         self.mask: Int = 1
         self.line: Line | None = None
         self.checks_indices = False  # whether an IndexError is promised
+        self.observer: Callable[..., None] | None = None  # of each operation, for a profile
 
     def add(self, statement: Statement) -> None:
         if not same(statement.mask, 0):
             self.body.append(statement)
 
-    def raise_if(self, condition: Int, error: Error | None) -> None:
-        self.add(Raise(self.mask & condition, error, self.line))
+    def raise_if(self, condition: Int, error: Error | None, *operands: Int) -> None:
+        self.add(Raise(self.mask & condition, error, self.line, operands))
 
     def flag_if(self, condition: Int) -> None:
         self.add(Flag(self.mask & condition))

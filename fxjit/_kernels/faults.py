@@ -1,10 +1,13 @@
 """What can go wrong in a kernel."""
 
-from typing import TypeAlias
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
-from fxjit._ir import Int, Word, select
+from fxjit._ir import Int, Word, bounds, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import Recorder
+from fxjit._ir.word import held_bits, same
+from fxjit._kernels.decimals import shortest
 from fxjit._kernels.spec import Spec
 
 Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
@@ -42,20 +45,53 @@ ERRORS: dict[int, tuple[type[Exception], str]] = {
 }
 
 
-def error(fault: int, spec: Spec, where: str = "") -> Exception:
-    kind, message = ERRORS[fault]
-    return kind(message.format(spec) + where)
+_NAMED = OVERFLOW, DOES_NOT_FIT, NEGATIVE_ROOT, NOT_POSITIVE, BEYOND_ONE, NEGATIVE_BASE
 
 
-def record(recorder: Recorder, fault: Int, spec: Spec) -> None:
+class Origin(NamedTuple):
+    """An operation, as its errors name it."""
+
+    spec: Spec
+    name: str = ""
+    fracs: tuple[int | None, ...] = ()  # of the operands that are shown; None for an int
+
+
+def error(fault: int, origin: Origin, *raws: int, where: str = "") -> Exception:
+    kind, template = ERRORS[fault]
+    message = template.format(origin.spec)
+    if origin.name and fault in _NAMED:
+        shown = (
+            str(x) if n is None else shortest(x, n)
+            for n, x in zip(origin.fracs, raws, strict=False)
+        )
+        message += f", in {origin.name}({', '.join(shown) or '...'})"
+        message += f" of {origin.spec}" * (template == template.format(""))
+    return kind(message + where)
+
+
+def record(recorder: Recorder, fault: Int, origin: Origin, *raws: Int) -> None:
     """As the statements that raise it, or set the flag."""
-    for code in range(FLAGGED, len(ERRORS) + 2):
-        condition = _is(fault, code)
-        if code == FLAGGED:
-            recorder.flag_if(condition)
+    recorder.flag_if(_is(fault, FLAGGED))
+    raws = raws[: len(origin.fracs)] if all(held_bits(x) <= 64 for x in raws) else ()
+    for code in ERRORS:
+        if same(condition := _is(fault, code), 0):
+            continue
+        plain = error(code, origin)
+        if raws and code in _NAMED:
+            make = partial(_from_int64s, code, origin, tuple(bounds(x)[0] >= 0 for x in raws))
+            recorder.raise_if(
+                condition, Error(type(plain), plain.args, make), *(wrap(x, 64) for x in raws)
+            )
         else:
-            kind, message = ERRORS[code]
-            recorder.raise_if(condition, Error(kind, (message.format(spec),)))
+            recorder.raise_if(condition, Error(type(plain), plain.args))
+
+
+def _from_int64s(
+    fault: int, origin: Origin, are_unsigned: tuple[bool, ...], *raws: int
+) -> Exception:
+    return error(
+        fault, origin, *(x % 2**64 if y else x for x, y in zip(raws, are_unsigned, strict=True))
+    )
 
 
 def _is(fault: Int, code: int) -> Int:

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from fxjit._ir import Int, select, wrap
-from fxjit._kernels.faults import DOES_NOT_FIT, INT_TOO_WIDE, NONE, Result, first
+from fxjit._kernels.faults import DOES_NOT_FIT, INT_TOO_WIDE, NONE, Origin, Result, first
 from fxjit._kernels.overflow import wrapped
 from fxjit._kernels.spec import Spec
 
@@ -73,6 +73,20 @@ def load_int(spec: Spec, n: Int) -> Result:
     return wrapped(spec, n << spec.frac_bits), select(fits, NONE, DOES_NOT_FIT)
 
 
+_PUBLIC_NAMES = {
+    "load_int": "Q",
+    "load_raw": "from_raw",
+    "load_float": "from_float",
+    "length3": "length",
+    "determinant": "cross",
+    **dict.fromkeys(["dot2", "dot3"], "dot"),
+    **{f"direction{n}": "normalized" for n in (2, 3, 4)},
+}
+
+# Told of each call and its operands, on every thread. For `fxjit.testing`.
+observers: list[Callable[["Call", tuple[Int, ...]], None]] = []
+
+
 @dataclass(unsafe_hash=True, slots=True)
 class Call:
     """An operation fixed to the formats of its result and operands. It takes ints or words."""
@@ -80,8 +94,21 @@ class Call:
     operation: Operation
     spec: Spec
     fracs: tuple[int | None, ...]  # each operand's fraction bits; None for an int
+    label: str = ""  # what users call it, if it only ends that
+
+    @property
+    def origin(self) -> Origin:
+        name = self.label or _PUBLIC_NAMES.get(self.operation.name, self.operation.name)
+        fracs = [None] if self.operation.name in ("load_int", "load_raw") else self.fracs
+        return Origin(self.spec, name, () if self.label or name == "from_float" else tuple(fracs))
 
     def __call__(self, *raws: Int) -> Result:
+        if observers:
+            for observer in tuple(observers):
+                observer(self, raws)
+        return self.unobserved(*raws)
+
+    def unobserved(self, *raws: Int) -> Result:
         spec, operands, scales = self.spec, [], []
         refusal: Int = NONE
         for raw, frac, kind in zip(raws, self.fracs, self.operation.operands, strict=True):
@@ -100,4 +127,4 @@ class Call:
         return result, first(refusal, fault)
 
     def __repr__(self) -> str:
-        return f"{self.operation.name}{self.fracs} in {self.spec!r}"
+        return f"{self.label}{self.operation.name}{self.fracs} in {self.spec!r}"

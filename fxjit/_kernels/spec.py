@@ -16,6 +16,7 @@ class Spec:
     rounding: Rounding
     overflow: Overflow | Literal["unbounded"]  # to see what a result would have needed
     signed: bool = True
+    checks_wrap: bool = False  # whether it raises only because of FXJIT_CHECK
     int_bits: int = field(init=False, repr=False, compare=False)
     signed_bits: int = field(init=False, repr=False, compare=False)  # that hold it with a sign
     signed_int_bits: int = field(init=False, repr=False, compare=False)

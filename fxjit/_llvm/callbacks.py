@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.callconv import CPUCallConv
 
 from fxjit._llvm.basics import I64, item
 from fxjit._llvm.numba_values import Context
@@ -65,7 +66,8 @@ def raise_made(
     loc = lowerer and lowerer.loc
     where = f" ({loc.filename}, line {loc.line})" if loc else ""
     kinds = None, None, *(types.int64 if x.type == I64 else types.pyobject for x in values)
-    context.call_conv.return_dynamic_user_exc(build, _Made, (make, where, *values), kinds, loc)
+    convention = CPUCallConv(context.subtarget(enable_nrt=True))  # for the error's own memory
+    convention.return_dynamic_user_exc(build, _Made, (make, where, *values), kinds, loc)
     # Numba's pruning of reference counts knows a way out by this mark on its last store.
     mark = build.module.add_metadata([ir.IntType(1)(1)])
     build.block.instructions[-2].set_metadata("numba_exception_output", mark)

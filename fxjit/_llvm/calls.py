@@ -1,13 +1,13 @@
 """A program as a function of its own, called from one of Numba's: once, in rows or on threads."""
 
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from llvmlite import binding, ir
 from numba.core import cgutils
 
-from fxjit._ir.program import Program, Raise, nested
+from fxjit._ir.program import MOST_OPERANDS, Program, Raise, nested
 from fxjit._ir.word import Int, Word
 from fxjit._llvm.basics import I64, either, helper, item
 from fxjit._llvm.callbacks import call_python, packed
@@ -36,16 +36,22 @@ def raises(program: Program) -> list[Raise]:
 
 
 def function(module: ir.Module, program: Program, name: str) -> ir.Function:
-    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0, or n for `raises()[n - 1]`."""
+    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0; or n for `raises()[n - 1]`,
+    whose operands are then in place of the outputs."""
 
     def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
         codes = {statement: n for n, statement in enumerate(raises(program), 1)}
         args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
         widths = [64] * len(program.outputs)
-        results = emit(build, program, args, widths, lambda x: build.ret(I64(codes[x])))
-        for n, value in enumerate(results):
-            build.store(value, item(build, outputs, n))
-        return I64(0)
+
+        def give(values: Sequence[ir.Value], code: int) -> ir.Value:
+            for n, value in enumerate(values):
+                build.store(value, item(build, outputs, n))
+            return I64(code)
+
+        return give(
+            emit(build, program, args, widths, lambda x, ys: build.ret(give(ys, codes[x]))), 0
+        )
 
     made = helper(module, name, I64, _SIGNATURE.args, write)
     made.linkage = "external"
@@ -67,7 +73,7 @@ def call(
         start, stop = program.inputs[-2:]
         given = {**given, start: I64(0), stop: I64(stop.high)}
     inputs = packed(build, [given[x] for x in program.inputs])
-    outputs = cgutils.alloca_once(build, I64, len(program.outputs))
+    outputs = cgutils.alloca_once(build, I64, max(len(program.outputs), MOST_OPERANDS))
     name = _linked(context.active_code_library, program, is_inlined)
     callee = cgutils.get_or_insert_function(build.module, _SIGNATURE, name)
 
@@ -91,7 +97,8 @@ def call(
         code = here()
     for n, statement in enumerate(raises(program), 1):
         with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
-            (on_raise or raising(context, build))(statement)
+            operands = [build.load(item(build, outputs, n)) for n in range(len(statement.operands))]
+            (on_raise or raising(context, build))(statement, operands)
     return [build.load(item(build, outputs, n)) for n in range(len(program.outputs))]
 
 

@@ -13,6 +13,7 @@ from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, S
 from fxjit._ir.word import Int, Word, cone, is_boolean, same
 from fxjit._llvm import folds, memory
 from fxjit._llvm.basics import BYTE, item, keep_rolled, merged, pointer
+from fxjit._llvm.callbacks import raise_made
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
@@ -20,7 +21,7 @@ from fxjit._llvm.registers import Register
 from fxjit._llvm.scalars import Scalars
 from fxjit._llvm.vectors import Vectors
 
-OnRaise: TypeAlias = Callable[[Raise], object]  # ends the block at hand
+OnRaise: TypeAlias = Callable[[Raise, Sequence[ir.Value]], object]  # ends the block at hand
 
 
 def emit(
@@ -41,7 +42,16 @@ def emit(
 
 def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
     """For a function of Numba's."""
-    return lambda x: context.call_conv.return_user_exc(build, *x.error or ())
+
+    def on_raise(statement: Raise, operands: Sequence[ir.Value]) -> None:
+        assert statement.error
+        kind, args, make = statement.error
+        if make and not getattr(build, "_in_try_block", None):
+            raise_made(context, build, make, *operands)
+        else:
+            context.call_conv.return_user_exc(build, kind, args)
+
+    return on_raise
 
 
 def computed(
@@ -50,7 +60,7 @@ def computed(
     """Uniform words that are made from those given, as int64s."""
     inputs = tuple(x for x in cone(words) if not x.operands)
     values, widths = [given[x] for x in inputs], [64] * len(words)
-    return emit(build, Program(inputs, (), tuple(words)), values, widths, lambda x: None)
+    return emit(build, Program(inputs, (), tuple(words)), values, widths, lambda *_: None)
 
 
 def _is_paired(program: Program) -> bool:
@@ -101,7 +111,7 @@ class _Emitter:
             if isinstance(statement, Flag):
                 set_flag(build)
             elif isinstance(statement, Raise):
-                self.on_raise(statement)
+                self.on_raise(statement, [self.scalars.fetch(x, 64) for x in statement.operands])
             else:
                 build.branch(self.way_out)
 

@@ -55,7 +55,8 @@ class Sharing:
 def sharing(
     iterations: Iterations, checks_indices: bool = False, may_overlap: bool = True
 ) -> Sharing:
-    """Raises HeldBack if there is no way. With `checks_indices`, an IndexError is promised."""
+    """Raises HeldBack if there is no way. With `checks_indices`, every error is left to the loop as
+    written: an IndexError is promised, or so is all that was done before one."""
     if not checks_indices:
         body = pruned(iterations.body, [x.next for x in iterations.carried])
         iterations = replace(iterations, body=body)

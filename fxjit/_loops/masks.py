@@ -12,6 +12,7 @@ from fxjit._ir.flow import Taint, Varying
 from fxjit._ir.lanes import LANE, MOST_LANES, across
 from fxjit._ir.primitives import conjuncts, select
 from fxjit._ir.program import (
+    MOST_OPERANDS,
     OUT_OF_RANGE,
     Address,
     Carried,
@@ -54,6 +55,7 @@ class Masking:
         self.flagged: Int = 0
         self.error: Int = 0  # which of `errors`, from 1, the lowest retired lane met
         self.errors: list[Raise] = []
+        self.operands: list[Int] = [0] * MOST_OPERANDS  # of that
         self.present = self.context = group.present
         self.body: list[Statement] = []
         self.exits: list[Int] = []  # not yet tested
@@ -78,7 +80,9 @@ class Masking:
     def finish(self) -> None:
         """After this no lane can fail, and effects may begin."""
         self.test_exits()
-        self.body += [replace(x, mask=self.error == n) for n, x in enumerate(self.errors, 1)]
+        for n, x in enumerate(self.errors, 1):
+            operands = tuple(self.operands[: len(x.operands)])
+            self.body.append(replace(x, mask=self.error == n, operands=operands))
         is_flagged = across("or", self.flagged) if self.is_varying(self.flagged) else self.flagged
         self.body.append(Flag(is_flagged))
 
@@ -118,6 +122,9 @@ class Masking:
             )
             self.error = select(fails, len(self.errors), self.error)
             self.count = select(fails, lowest, self.count)
+            for n, x in enumerate(statement.operands):
+                own = across("or", select(lowest == LANE, x, 0)) if self.is_varying(x) else x
+                self.operands[n] = select(fails, own, self.operands[n])
 
     def test_exits(self) -> None:
         """All at once, but before anything that a failing lane must not do."""
@@ -172,6 +179,11 @@ class Masking:
         state = {name: (leaf(name, *ranges[name]), getattr(self, name)) for name in names}
         for name, (word, _) in state.items():
             setattr(self, name, self.is_varying.add(word) if name == "flagged" else word)
+        raises = [x for x in nested(loop.body) if isinstance(x, Raise) and "error" in names]
+        operands = self.operands[: max((len(x.operands) for x in raises), default=0)]
+        self.operands[: len(operands)] = slots = [
+            leaf("operand", -(2**63), 2**63 - 1) for _ in operands
+        ]
         self.body, self.depth = [], self.depth + 1
         self.block(loop.body, is_ahead)
         carried = self._carried(loop, mask, diverges)
@@ -189,6 +201,9 @@ class Masking:
             carried.append(Carried.of(word, first, getattr(self, name)))
             last = carried[-1].last
             setattr(self, name, self.is_varying.add(last) if name == "flagged" else last)
+        for n, (word, first) in enumerate(zip(slots, operands, strict=True)):
+            carried.append(Carried.of(word, first, self.operands[n]))
+            self.operands[n] = carried[-1].last
         rounds_body, (self.body, self.context, self.tested) = self.body, outside
         most = mapped(loop.most, self.new)
         self.body.append(Loop(runs, tuple(carried), tuple(rounds_body), again, most, loop.line))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fxjit._ir.primitives import wrap_to
-from fxjit._ir.program import Leave, Loop, Program, Raise, Store, nested
+from fxjit._ir.primitives import wrap, wrap_to
+from fxjit._ir.program import MOST_OPERANDS, Leave, Loop, Program, Raise, Store, nested
 from fxjit._ir.steps import PLAIN_STEPS
 from fxjit._ir.word import Int, Word, leaf, same
 from fxjit._loops import cost, threads
@@ -49,7 +49,10 @@ class Crew:
         The first is replaced by what the program would return."""
         call = (ctypes.c_int64 * 5).from_address(address)
         program, (count, cycles) = _PROGRAM(call[0]), call[3:]
-        given, taken = ctypes.c_int64 * self.inputs, ctypes.c_int64 * len(self.joins)
+        given, taken = (
+            ctypes.c_int64 * self.inputs,
+            ctypes.c_int64 * max(len(self.joins), MOST_OPERANDS),
+        )
         common = given.from_address(call[1])
         slices: dict[int, tuple[int, Sequence[int]]] = {}
 
@@ -80,17 +83,19 @@ class Crew:
             code, outputs = (
                 slices.pop(at) if at in slices else run(at, at + 1 if is_alone else min(slices))
             )
-            if outputs[0] > at:
+            if code:
+                total = outputs
+            elif outputs[0] > at:
                 total = self._joined(firsts, total, outputs)
             elif is_alone:
                 break
             else:
                 alone_until = at + self.lanes
-        taken.from_address(call[2])[:], call[0] = list(total), code
+        taken.from_address(call[2])[: len(total)], call[0] = list(total), code
 
     def _joined(self, *outputs: Sequence[int]) -> list[int]:
         firsts, before, new = (
-            [wrap_to(x, y.low, y.high) for x, y in zip(row, self.joins, strict=True)]
+            [wrap_to(x, y.low, y.high) for x, y in zip(row, self.joins, strict=False)]
             for row in outputs
         )
 
@@ -107,7 +112,8 @@ class Crew:
                 wins = wins and (of(key, self.joins[key]) == best) == join.takes_ties
             return new[n] if wins else before[n]
 
-        return [wrap_to(of(*pair), -(2**63), 2**63 - 1) for pair in enumerate(self.joins)]  # type: ignore[misc]
+        joined = (wrap_to(of(n, x), x.low, x.high) for n, x in enumerate(self.joins))
+        return [wrap(x, 64) for x in joined]  # type: ignore[misc]
 
 
 class Sliced(NamedTuple):

@@ -56,8 +56,8 @@ def twin_of(helper: Any, pipeline: Any) -> CPUDispatcher | None:
 
 
 def new_twin(helper: Any, options: dict[str, Any], pipeline: Any) -> CPUDispatcher:
-    """Only compiled code can call it."""
-    options = {**options, "nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {**options, "nopython": True, "parallel": False, "no_cfunc_wrapper": True}
+    options["no_cpython_wrapper"] = pipeline.watcher is None
     function, locals = getattr(helper, "py_func", helper), getattr(helper, "locals", {})
     return CPUDispatcher(function, locals, options, pipeline)
 
@@ -66,7 +66,8 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
     if isinstance(helper, CPUDispatcher):
         own = helper._compiler.pipeline_class
         is_usual = own is compiler.Compiler or hasattr(own, "like")
-        is_special = any(helper.targetoptions.get(x) for x in ("parallel", "forceobj"))
+        options = helper.targetoptions
+        is_special = options.get("forceobj") or (options.get("parallel") and not pipeline.watcher)
         is_stale = pipeline.follows_njit and _has_older_globals(helper)
         usable = is_usual and not (is_special or is_stale or helper.is_compiling)
         return helper.targetoptions if usable else None

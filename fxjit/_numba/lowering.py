@@ -4,10 +4,12 @@ That call does as many iterations as it can, and moves the iterator past them. N
 does what is left: the last few, or all of them if arrays overlap, or the one that raises.
 """
 
+from collections.abc import Sequence
+
 from numba.core import ir, lowering
 
 from fxjit._ir.program import Raise
-from fxjit._llvm import calls, programs
+from fxjit._llvm import Value, calls, programs
 from fxjit._llvm.numba_values import advance, assembled, flattened, if_set, iterator_state
 from fxjit._numba.planning import Plan
 
@@ -64,9 +66,8 @@ class Lowering(lowering.Lower):
             for name in loop.carried:
                 self.storevar(assembled(context, builder, self.typeof(name), words_left), name)
 
-    def raise_from_lanes(self, statement: Raise) -> None:
-        assert statement.error
+    def raise_from_lanes(self, statement: Raise, operands: Sequence[Value]) -> None:
         assert statement.line
         here, self.loc = self.loc, ir.Loc(*statement.line)
-        self.return_exception(*statement.error, loc=self.loc)
+        programs.raising(self.context, self.builder)(statement, operands)
         self.loc = here

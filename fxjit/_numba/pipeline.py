@@ -14,6 +14,7 @@ from fxjit._numba.locating import LocatingLowering
 from fxjit._numba.lowering import PLANS, Lowering
 from fxjit._numba.planning import plans
 from fxjit._numba.translation.frames import METADATA, Frame
+from fxjit._numba.watching import Watcher
 from fxjit._settings import CHECKED
 
 
@@ -61,6 +62,7 @@ class _PlanLanes(AnalysisPass):
             bool(checks_indices),
             raises,
             state.pipeline.threads,
+            state.pipeline.watcher,
         )
         state.metadata[METADATA], state.metadata[PLANS] = frame, plans(frame)
         return False
@@ -84,6 +86,7 @@ class Pipeline(compiler.CompilerBase):
     follows_njit: ClassVar[bool] = True  # in seeing the globals with which a helper was compiled
     lowering: ClassVar[type] = _LowerAndLocate
     threads: ClassVar[int | None] = None
+    watcher: ClassVar[Watcher | None] = None  # with one, Python calls the twins too
 
     def __init__(
         self,
@@ -103,7 +106,11 @@ class Pipeline(compiler.CompilerBase):
     def like(cls, helper: Any) -> type:
         """A helper has the threads of its caller, unless it asks for fewer."""
         own = getattr(helper, "threads", None)
-        return cls if own is None or (cls.threads or own + 1) <= own else with_threads(own)
+        return (
+            cls
+            if own is None or cls.threads == 1 or (cls.threads or own + 1) <= own
+            else with_threads(own)
+        )
 
     def define_pipelines(self) -> list[Any]:
         # A symbol's name has a serial number, which code from a disk cache may have too.

@@ -42,7 +42,7 @@ class _Candidate:
         if isinstance(iterations.count, int) and iterations.count < _FEWEST_ITERATIONS:
             raise _too_short(iterations.count, frame.line(header))
         self.rounds = iterations.count if isinstance(iterations.count, int) else cost.LONG
-        self.sharing = sharing(iterations, frame.checks_indices)
+        self.sharing = sharing(iterations, frame.checks_indices or frame.watcher is not None)
         self.lanes = cost.lanes_for(iterations, target().register_lanes)
         self.as_written = cost.as_written(iterations, cost.LONG)
         # Heavy bodies are worth a group of which a few lanes work, and lose little to its masks.

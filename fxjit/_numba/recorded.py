@@ -6,7 +6,7 @@ That one definition gives the result's type, the instructions for `@njit`, and t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from numba import types
@@ -20,6 +20,7 @@ from fxjit._loops.addresses import one_by_one
 from fxjit._numba.define import Typed, Typer, define
 from fxjit._numba.kinds import FixedType
 from fxjit._numba.symbols import fresh, kind_of, words_of
+from fxjit._numba.watching import watcher_of
 from fxjit._values.operands import NotAnOperand
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -106,6 +107,12 @@ def _typed(rule: Rule, kinds: tuple[types.Type, ...]) -> Typed:
         given = [
             x for pair in zip(kinds, args, strict=True) for x in flattened(context, builder, *pair)
         ]
+        if watcher := watcher_of(builder):
+            watcher.before_scalars(
+                builder.located_by,
+                partial(rule.run, *(x for x, _ in arguments)),
+                dict(zip(inputs, given, strict=True)),
+            )
         program = Program(inputs, one_by_one(recorder.body, context.enable_boundscheck), outputs)
         words = programs.emit(
             builder, program, given, _widths(result), programs.raising(context, builder)

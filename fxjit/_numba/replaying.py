@@ -17,6 +17,7 @@ from fxjit._llvm import Builder, Value, callbacks
 from fxjit._llvm.inputs import leaves
 from fxjit._llvm.numba_values import Context, flattened
 from fxjit._numba.symbols import View, value_of
+from fxjit._numba.watching import watcher_of
 
 _UNEXPLAINED = "a whole-array operation failed"
 
@@ -68,3 +69,14 @@ def _in_python(x: Any) -> Any:
     layout = {"shape": array.shape, "strides": array.strides, "typestr": dtype.str, "version": 3}
     raw = np.asarray(SimpleNamespace(__array_interface__=layout | {"data": (array.address, True)}))
     return x.format._array(raw) if x.format else raw
+
+
+def show_to_watcher(
+    context: Context,
+    builder: Builder,
+    run: Callable[..., Any],
+    kinds: Sequence[types.Type],
+    args: Sequence[Value],
+) -> None:
+    if watcher := watcher_of(builder):
+        replay(context, builder, watcher.of_arrays(builder.located_by, run), kinds, args, False)

@@ -27,7 +27,7 @@ from fxjit._llvm.numba_values import Context, flattened, held_as, if_clear, is_i
 from fxjit._numba.define import Typed, define, delegate
 from fxjit._numba.kinds import FixedArrayType, format_of
 from fxjit._numba.recorded import on_words
-from fxjit._numba.replaying import replay
+from fxjit._numba.replaying import replay, show_to_watcher
 from fxjit._numba.symbols import View, fresh
 from fxjit._numba.whole import is_array
 from fxjit._values.format import Format
@@ -43,6 +43,7 @@ def checked(
     pair, call = delegate(function, *kinds)
 
     def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
+        show_to_watcher(context, builder, in_python, kinds, args)
         both = call(context, builder, args)
         with if_clear(builder, builder.extract_value(both, 1)):
             context.nrt.decref(builder, pair, both)

@@ -44,7 +44,7 @@ from fxjit._loops.lanes import lane_loop
 from fxjit._numba.define import Typed, delegate
 from fxjit._numba.kinds import FixedArrayType, FixedType, fixed_type
 from fxjit._numba.recorded import typed_run
-from fxjit._numba.replaying import replay
+from fxjit._numba.replaying import replay, show_to_watcher
 from fxjit._numba.symbols import View, fresh
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
@@ -211,6 +211,7 @@ class _Loop:
         def explain(is_sure: bool = True) -> None:
             replay(context, builder, self.whole, self.kinds, args, is_sure)
 
+        show_to_watcher(context, builder, self.whole, self.kinds, args)
         fits, size = computed(builder, [self.fits, broadcasting.size_of(self.shape)], given)
         with if_clear(builder, fits):
             explain()

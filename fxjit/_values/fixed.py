@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fxjit._arrays.faults import act_on
 from fxjit._ir import Word
-from fxjit._kernels.operation import ANY_SCALE, NO_VALUE, Call
+from fxjit._kernels.operation import ANY_SCALE, NO_VALUE, Call, observers
 from fxjit._kernels.table import OPERATIONS
 from fxjit._values import text
 from fxjit._values.base import FormatBase
@@ -29,13 +28,13 @@ _new = object.__new__
 
 
 def _unary(name: str) -> Callable[[Fixed], Any]:
-    kernel, is_value = OPERATIONS[name].kernel, OPERATIONS[name].gives == "value"
+    operation = OPERATIONS[name]
+    kernel, is_value = operation.kernel, operation.gives == "value"
 
     def method(self: Fixed) -> Any:
-        spec = self._format._spec
-        raw, fault = kernel(spec, self._raw)
-        if type(fault) is Word or fault:
-            act_on(fault, spec)
+        raw, fault = kernel(self._format._spec, self._raw)
+        if observers or type(fault) is Word or fault:
+            return apply(operation, self)
         return self._format._value(raw) if is_value else raw
 
     return method
@@ -66,8 +65,8 @@ def _binary(name: str) -> Any:
             raw, fault = kernel(spec, self._raw, other._raw, spec.frac_bits, spec.frac_bits)
         else:
             raw, fault = kernel(spec, self._raw, other._raw)
-        if type(fault) is Word or fault:
-            act_on(fault, spec)
+        if observers or type(fault) is Word or fault:
+            return apply(operation, self, other)
         if not is_value:
             return raw
         result = _new(Fixed)

@@ -66,7 +66,10 @@ class Format(FormatBase):
             _choice("overflow", overflow, Overflow),
         )
         checked: Any = "raise" if CHECKED and policy == "wrap" else policy
-        format, spec = object.__new__(cls), Spec(bits, frac_bits, mode, checked, signed)
+        format, spec = (
+            object.__new__(cls),
+            Spec(bits, frac_bits, mode, checked, signed, checked != policy),
+        )
         for name, value in {
             "int_bits": int_bits,
             "frac_bits": frac_bits,

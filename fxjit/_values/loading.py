@@ -46,7 +46,7 @@ def load_number(format: FormatBase, number: object) -> int:
         return _load_ratio(format, int(number.numerator), int(number.denominator), number)
     if isinstance(number, Decimal):
         if not number.is_finite():
-            raise faults.error(faults.NOT_FINITE, format._spec)
+            raise faults.error(faults.NOT_FINITE, faults.Origin(format._spec))
         return _load_ratio(format, *text.decimal_ratio(number), number)
     if _is_missing(number):
         raise TypeError("a number is missing (an empty cell, None or NaN)")
@@ -84,7 +84,7 @@ def load_spaced(format: FormatBase, start: object, stop: object, count: int) -> 
     """The raw values of `Q.linspace`."""
     if count < 0:
         raise ValueError(f"the number of points must be 0 or more, not {count}")
-    first, last = _exact(format, start), _exact(format, stop)
+    first, last = exact_number(format, start), exact_number(format, stop)
     below = first.denominator * last.denominator * max(count - 1, 1)
     origin, step = int(first * below), int((last - first) * below) // max(count - 1, 1)
     for end, source in ((first, start), (last, stop))[:count]:
@@ -93,7 +93,7 @@ def load_spaced(format: FormatBase, start: object, stop: object, count: int) -> 
     return np.fromiter(points, format.dtype, count)
 
 
-def _exact(format: FormatBase, number: object) -> Fraction:
+def exact_number(format: FormatBase, number: object) -> Fraction:
     if isinstance(number, FixedPoint) and isinstance(number._raw, int):
         return Fraction(number._raw, 1 << number._format.frac_bits)
     if isinstance(number, str):
@@ -124,7 +124,7 @@ def load_floats(format: FormatBase, floats: object, clamp: bool) -> Array | int:
         if not isinstance(number, float | np.floating):
             raise TypeError(f"from_float takes floats, not {type(number).__name__}: write Q(x)")
         if number != number or abs(number) == np.inf:
-            raise faults.error(faults.NOT_FINITE, format._spec)
+            raise faults.error(faults.NOT_FINITE, faults.Origin(format._spec))
         return _load_ratio(format, *number.as_integer_ratio(), number, clamp)
 
     def whole(array: Array | FixedPoint) -> Array | None:

@@ -101,7 +101,7 @@ def result_of(call: Call, format: FormatBase, *raws: Any) -> Any:
     """Of a call on scalars."""
     result, fault = call(*raws)
     if type(fault) is Word or fault:
-        act_on(fault, call.spec)
+        act_on(fault, call.origin, *raws)
     return format._value(result) if call.operation.gives == "value" else result
 
 
@@ -123,7 +123,10 @@ def _prepared(operation: Operation, into: FormatBase | None, *described: Any) ->
         return on_scalars
     for stored, kind in zip(storages, operation.operands, strict=True):
         if stored is TOO_WIDE:
-            act_on(faults.DOES_NOT_FIT if kind is rows.LOADED else faults.INT_TOO_WIDE, call.spec)
+            act_on(
+                faults.DOES_NOT_FIT if kind is rows.LOADED else faults.INT_TOO_WIDE,
+                faults.Origin(call.spec),
+            )
     specs = tuple(x and x._spec for x in formats)
     if operation.gives == "bool":
         compare = mapper(call, np.dtype(bool), storages, specs)

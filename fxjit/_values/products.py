@@ -34,7 +34,9 @@ def _dot_of_records(a: Any, b: Any, into: FormatBase) -> Any:
     if type(a) is not type(b) or len(a._shape) != 1:
         raise TypeError(f"dot takes two vectors, not a {type(a).__name__} and a {type(b).__name__}")
     exact = sum(x._raw * y._raw for x, y in zip(a._parts, b._parts, strict=True))
-    call = Call(OPERATIONS["convert"], into._spec, (a._format.frac_bits + b._format.frac_bits,))
+    call = Call(
+        OPERATIONS["convert"], into._spec, (a._format.frac_bits + b._format.frac_bits,), "dot"
+    )
     return result_of(call, into, exact)
 
 
@@ -93,5 +95,5 @@ def _factors(
     left, right = map(np.asarray, raws)
     for x, format in zip((left, right), formats, strict=True):
         if format is None and x.dtype.kind in "uO" and int(abs(x).max(initial=0)) >= 2**63:
-            raise faults.error(faults.INT_TOO_WIDE, into._spec)
+            raise faults.error(faults.INT_TOO_WIDE, faults.Origin(into._spec))
     return into, Ending(into._spec, sum(x.frac_bits for x in formats if x)), left, right

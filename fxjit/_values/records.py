@@ -158,5 +158,7 @@ def exact_parts(*records: Record) -> list[Any]:
 
 def rounded(format: FormatBase, exact: Any, degree: int) -> Fixed:
     """A sum of products of `degree` raw values each."""
-    call = Call(OPERATIONS["convert"], format._spec, (degree * format.frac_bits,))
+    call = Call(
+        OPERATIONS["convert"], format._spec, (degree * format.frac_bits,), "sum of products"
+    )
     return result_of(call, format, exact)  # type: ignore[no-any-return]

@@ -56,14 +56,14 @@ def _raws(a: FixedPoint) -> Array:
 def _linear(format: FormatBase, raws: Array, function: Callable[[Array], Array], gain: int) -> Any:
     """A function that only adds and subtracts, and so can take each limb on its own. No result is
     more than `gain` times the largest element."""
-    call = Call(OPERATIONS["of_limbs"], format._spec, (0, 0))
+    call = Call(OPERATIONS["of_limbs"], format._spec, (0, 0), "sum")
     if gain > MOST_TERMS:
         exact = function(raws.astype(object))
         result = np.empty(exact.shape, format.dtype)
         for index, x in np.ndenumerate(exact):
             result[index], fault = call(x, 0)
             if fault:
-                act_on(fault, format._spec, at_index(index))
+                act_on(fault, call.origin, where=at_index(index))
         return format._array(result)
     is_wide, int64 = raws.itemsize == 8, np.dtype(np.int64)
     limbs = [raws & (1 << LIMB_BITS) - 1, raws >> LIMB_BITS] if is_wide else [raws]

@@ -61,7 +61,7 @@ class Mat3(Record):
         """ZeroDivisionError only if it is exactly singular. The determinant need not fit."""
         format, (cofactors, determinant) = self._format, _cofactors(*exact_parts(self))
         fracs = 2 * format.frac_bits, 3 * format.frac_bits
-        over = Call(OPERATIONS["cofactor_over"], format._spec, fracs)
+        over = Call(OPERATIONS["cofactor_over"], format._spec, fracs, "inverse")
         turned = (x for n in range(3) for x in cofactors[n::3])
         return self._of(result_of(over, format, x, determinant) for x in turned)
 

@@ -4,7 +4,9 @@ import re
 import reprlib
 import unicodedata
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
-from itertools import count
+
+from fxjit._kernels.decimals import nearest_raw as nearest_raw
+from fxjit._kernels.decimals import shortest as shortest
 
 MAX_LENGTH = 1000
 
@@ -55,23 +57,6 @@ def decimal_ratio(number: Decimal) -> tuple[int, int]:
         return (-1 if number.is_signed() else 1) * 10**_TOO_LARGE, 1
     context = Context(_TOO_LARGE + _DECIMALS + 1, ROUND_FLOOR, -999, 999, traps=[])
     return number.quantize(Decimal(f"1e-{_DECIMALS}"), context=context).as_integer_ratio()
-
-
-def nearest_raw(numerator: int, denominator: int, frac_bits: int) -> int:
-    """Loading's rounding: to nearest, ties toward +∞."""
-    return ((numerator << (frac_bits + 1)) + denominator) // (2 * denominator)
-
-
-def shortest(raw: int, frac_bits: int) -> str:
-    """The fewest decimals that load back to `raw`; then the nearest; then an even last digit."""
-    for places in count(1):
-        below, excess = divmod(raw * 10**places, 1 << frac_bits)
-        prefers_above = 2 * excess + (below & 1) > 1 << frac_bits and excess > 0
-        for digits in (below + 1, below) if prefers_above else (below, below + 1):
-            if nearest_raw(digits, 10**places, frac_bits) == raw:
-                text = str(abs(digits)).zfill(places + 1)
-                return f"{'-' if digits < 0 else ''}{text[:-places]}.{text[-places:]}"
-    raise AssertionError("unreachable")
 
 
 def formatted(raw: int, frac_bits: int, spec: str) -> str:

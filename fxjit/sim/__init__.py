@@ -1,4 +1,4 @@
-"""Snapshots, replays, desync reports and rollback.
+"""Snapshots, replays, desync reports, rollback and online play.
 
 A state is a NamedTuple of FixedArrays, integer or bool ndarrays, Rngs and other states.
 `step(state, inputs)` is your function: it changes the state in place, and `inputs` is an int64
@@ -11,12 +11,15 @@ from fxjit.sim._differences import Difference, diff
 from fxjit.sim._frames import ReplayError
 from fxjit.sim._fresh import verify
 from fxjit.sim._loading import Replay, load, loads
+from fxjit.sim._net.peer import Event, Peer
 from fxjit.sim._rollback import Rollback
 from fxjit.sim._state import checksum, copy
 from fxjit.sim._writing import Recorder, dumps, save
 
 __all__ = [
     "Difference",
+    "Event",
+    "Peer",
     "Recorder",
     "Replay",
     "ReplayError",

@@ -9,9 +9,10 @@ import numpy as np
 from fxjit._arrays.chunks import Array
 from fxjit.sim._sharing import require_separate
 from fxjit.sim._state import Flat, State, Step, as_inputs, combined, shaped_like
-from fxjit.sim._writing import Recorder
+from fxjit.sim._writing import Recorder, first_tick
 
 _REMEMBERED_TICKS = 4096  # confirmed ones, against which a repeated row can still be checked
+_NEVER = 1 << 63
 
 
 class Rollback(Generic[State]):
@@ -19,7 +20,7 @@ class Rollback(Generic[State]):
 
     `step` gets an array of shape `(players, *input_shape)`. A row that has not come yet is
     `predict(the player's row of the tick before)`: by default the same row, and at first zeros.
-    Only confirmed ticks go to `recorder`, which must have been opened on the same state.
+    Only confirmed ticks go to `recorder`, which must have been opened on the same state and tick.
     """
 
     __module__ = "fxjit.sim"
@@ -34,43 +35,44 @@ class Rollback(Generic[State]):
         window: int = 8,
         predict: Callable[[Array], Any] | None = None,
         recorder: Recorder | None = None,
+        tick: int = 0,
     ) -> None:
         if operator.index(players) < 1 or operator.index(window) < 0:
             raise ValueError(
                 f"players is 1 or more and window 0 or more, not {players} and {window}"
             )
-        self._live = require_separate(Flat.of(state)).copy()
+        self._live, tick = require_separate(Flat.of(state)).copy(), first_tick(tick)
         self._state = shaped_like(state, self._live)
         if recorder is not None and recorder._checksums != self._live.checksums():
             raise ValueError("the recorder's last state is not this one")
+        if recorder is not None and tick and recorder._tick != tick:
+            raise ValueError(f"the recorder is at tick {recorder._tick}, not {tick}")
         self._step, self._predict, self._recorder = step, predict, recorder
         self._players, self._window = players, window
         self._shape = np.zeros(input_shape, np.int64).shape
         self._snapshots = [self._live.copy() for _ in range(window + 2)]  # by tick, in a ring
-        self._rows: dict[int, dict[int, Array]] = {}  # that have come, by tick and player
-        self._used: dict[int, Array] = {-1: np.zeros((players, *self._shape), np.int64)}
-        self._tick = self._confirmed = 0
-        self._right_until = 0  # the last tick not built on a prediction that is known to be wrong
+        self._on_confirmed: Callable[[Array, bytes], None] | None = None  # inputs and checksums
+        self._begin(tick)
 
     def add_input(self, player: int, tick: int, row: Any) -> None:
         """A player's input for a tick: early, late, out of order or repeated."""
-        player, tick, row = operator.index(player), operator.index(tick), self._as_row(row)
-        if not 0 <= player < self._players or tick < 0:
-            raise ValueError(f"there is no player {player} of {self._players} at tick {tick}")
-        if tick < self._confirmed - _REMEMBERED_TICKS:
-            return
-        known = self._rows.setdefault(tick, {}).setdefault(player, row)
-        if known is not row:
-            if known.tobytes() != row.tobytes():
-                raise ValueError(f"player {player} sent both {known} and {row} for tick {tick}")
-        elif tick < self._right_until and self._used[tick][player].tobytes() != row.tobytes():
-            self._right_until = tick
+        self._add(*self._checked(player, tick), self._as_row(row))
+
+    def disconnect(self, player: int, tick: int) -> None:
+        """From `tick` on the player's rows are zeros, whatever came, and nobody waits for them."""
+        player, tick = self._checked(player, tick)
+        self._excuse(player, range(tick, _NEVER))
+        for rows in (rows for later, rows in self._rows.items() if later >= tick):
+            rows.pop(player, None)
+
+    def connect(self, player: int, tick: int) -> None:
+        """From `tick` on the player's rows count again."""
+        player, tick = self._checked(player, tick)
+        self._replan(player, tick, self._absences_before(player, tick))
 
     def advance(self) -> bool:
         """Runs one more tick. False if that would be more than `window` ahead: wait for input."""
-        self._settle()
-        would_be_confirmed = self._tick == self._confirmed and self._is_complete(self._tick)
-        if self._tick - self._confirmed >= self._window and not would_be_confirmed:
+        if not self._may_advance():
             return False
         self._run_until(self._tick + 1)
         self._settle()
@@ -96,15 +98,79 @@ class Rollback(Generic[State]):
     def confirmed_checksum(self) -> int:
         return combined(self._snapshot(self.confirmed_tick).checksums())
 
+    @property
+    def confirmed_state(self) -> State:
+        """A copy of the state at `confirmed_tick`."""
+        return shaped_like(self._state, self._snapshot(self.confirmed_tick).copy())
+
+    def _begin(self, tick: int) -> None:
+        self._rows: dict[int, dict[int, Array]] = {}  # that have come, by tick and player
+        self._absences: dict[int, list[range]] = {}  # by player
+        self._used = {tick - 1: np.zeros((self._players, *self._shape), np.int64)}
+        self._first = self._tick = self._confirmed = tick
+        self._right_until = tick  # the last tick not built on a prediction known to be wrong
+
+    def _reset(self, tick: int, state: Flat) -> None:
+        for flat in self._live, self._snapshot(tick):
+            flat.overwrite(state)
+        self._begin(tick)
+        if self._recorder is not None:
+            self._recorder._start(tick, self._snapshot(tick), again=True)
+
+    def _checked(self, player: int, tick: int) -> tuple[int, int]:
+        player, tick = operator.index(player), operator.index(tick)
+        if not 0 <= player < self._players or tick < 0:
+            raise ValueError(f"there is no player {player} of {self._players} at tick {tick}")
+        return player, tick
+
+    def _add(self, player: int, tick: int, row: Array) -> None:
+        is_old = tick < self._first or tick < self._confirmed - _REMEMBERED_TICKS
+        if is_old or (player in self._absences and self._is_absent(player, tick)):
+            return
+        known = self._rows.setdefault(tick, {}).setdefault(player, row)
+        if known is not row:
+            if known.tobytes() != row.tobytes():
+                raise ValueError(f"player {player} sent both {known} and {row} for tick {tick}")
+        elif tick < self._right_until and self._used[tick][player].tobytes() != row.tobytes():
+            self._right_until = tick
+
+    def _excuse(self, player: int, ticks: range) -> None:
+        """`disconnect` and `connect` at once, so that nothing is confirmed between the two."""
+        self._replan(player, ticks.start, [*self._absences_before(player, ticks.start), ticks])
+
+    def _is_absent(self, player: int, tick: int) -> bool:
+        return any(tick in span for span in self._absences.get(player, ()))
+
+    def _absences_before(self, player: int, tick: int) -> list[range]:
+        spans = (range(x.start, min(x.stop, tick)) for x in self._absences.get(player, ()))
+        return [x for x in spans if x and x.stop > self._confirmed - _REMEMBERED_TICKS]
+
+    def _replan(self, player: int, tick: int, absences: list[range]) -> None:
+        """They differ from the player's old ones from `tick` on, if at all."""
+        confirmed, is_absent = self.confirmed_tick, any(tick in x for x in absences)
+        past = range(max(tick, self._first), confirmed)
+        if any(self._is_absent(player, x) != is_absent for x in past):
+            raise ValueError(f"that would change tick {tick + 1}, and {confirmed} is confirmed")
+        self._absences[player] = absences
+        self._right_until = min(self._right_until, max(tick, confirmed))
+
+    def _may_advance(self) -> bool:
+        self._settle()
+        return self._tick - self._confirmed < self._window or (
+            self._tick == self._confirmed and self._is_complete(self._tick)
+        )
+
     def _settle(self) -> None:
         if self._right_until < self._tick:
             self._live.overwrite(self._snapshot(self._right_until))
             self._run_until(self._tick)
         while self._confirmed < self._tick and self._is_complete(self._confirmed):
+            inputs, state = self._used[self._confirmed], self._snapshot(self._confirmed + 1)
+            checksums = state.checksums() if self._on_confirmed else None
             if self._recorder is not None:
-                self._recorder._record(
-                    self._used[self._confirmed], self._snapshot(self._confirmed + 1)
-                )
+                self._recorder._record(inputs, state, checksums)
+            if self._on_confirmed and checksums is not None:
+                self._on_confirmed(inputs, checksums)
             del self._used[self._confirmed - 1]
             self._rows.pop(self._confirmed - _REMEMBERED_TICKS, None)
             self._confirmed += 1
@@ -125,6 +191,8 @@ class Rollback(Generic[State]):
         for player in range(self._players):
             if player in known:
                 inputs[player] = known[player]
+            elif player in self._absences and self._is_absent(player, tick):
+                inputs[player] = 0
             elif self._predict is not None:
                 inputs[player] = self._as_row(self._predict(inputs[player, ...].copy()))
         return inputs
@@ -136,7 +204,8 @@ class Rollback(Generic[State]):
         return array
 
     def _is_complete(self, tick: int) -> bool:
-        return len(self._rows.get(tick, ())) == self._players
+        absent = sum(self._is_absent(x, tick) for x in self._absences) if self._absences else 0
+        return len(self._rows.get(tick, ())) + absent == self._players
 
     def _snapshot(self, tick: int) -> Flat:
         return self._snapshots[tick % len(self._snapshots)]

@@ -21,12 +21,8 @@ _NO_METADATA = "{}"
 
 def dumps(state: tuple[Any, ...]) -> bytes:
     """A snapshot, as bytes."""
-    return snapshot(_recordable(state))
-
-
-def snapshot(flat: Flat) -> bytes:
     file = io.BytesIO()
-    _begin(file, flat).add("end", 0)
+    _begin(file, _recordable(state)).add("end", 0)
     return file.getvalue()
 
 

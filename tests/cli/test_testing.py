@@ -1,6 +1,8 @@
 """`fxjit.testing` and `fxjit fuzz`."""
 
+import os
 import re
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,9 +12,20 @@ from hypothesis import strategies as st
 from numba import njit
 
 import fxjit as fx
+from fuzz import users
+from fuzz.user_kernels import PAIRS
 from fxjit._cli import main
 from fxjit.testing import arrays, check_kernel, values
-from tests.user_kernels import SAMPLE, Q, fir, squared, total_energy
+from tests.user_kernels import (
+    SAMPLE,
+    Q,
+    Tank,
+    crashing_port,
+    endless_in_python,
+    fir,
+    squared,
+    total_energy,
+)
 
 needs_atheris = pytest.mark.skipif(find_spec("atheris") is None, reason="Linux x86-64 only")
 
@@ -92,3 +105,58 @@ def test_fuzz_without_atheris(fuzz, monkeypatch):
     monkeypatch.setattr("fxjit._cli.fuzz.find_spec", lambda name: None)
     status, _, err = fuzz("squared --arg 0:1")
     assert (status, err.count("\n"), "pip install atheris" in err) == (2, 1, True)
+
+
+@pytest.mark.parametrize("name", ["fir64", "biquad", "variance", "magic_number"])
+def test_steering_finds_what_random_inputs_miss(name):
+    assert users.by_check_kernel(name, "faulty")
+
+
+def test_a_twin_just_inside_the_range_passes():
+    assert not users.by_check_kernel("fir8", "sound")
+
+
+def test_same_as():
+    def port(x):
+        return Q.from_raw(int(x.raw * x.raw / 65536) + (x.raw > 99_999))
+
+    check_kernel(squared, values(Q, 0, 1), same_as=port)
+    with pytest.raises(AssertionError, match=r"'1\.52588'\)\) gives .*2\.3283.* in port"):
+        check_kernel(squared, values(Q, 0, 9), same_as=port)
+
+
+def test_the_methods_of_a_jitclass():
+    check_kernel(Tank(Q(100)).filled, values(Q, 0, 300))
+    with pytest.raises(AssertionError, match=r"(?s)'327\.68001'.* overflows.*self\.level \* x"):
+        check_kernel(Tank(Q(100)).filled, values(Q, 0, 400))
+    with pytest.raises(AssertionError, match=r"(?s)overflows.*self\.level \* x"):
+        check_kernel(njit(lambda x: Tank(x).filled(x)), values(Q, 0, 400))
+
+
+def test_a_kernel_that_never_returns():
+    with pytest.raises(AssertionError, match=r"(?s)'1\.00003'.*not return within 0\.3 s.*in root"):
+        check_kernel(PAIRS["newton_root"].faulty, st.just(Q.from_raw(65538)), timeout=0.3)
+    with pytest.raises(AssertionError, match=r"\(1\) does not return"):
+        check_kernel(endless_in_python, st.just(1), timeout=0.3)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_crash_is_shrunk():
+    with pytest.raises(AssertionError, match=r"'7\.00002'\)\) crashes the process: Segm"):
+        check_kernel(squared, values(Q, 0, 100), same_as=crashing_port)
+
+
+@needs_atheris
+def test_fuzz_keeps_the_input_of_a_crash(fuzz, tmp_path, monkeypatch):
+    shutil.copy("user_kernels.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    status, out, _ = fuzz("squared --arg 0:100:UQ16.16 --same-as user_kernels:crashing_port")
+    assert (status, "crashes the process" in out) == (1, True)
+    (kept,) = tmp_path.glob("fxjit-finding-*.txt")
+    assert kept.read_text() == "squared(Format(16, 16, signed=False)('7.00002'))\n"
+
+
+@needs_atheris
+def test_fuzz_takes_ints_and_knows_the_kernels_constants(fuzz):
+    status, out, _ = fuzz("opens --arg 0:4000000000:int --arg 0:7:int:2")
+    assert (status, out.startswith("opens(3735928559, array([0, 5])) raises")) == (1, True)

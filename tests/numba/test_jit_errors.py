@@ -208,3 +208,17 @@ def test_fxjit_check_tests_indices(python):
         print(gather.explain(Q.zeros(n), Q.zeros(n), picks, 0).loops[0].lanes > 1)
     """
     assert python(program, FXJIT_CHECK="1").split() == ["None", "9)", "9)", "15)"] * 2 + ["True"]
+
+
+def test_an_error_names_the_operation_its_operands_and_the_format():
+    with pytest.raises(OverflowError, match=r"fit Q16\.16, in mul\(200\.0, -300\)$"):
+        njit(lambda x, n: x * n)(RAISING(200), -300)
+    with pytest.raises(ValueError, match=r"in log\(0\.0\) of Q16\.16"):
+        fx.integrate(lambda p, v: fx.log(p), Q.array([1, 0]), Q.zeros(2), Q(1), 1)
+    U = fx.Format(64, 0, overflow="raise", signed=False)
+    with pytest.raises(OverflowError, match=rf"add\({2**64 - 1}\.0, 1\)"):
+        njit(lambda x: x + 1)(U.max)
+    a, b = Q.zeros((6, 70)), Q.zeros((6, 70)) + 1
+    a[0, 34], a[2, 33] = -100, -50  # where lanes raise the error themselves
+    with pytest.raises(ValueError, match=r"in sqrt\(-48\.0\) of Q16\.16"):
+        in_place_down_the_columns(a, b)

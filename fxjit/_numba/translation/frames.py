@@ -9,6 +9,7 @@ from numba.core import ir
 from numba.core.analysis import compute_cfg_from_blocks, compute_live_map, compute_use_defs
 
 from fxjit._ir.program import Error, Line
+from fxjit._numba.watching import Watcher
 
 METADATA = "fxjit"  # the key of a function's frame in Numba's result of compiling it
 
@@ -33,6 +34,7 @@ class Frame:
     checks_indices: bool
     raises_on_zero: bool  # when an int is divided
     threads: int | None  # the most that a loop may have
+    watcher: Watcher | None
     gain: float = 0  # the cycles that its own lanes may save a call
     reports: list[Any] = field(default_factory=list)
     helpers: list["Frame"] = field(default_factory=list)

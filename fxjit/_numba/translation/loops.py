@@ -1,6 +1,7 @@
 """One `for` loop of a function, with what it takes from Numba's variables and gives back."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numba
@@ -41,6 +42,7 @@ def translated(frame: Frame, header: int) -> Translation:
         )
     with recording() as recorder:
         recorder.line = frame.line(header)
+        recorder.observer = partial(frame.watcher.on_lanes, recorder) if frame.watcher else None
         shared = Shared(recorder, {}, [])
         walker, values, words = Walker(frame, shared), {}, {}
         for name in sorted(

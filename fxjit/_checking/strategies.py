@@ -1,0 +1,107 @@
+"""Hypothesis's part of `fxjit.testing`."""
+
+import random
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample
+from hypothesis.extra import numpy as numpy_strategies
+
+from fxjit._checking.checker import Checker, Problem
+from fxjit._checking.climbing import Climber, Found, scores
+from fxjit._checking.edges import edges
+from fxjit._checking.space import INTS, Argument, Space
+
+_FEWEST_EXAMPLES = 500
+_CLIMBING_SECONDS = 20
+_MOST_CHOICES = 16
+
+# Of fxjit's own strategies. What another allows is unknown, so it keeps to what it has drawn.
+_arguments: WeakKeyDictionary[Any, Argument] = WeakKeyDictionary()
+
+
+class _Hung(BaseException):
+    """Ends the search at once, since each try to shrink it would take as long."""
+
+
+def strategy_for(argument: Argument) -> st.SearchStrategy[Any]:
+    format, raws = argument.format, _raws(argument)
+    strategy: st.SearchStrategy[Any] = raws.map(format._value)
+    if argument.shape is not None:
+        whole = numpy_strategies.arrays(format.dtype, argument.shape, elements=raws, fill=raws)
+        strategy = whole.map(format._array)
+    _arguments[strategy] = argument
+    return strategy
+
+
+def finding(checker: Checker, strategies: Sequence[st.SearchStrategy[Any]]) -> str | None:
+    fullest: list[tuple[float, Any]] = []
+    pools: list[dict[str, Any]] = [{} for _ in strategies]
+
+    def fails(args: Sequence[Any]) -> bool:
+        problem: Problem | None = checker.problem(args)
+        if problem and problem.hung:
+            raise _Hung(checker.report(args, problem))
+        share = max((x for x, _ in scores(checker.fullness).values()), default=0)
+        hypothesis.target(min(share, 1.0), label="fullness")
+        fullest[:] = sorted([*fullest, (share, args)], key=lambda x: -x[0])[:3]
+        for pool, arg in zip(pools, args, strict=True):
+            if len(pool) < _MOST_CHOICES:
+                pool.setdefault(repr(arg), arg)
+        return bool(problem)
+
+    settings = hypothesis.settings(
+        max_examples=max(_FEWEST_EXAMPLES, hypothesis.settings().max_examples),
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.target, hypothesis.Phase.shrink],
+        database=None,
+        deadline=None,
+    )
+    try:
+        with suppress(NoSuchExample):
+            return checker.report(hypothesis.find(st.tuples(*strategies), fails, settings=settings))
+    except _Hung as hang:
+        return str(hang)
+    if not (fullest and any(x in _arguments for x in strategies)):
+        return None
+    drawn = [[best, *pool.values()] for best, pool in zip(fullest[0][1], pools, strict=True)]
+    others = [Argument(INTS, 0, len(x) - 1, None, choices=x) for x in drawn]
+    space = Space(list(map(_arguments.get, strategies, others)), checker.function)
+    return _climbed(checker, space, [args for _, args in fullest])
+
+
+def _climbed(checker: Checker, space: Space, starts: Sequence[Any]) -> str | None:
+    climber = Climber(checker, space, random.Random(str(starts)))
+    try:
+        for args in starts:
+            climber.attempt(space.raws_of(args))
+        climber.climb(_CLIMBING_SECONDS)
+    except Found as found:
+        raws, problem = climber.shrunk(found)
+        return checker.report(space.built(raws), problem)
+    return None
+
+
+def _raws(argument: Argument) -> st.SearchStrategy[int]:
+    format, lowest, highest = argument[:3]
+    special = edges(format, lowest, highest)
+    spill = (highest - lowest) // 8  # draws beyond the range land on its ends
+
+    def lean(raw: int, how: int) -> int:
+        # Always toward zero, so that a failure survives the shrinking away of its leaning.
+        raw = min(max(raw, lowest), highest)
+        if how < 3:
+            return raw
+        if how < 6:
+            return special[
+                bisect_right(special, raw) - 1 if raw >= 0 else bisect_left(special, raw)
+            ]
+        dropped = max(format.frac_bits - 1 if how == 6 else format.frac_bits // 2 - 1, 0)
+        coarse = abs(raw) >> dropped << dropped  # products of such values are ties
+        return min(max(coarse if raw >= 0 else -coarse, lowest), highest)
+
+    return st.builds(lean, st.integers(lowest - spill, highest + spill), st.integers(0, 7))

@@ -1,0 +1,129 @@
+"""What `profile` returns, and how it reads."""
+
+import linecache
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from fxjit._ir import signed_bits
+from fxjit._ir.program import Line
+from fxjit._kernels.spec import Spec
+from fxjit._profile.tallies import Tally
+from fxjit._values.format import Format
+from fxjit._values.sizing import fit_format
+
+_FEW_BITS = 10  # of a line's largest result, below which rounding is a thousandth of it or more
+_HEADINGS = "line", "format", "count", "low", "high", "int_bits", "overflowed", "vanished", "source"
+
+
+@dataclass(frozen=True)
+class LineReport:
+    file: str
+    line: int
+    format: Format
+    count: int
+    low: Fraction  # rounded, but before any overflow
+    high: Fraction
+    int_bits: int  # the fewest that hold both
+    overflowed: int
+    vanished: int  # results that were not zero, and rounded to zero
+
+
+def line_report(line: Line, spec: Spec, tally: Tally) -> LineReport:
+    policy = "wrap" if spec.checks_wrap else spec.overflow
+    format = Format(
+        spec.int_bits, spec.frac_bits, rounding=spec.rounding, overflow=policy, signed=spec.signed
+    )
+    has_sign = spec.signed or tally.low < 0
+    bits = max(signed_bits(tally.low), signed_bits(tally.high)) - (not has_sign)
+    ends = Fraction(tally.low, 1 << spec.frac_bits), Fraction(tally.high, 1 << spec.frac_bits)
+    int_bits = max(bits - spec.frac_bits, int(has_sign))
+    return LineReport(*line, format, tally.count, *ends, int_bits, tally.overflowed, tally.vanished)
+
+
+def is_finding(line: LineReport) -> bool:
+    return line.overflowed > 0 and line.format.overflow != "modular"
+
+
+def bits_used(line: LineReport) -> int:
+    """By its largest result, without the sign."""
+    return int(max(-line.low, line.high) * 2**line.format.frac_bits).bit_length()
+
+
+def source(line: LineReport) -> str:
+    return linecache.getline(line.file, line.line).strip()
+
+
+def place(line: LineReport) -> str:
+    return f"{os.path.basename(line.file)}:{line.line}"
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    result: Any
+    lines: Sequence[LineReport]  # in source order
+    _name: str
+
+    def suggest(self, bits: int) -> Format:
+        """The format of that width with the most fraction bits that holds every result."""
+        if not self.lines:
+            raise ValueError(str(self))
+        return fit_format(
+            min(x.low for x in self.lines), max(x.high for x in self.lines), bits=bits
+        )
+
+    def __repr__(self) -> str:
+        if not self.lines:
+            return f"{self._name} computed nothing in fixed point"
+        rows = [_HEADINGS, *map(_cells, sorted(self.lines, key=_badness, reverse=True))]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        aligns = "<<>>>>>><"
+        table = ("  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in rows)
+        return "\n".join([*table, "", *advice(self)])
+
+
+def _cells(x: LineReport) -> tuple[str, ...]:
+    figures = f"{x.count:,}", f"{float(x.low):.6g}", f"{float(x.high):.6g}", str(x.int_bits)
+    return place(x), str(x.format), *figures, f"{x.overflowed:,}", f"{x.vanished:,}", source(x)
+
+
+def _is_coarse(line: LineReport) -> bool:
+    return line.vanished > 0 or (line.format.frac_bits > _FEW_BITS > bits_used(line) > 0)
+
+
+def _badness(line: LineReport) -> tuple[float, ...]:
+    excess = line.int_bits - line.format.int_bits
+    return is_finding(line) * excess, line.vanished / line.count, _is_coarse(line), excess
+
+
+def advice(report: Report) -> Iterator[str]:
+    worst_first = sorted(report.lines, key=_badness, reverse=True)
+    overflowing, coarse = (
+        next(filter(test, worst_first), None) for test in (is_finding, _is_coarse)
+    )
+    if overflowing:
+        yield (
+            f"{place(overflowing)} needs {overflowing.int_bits} integer bits, and has "
+            f"{overflowing.format.int_bits}. Divide before you multiply, or keep the result in a "
+            "wider format with W.mul or W.dot."
+        )
+        yield "What follows an overflow starts from wrong numbers, so then profile again."
+    if coarse:
+        loss = (
+            f"rounds {coarse.vanished:,} of {coarse.count:,} results to zero"
+            if coarse.vanished
+            else f"keeps {bits_used(coarse)} bits at most"
+        )
+        yield f"{place(coarse)} {loss}. If those matter, use more fraction bits or smaller units."
+    if not (overflowing or coarse):
+        yield "No result vanished, and none overflowed that was not meant to."
+    lines = [x for x in report.lines if x.format.overflow != "modular"] or report.lines
+    needed = max(x.int_bits + (x.low >= 0 and not x.format.signed) for x in lines) + 1
+    choices = [f"Q{needed}.{bits - needed}" for bits in (32, 64) if needed <= bits]
+    yield (
+        f"One format for all of it, with a bit to spare: {' or '.join(choices)}."
+        if choices
+        else "No one format holds every result: change the units."
+    )

@@ -1,0 +1,1 @@
+"""The protocol of `Peer`, as docs/protocol.md has it. Ticks count from the match's first."""
