@@ -21,6 +21,7 @@ GROUPS = (
     "models",
     "functions",
     "simulation",
+    "online",
     "profiling",
     "fuzzing",
 )

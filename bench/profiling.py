@@ -1,4 +1,4 @@
-"""`profile` on the six loops, once it has compiled them."""
+"""`profile` on the six loops at a million items, once it has compiled them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +15,7 @@ Q = fx.Q16_16
 
 
 def rows() -> Iterator[Row]:
-    for name, program in programs(Q, fx, njit).items():
+    for name, program in programs(Q, fx, njit, 10**6).items():
         contenders = {
             "profile": repeated(program, partial(profile, program.function)),
             "@njit": repeated(program),

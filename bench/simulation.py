@@ -103,7 +103,8 @@ def _rollback(inputs: Any) -> Row:
     def rolled_back(step: Any = game.step) -> None:
         rollback = sim.Rollback(start, step, game.PLAYERS, game.INPUT_SHAPE, window=8)
         for tick in range(8 + frames):
-            rollback.add_input(0, tick, inputs[tick, 0])
+            for player in 0, 2:
+                rollback.add_input(player, tick, inputs[tick, player])
             if tick >= 8:
                 rollback.add_input(1, tick - 8, late[tick - 8])
             assert rollback.advance()

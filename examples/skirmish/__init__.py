@@ -1,1 +1,1 @@
-"""Two armies of 500, played in lockstep over UDP: `python -m examples.skirmish --help`."""
+"""Three armies of 333, played over UDP: `python -m examples.skirmish --help`."""

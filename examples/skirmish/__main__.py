@@ -1,16 +1,42 @@
-"""Two processes play a match over UDP on 127.0.0.1, and each records it."""
+"""Three processes play a match over UDP on 127.0.0.1, and each records it."""
 
 import argparse
 import multiprocessing
 import socket
 import sys
+import time
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from examples.skirmish import game
 from examples.skirmish.network import Match, play
 from fxjit import sim
+
+
+def run_players(match: Match, sockets: list[socket.socket], kill: int | None) -> bool:
+    """Returns whether all came to the end."""
+    context = multiprocessing.get_context("spawn")
+    confirmed = context.Array("q", game.PLAYERS, lock=False)
+
+    def started(n: int, joining: bool = False) -> Any:
+        process = context.Process(
+            target=play, args=(match, n, sockets[n], confirmed, joining), daemon=True
+        )
+        process.start()
+        return process
+
+    players = list(map(started, range(game.PLAYERS)))
+    while any(x.is_alive() for x in players) and not any(x.exitcode for x in players):
+        if kill is not None and confirmed[2] >= kill:
+            players[2].kill()
+            players[2].join()
+            confirmed[2], kill = 0, None
+            players[2] = started(2, joining=True)
+        time.sleep(0.005)
+    return not any(x.exitcode for x in players)
 
 
 def main() -> int:
@@ -21,34 +47,30 @@ def main() -> int:
     parser.add_argument(
         "--desync", type=int, metavar="TICK", help="player 1 goes one bit wrong there"
     )
+    parser.add_argument(
+        "--kill", type=int, metavar="TICK", help="kill player 2 there, and start it again"
+    )
     parser.add_argument("--out", type=Path, default=Path("match"), metavar="FOLDER")
     parser.add_argument("--draw", type=Path, metavar="FILE.png", help="needs matplotlib")
     options = parser.parse_args()
     if options.ticks < 0 or options.delay < 0 or not 0 <= options.loss < 1:
         parser.error("--ticks and --delay are 0 or more, and --loss is from 0 to below 1")
-    match = Match(options.ticks, options.delay, options.loss, options.desync, options.out)
-    match.folder.mkdir(parents=True, exist_ok=True)
-    game.step(
-        game.new_world(), np.zeros((game.PLAYERS, *game.INPUT_SHAPE), np.int64)
-    )  # compiles once
-
-    context = multiprocessing.get_context("spawn")
-    done = [context.Event(), context.Event()]
-    with socket.socket(type=socket.SOCK_DGRAM) as a, socket.socket(type=socket.SOCK_DGRAM) as b:
-        for end in a, b:
-            end.bind(("127.0.0.1", 0))
-        a.connect(b.getsockname())
-        b.connect(a.getsockname())
-        players = [
-            context.Process(target=play, args=(match, n, end, done)) for n, end in enumerate((a, b))
+    if options.kill is not None and not 0 <= options.kill < options.ticks - 30:
+        parser.error("--kill must leave more than 30 ticks to play")
+    options.out.mkdir(parents=True, exist_ok=True)
+    game.step(game.new_world(), np.zeros((game.PLAYERS, *game.INPUT_SHAPE), np.int64))  # compiles
+    with ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(game.PLAYERS)
         ]
-        for player in players:
-            player.start()
-        for player in players:
-            player.join()
-    if any(player.exitcode for player in players):
-        return 2
-
+        for end in sockets:
+            end.bind(("127.0.0.1", 0))
+        addresses = [x.getsockname() for x in sockets]
+        match = Match(
+            options.ticks, options.delay, options.loss, options.desync, options.out, addresses
+        )
+        if not run_players(match, sockets, options.kill):
+            return 2
     checksums = [sim.checksum(sim.load(match.replay(n))) for n in range(game.PLAYERS)]
     for n, checksum in enumerate(checksums):
         print(f"player {n}: checksum {checksum:016x} at tick {match.ticks}, in {match.replay(n)}")
@@ -56,7 +78,7 @@ def main() -> int:
         from examples.skirmish.draw import draw
 
         draw(match.replay(0), match.ticks, options.draw)
-    if checksums[0] != checksums[1]:
+    if len(set(checksums)) > 1:
         print(f"DESYNC. Find it with: fxjit diff {match.replay(0)} {match.replay(1)}")
         return 1
     print("in sync")

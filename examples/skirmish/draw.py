@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from examples.skirmish import game
 from fxjit import sim
 
-_COLOURS = np.array(["#0072b2", "#d55e00"])
+_COLOURS = np.array(["#0072b2", "#d55e00", "#009e73"])
 
 
 def draw(replay: Path, ticks: int, picture: Path) -> None:

@@ -11,7 +11,7 @@ from fxjit import Vec2
 Q = fx.Q16_16
 Ints = NDArray[np.int64]
 
-PLAYERS = 2
+PLAYERS = 3  # unless `new_world` is told otherwise
 UNITS = 1000
 SIZE = 200  # of the square field
 INPUT_SHAPE = (2,)  # where a player moves their flag to, in whole units; (0, 0) leaves it
@@ -33,18 +33,19 @@ class World(NamedTuple):
     rng: fx.Rng
 
 
-def new_world(seed: int = 1) -> World:
-    rng, team = fx.Rng(seed), (np.arange(UNITS) % PLAYERS).astype(np.int8)
+def new_world(seed: int = 1, players: int = PLAYERS) -> World:
+    rng, team = fx.Rng(seed), (np.arange(UNITS) % players).astype(np.int8)
     position = Q.zeros((UNITS, 2))
     for i, side in enumerate(team.tolist()):
-        position[i] = Vec2(rng.uniform(Q(10), 70) + 120 * side, rng.uniform(Q(20), 180))
+        camp = Vec2(rng.uniform(Q(-85), -40), rng.uniform(Q(-45), 45))
+        position[i] = camp.rotated(2 * Q.pi * side / players) + Vec2(Q(SIZE), SIZE) / 2
     return World(
         position,
         velocity=Q.zeros((UNITS, 2)),
-        heading=Q.pi * team,
+        heading=2 * Q.pi * team / players,
         health=np.full(UNITS, 200, np.int32),
         team=team,
-        flags=Q.zeros((PLAYERS, 2)) + SIZE // 2,
+        flags=Q.full((players, 2), SIZE // 2),
         clock=np.zeros(1, np.int64),
         rng=rng,
     )
@@ -52,7 +53,7 @@ def new_world(seed: int = 1) -> World:
 
 @fx.jit(cache=True)
 def step(world: World, inputs: Ints) -> None:
-    for player in range(PLAYERS):
+    for player in range(len(inputs)):
         x, y = inputs[player]
         if 0 < x < SIZE and 0 < y < SIZE:
             world.flags[player] = Vec2(Q(x), y)
@@ -62,7 +63,7 @@ def step(world: World, inputs: Ints) -> None:
             steer(world, i)
     # Sorted along x, a unit's neighbours come right after it. Ties keep their order.
     living = np.flatnonzero(is_alive)
-    order = living[np.argsort(world.position.raw[living, 0], kind="mergesort")]
+    order = living[world.position[living, 0].argsort()]
     for n, i in enumerate(order):
         for j in order[n + 1 :]:
             apart = Vec2.at(world.position, j) - Vec2.at(world.position, i)
@@ -91,8 +92,8 @@ def meet(world: World, i: int, j: int, apart: Vec2) -> None:
     distance = apart.length()
     if distance < TOUCH:
         push = apart.normalized() * (TOUCH - distance) * 4
-        world.velocity[i] = Vec2.at(world.velocity, i) - push
-        world.velocity[j] = Vec2.at(world.velocity, j) + push
+        world.velocity[i] -= push
+        world.velocity[j] += push
     if distance < REACH and world.team[i] != world.team[j]:
         world.health[i] -= world.rng.below(3)
         world.health[j] -= world.rng.below(3)

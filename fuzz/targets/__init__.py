@@ -13,6 +13,7 @@ NAMES = (
     "mixed",
     "text",
     "functions",
+    "algebra",
     "integrator",
     "programs",
     "reader",

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from fxjit._ir import Int
+from fxjit._ir import Int, Word, signed_bits
+from fxjit._ir.word import same
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
-from fxjit._kernels.spec import Rounding
+from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.spec import Rounding, Spec
 
 _ONLY_CHOOSE = "min", "max", "clamp", "where", "pos", "in_format_of"
 
@@ -44,7 +46,26 @@ def vanishes(call: Call, raws: Sequence[Int], result: Int) -> Int:
         scaled = (x * one if n is None else x for x, n in zip(raws, call.fracs, strict=True))
         return (result == 0) & (is_zero(one, *scaled) ^ 1)
     below, above = (_without_limits(call, x).unobserved(*raws)[0] for x in ("floor", "ceil"))
+    if same(below, above):
+        return 0
+    if call.operation.name in ("mul", "div"):  # whose operands are narrower than their product
+        return (result == 0) & (raws[0] != 0) & (raws[1] != 0)
     return (result == 0) & ((below != 0) | (above != 0))
+
+
+def overflows(spec: Spec, x: Int) -> Int:
+    """For a sum or a doubling, in lanes no wider than the format."""
+    inside = wrapped(spec, x)
+    if isinstance(x, Word) and spec.signed and x is not inside:
+        if all(signed_bits(operand) <= spec.bits for operand in x.operands):
+            match x.op, x.operands:
+                case "add", (a, b):
+                    return (a ^ inside) & (b ^ inside) < 0
+                case "sub", (a, b):
+                    return (a ^ inside) & (a ^ b) < 0
+                case "shl", (a, int(count)):
+                    return inside >> count != a if count < spec.bits else a != 0
+    return inside != x
 
 
 @lru_cache(1024)

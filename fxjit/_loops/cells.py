@@ -124,10 +124,15 @@ class _Cells:
             key: self.cells.get(key, _Cell(mapped(element(x), self.new), x.line))
             for key, x in self.written([loop]).items()
         }
-        starts = self.carry(firsts, holding)
+        # The loop tells only of its own changes, so that the loop around sees a plain `or`.
+        unchanged = {key: cell._replace(is_changed=0) for key, cell in firsts.items()}
+        starts = self.carry(unchanged, holding)
         body = self.block(loop.body, holding)
-        carried = [*mapped(loop.carried, self.new), *self.carried(starts, firsts)]
-        self.cells = outside | {key: self.cells[key] for key in firsts}
+        carried = [*mapped(loop.carried, self.new), *self.carried(starts, unchanged)]
+        self.cells = outside | {
+            key: self.cells[key]._replace(is_changed=cell.is_changed | self.cells[key].is_changed)
+            for key, cell in firsts.items()
+        }
         again, most = self.new(loop.again), mapped(loop.most, self.new)
         return [*result, Loop(mask, tuple(carried), tuple(body), again, most, loop.line)]
 

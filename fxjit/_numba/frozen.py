@@ -21,6 +21,12 @@ def fingerprint(thing: object) -> Any:
     return _Reader().of(thing, frozenset())
 
 
+def helpers_of(thing: object) -> list[Any]:
+    """The dispatchers that it reaches."""
+    (reader := _Reader()).of(thing, frozenset())
+    return reader.dispatchers
+
+
 def as_text(part: Any) -> str:
     if type(part) is tuple:
         return f"({','.join(map(as_text, part))})"
@@ -69,6 +75,7 @@ def is_library(thing: Any) -> bool:
 class _Reader:
     def __init__(self) -> None:
         self.seen: dict[Hashable, int] = {}
+        self.dispatchers: list[Any] = []
 
     def of(self, x: Any, names: frozenset[str]) -> Any:
         """`names` are the attributes that may be read of a module."""
@@ -77,6 +84,7 @@ class _Reader:
         if x is None or type(x) in (int, str, bool, bytes):
             return type(x), x
         if isinstance(x, Dispatcher):
+            self.dispatchers.append(x)
             options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
             fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
             return (

@@ -68,7 +68,7 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
         is_usual = own is compiler.Compiler or hasattr(own, "like")
         options = helper.targetoptions
         is_special = options.get("forceobj") or (options.get("parallel") and not pipeline.watcher)
-        is_stale = pipeline.follows_njit and _has_older_globals(helper)
+        is_stale = pipeline.follows_njit and has_older_globals(helper)
         usable = is_usual and not (is_special or is_stale or helper.is_compiling)
         return helper.targetoptions if usable else None
     if isinstance(helper, FunctionType) and not is_library(helper):
@@ -81,7 +81,7 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
     return None
 
 
-def _has_older_globals(helper: CPUDispatcher) -> bool:
+def has_older_globals(helper: CPUDispatcher) -> bool:
     """Whether a global has been rebound since Numba froze it, so that `@njit` has the old."""
     scope = helper.py_func.__globals__
     for result in helper.overloads.values():

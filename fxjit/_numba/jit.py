@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
@@ -12,7 +13,8 @@ from numba.core.registry import CPUDispatcher
 
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.explanation import Explanation
-from fxjit._numba.frozen import as_text, fingerprint
+from fxjit._numba.frozen import as_text, fingerprint, helpers_of
+from fxjit._numba.helpers import has_older_globals
 from fxjit._numba.pipeline import with_threads
 from fxjit._numba.translation.frames import METADATA, Frame
 
@@ -111,7 +113,10 @@ class JitFunction(CPUDispatcher):
                 args,
                 as_text(fingerprint(cells)),
             )
-            return repr(entry), as_text(fingerprint((self, *map(_classes_in, args))))
+            code = self, *map(_classes_in, args)
+            # Such a helper keeps a value that no other process would give it.
+            is_own = any(x is not self and has_older_globals(x) for x in helpers_of(code))
+            return repr(entry), uuid.uuid4().hex if is_own else as_text(fingerprint(code))
 
         keep_on_disk(self, describe)
 

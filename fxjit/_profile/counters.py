@@ -6,6 +6,7 @@ That leaves to Python the rare result that no int64 holds.
 
 import ctypes
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from fxjit._ir import Int, Word, maximum, minimum, wrap
 from fxjit._ir.primitives import wrap_to
-from fxjit._ir.program import Array, Element, Item, Line, Program
+from fxjit._ir.program import Array, Element, Item, Line, Loop, Program
 from fxjit._ir.recording import Recorder, recording
 from fxjit._ir.word import same, signed_bits
 from fxjit._kernels import faults, measuring
@@ -63,16 +64,9 @@ def _site(line: Line | None, spec: Spec) -> _Site:
     return _sites.setdefault((line, spec), _Site(spec))
 
 
-def _update(
-    recorder: Recorder, memory: Any, n: int, change: Callable[[Int], Int], mask: Int = 1
-) -> None:
-    size, outer = memory.itemsize, recorder.mask
-    array = _array(memory.ctypes.data, Item(8 * size, memory.dtype.kind == "i"), len(memory))
-    recorder.mask &= mask
-    if not same(recorder.mask, 0):
-        value = change(recorder.item(array, (n,)))
-        recorder.store(Element(array, (n,)), wrap_to(value, *array.item.range))
-    recorder.mask = outer
+def _element(memory: Any, n: int) -> Element:
+    item = Item(8 * memory.itemsize, memory.dtype.kind == "i")
+    return Element(_array(memory.ctypes.data, item, len(memory)), (n,))
 
 
 @cache
@@ -80,13 +74,21 @@ def _array(address: int, item: Item, length: int) -> Array:
     return Array("the profile", item, address, (length,), (item.size,), True)
 
 
-def _count_inside(recorder: Recorder, call: Call, raws: Sequence[Int], raw: Int, mask: Int) -> None:
-    site, value = _site(recorder.line, call.spec), wrapped(call.spec, raw)
-    _update(recorder, site.figures, _COUNT, lambda old: old + 1, mask)
-    _update(recorder, site.inside, 0, partial(minimum, value), mask)
-    _update(recorder, site.inside, 1, partial(maximum, value), mask)
-    if not same(vanishes := measuring.vanishes(call, raws, raw), 0):
-        _update(recorder, site.figures, _VANISHED, lambda old: old + vanishes, mask)
+def _update(recorder: Recorder, memory: Any, n: int, change: Callable[[Int], Int]) -> None:
+    place = _element(memory, n)
+    recorder.store(place, wrap_to(change(recorder.item(place.array, (n,))), *place.item.range))
+
+
+def _widen(recorder: Recorder, memory: Any, first: int, value: Int) -> None:
+    _update(recorder, memory, first, partial(minimum, value))
+    _update(recorder, memory, first + 1, partial(maximum, value))
+
+
+@contextmanager
+def _only_if(recorder: Recorder, condition: Int) -> Iterator[Recorder]:
+    """Scalar statements behind one branch, as a loop that runs once."""
+    yield (inner := Recorder())
+    recorder.add(Loop(recorder.mask & condition, (), one_by_one(inner.body, False), 0))
 
 
 class Counting:
@@ -94,8 +96,12 @@ class Counting:
 
     def on_lanes(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
         raw, _ = measuring.unbounded(call, raws)
-        recorder.raise_if(wrapped(call.spec, raw) != raw, None)
-        _count_inside(recorder, call, raws, raw, 1)
+        recorder.raise_if(measuring.overflows(call.spec, raw), None)
+        site, vanishes = _site(recorder.line, call.spec), measuring.vanishes(call, raws, raw)
+        _update(recorder, site.figures, _COUNT, lambda old: old + 1)
+        _widen(recorder, site.inside, 0, wrapped(call.spec, raw))
+        if not same(vanishes, 0):
+            _update(recorder, site.figures, _VANISHED, lambda old: old + vanishes)
 
     def before_scalars(
         self, lowerer: Any, run: Callable[[], Any], given: Mapping[Word, Value]
@@ -136,17 +142,21 @@ class Counting:
 def _count(recorder: Recorder, call: Call, raws: Sequence[Int]) -> Int:
     """Returns whether it has left the result to Python."""
     (raw, exists), site = measuring.unbounded(call, raws), _site(recorder.line, call.spec)
-    fits, short = wrapped(call.spec, raw) == raw, wrap(raw, 64)
-    _count_inside(recorder, call, raws, raw, exists & fits)
+    value, short = wrapped(call.spec, raw), wrap(raw, 64)
     is_known: Int = 0 if call.operation.name in measuring.CAPPED else short == raw
-    outside = exists & (fits ^ 1)
-    for n, change in (
-        (_OVERFLOWED, lambda old: old + 1),
-        (_LOWEST, partial(minimum, short)),
-        (_HIGHEST, partial(maximum, short)),
-    ):
-        _update(recorder, site.figures, n, change, outside & is_known)
-    return recorder.mask & outside & (is_known ^ 1)
+    low, high = (recorder.item(_element(site.inside, n).array, (n,)) for n in range(2))
+    _update(recorder, site.figures, _COUNT, lambda old: old + 1)
+    with _only_if(recorder, (raw < low) | (raw > high) | (exists ^ 1)) as rarely:
+        with _only_if(rarely, exists & (value == raw)) as inside:
+            _widen(inside, site.inside, 0, value)
+        with _only_if(rarely, (exists & (value == raw)) ^ 1) as outside:
+            _update(outside, site.figures, _COUNT, lambda old: old - 1)
+        with _only_if(rarely, exists & (value != raw) & is_known) as outside:
+            _update(outside, site.figures, _OVERFLOWED, lambda old: old + 1)
+            _widen(outside, site.figures, _LOWEST, short)
+    with _only_if(recorder, exists & measuring.vanishes(call, raws, raw)) as vanished:
+        _update(vanished, site.figures, _VANISHED, lambda old: old + 1)
+    return recorder.mask & exists & (value != raw) & (is_known ^ 1)
 
 
 def _int64s(x: Int) -> list[Int]:

@@ -1,4 +1,4 @@
-"""Runs every operation in each way that this machine can, and compares with pinned digests."""
+"""Runs a sample of the operations in each way that this machine can, and compares with pinned digests."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
-from fxjit._selftest.loops import swarm
+from fxjit._selftest.loops import algebra, swarm
 from fxjit._values.operands import apply
 
 DIGESTS = Path(__file__).with_name("digests.json")
@@ -33,7 +33,11 @@ def checks() -> dict[str, Check]:
             found[title(name, layout)] = partial(_arrays, name, layout)
     for layout in cases.LOOP_LAYOUTS:
         found[title("loops", layout)] = partial(_loops, layout)
-    return found | {title("integrate", cases.Q16_16): _integrator}
+    found[title("algebra", cases.ALGEBRA)] = _algebra
+    return found | {
+        title(name, cases.Q16_16): partial(_integrator, method)
+        for name, method in cases.METHODS.items()
+    }
 
 
 def failing_ways(name: str, check: Check) -> list[str]:
@@ -42,7 +46,9 @@ def failing_ways(name: str, check: Check) -> list[str]:
 
 
 def _format(layout: Layout) -> fx.Format:
-    return fx.Format(layout[0], layout[1], rounding=layout[2], overflow=layout[3])
+    return fx.Format(
+        layout[0], layout[1], rounding=layout[2], overflow=layout[3], signed=not layout[4:]
+    )
 
 
 def _scalars(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
@@ -106,7 +112,14 @@ def _loops(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
         yield way, [*results, *p.raw, *v.raw, *sums.raw]
 
 
-def _integrator() -> Iterator[tuple[str, list[Any]]]:
+def _algebra() -> Iterator[tuple[str, list[Any]]]:
+    Q = _format(cases.ALGEBRA)
+    square = Q.from_raw(np.array(cases.algebra_operands(), Q.dtype))
+    for way, run in ("Python", algebra), ("fx.jit", fx.jit(cache=True)(algebra)):
+        yield way, [raw for x in run(square) for raw in x.raw.ravel()]
+
+
+def _integrator(method: Any) -> Iterator[tuple[str, list[Any]]]:
     Q, spring = fx.Q16_16, cases.Spring()
     dt, *args = map(Q.from_raw, (spring.dt, spring.k, spring.c))
     many = 1 if numba.config.DISABLE_JIT else 20_000
@@ -116,6 +129,8 @@ def _integrator() -> Iterator[tuple[str, list[Any]]]:
         ("two threads", many, 2),
     ):
         p, v = map(Q.from_raw, np.array(spring.starts * copies, Q.dtype).T)
-        ends = fx.integrate(forces.damped_spring, p, v, dt, spring.steps, args, threads=threads)
+        ends = fx.integrate(
+            forces.damped_spring, p, v, dt, spring.steps, args, threads=threads, method=method
+        )
         by_start = [x.raw.reshape(copies, -1) for x in ends]
         yield way, [raw for x in by_start for column in x.T for raw in np.unique(column)]

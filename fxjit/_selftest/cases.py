@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-Layout = tuple[int, int, str, str]  # a format's four attributes
+Layout = tuple[Any, ...]  # the arguments of `fxref.Format`
 
 Q16_16: Layout = 16, 16, "floor", "wrap"
 Q32_32: Layout = 32, 32, "floor", "wrap"
@@ -16,9 +16,12 @@ FAMILIES: dict[Layout, Layout] = {
     (1, 15, "half_away", "flag"): (2, 6, "half_up", "wrap"),
     Q16_16: (32, 32, "trunc", "flag"),
     (32, 32, "half_even", "raise"): Q16_16,
+    (2, 22, "half_up", "modular", False): (5, 13, "floor", "saturate"),
 }
 
 LOOP_LAYOUTS: list[Layout] = [(7, 1, "trunc", "saturate"), Q16_16, Q32_32]
+
+ALGEBRA: Layout = 9, 15, "half_even", "saturate"
 
 # Each operation with its number of operands. A shift's count is its second operand modulo 70.
 SCALAR_OPERATIONS = {
@@ -47,6 +50,9 @@ _NEAR_TIES: dict[str, list[tuple[int, ...]]] = {
 }
 
 
+METHODS = {"integrate": "euler", "leapfrog": "leapfrog"}
+
+
 class Spring(NamedTuple):
     """The damped spring, in raw Q16.16. Each start is repeated to fill an ensemble."""
 
@@ -62,7 +68,14 @@ def scalar_operands(layout: Layout) -> list[tuple[int, int, int]]:
     edges = [-high - 1, high, -1, 0, 3, one // 2, -one]
     noise = _numbers(str(layout), -high, high)
     pairs = [*product(edges, edges), *((next(noise), next(noise)) for _ in range(60))]
-    return [(a, b, next(noise)) for a, b in pairs]
+    triples = [(a, b, next(noise)) for a, b in pairs]
+    return [tuple(x % (2 * high + 2) for x in xs) for xs in triples] if layout[4:] else triples  # type: ignore[misc]
+
+
+def algebra_operands() -> list[list[int]]:
+    """A square of raw values."""
+    raws = _numbers("algebra", -(2**17), 2**17)
+    return [list(islice(raws, 20)) for _ in range(20)]
 
 
 def array_operands(name: str, layout: Layout) -> list[tuple[int, ...]]:
@@ -86,7 +99,7 @@ def digest(outcomes: Iterable[object]) -> str:
 
 
 def title(name: str, layout: Layout) -> str:
-    return f"{name} Q{layout[0]}.{layout[1]}"
+    return f"{name} {'U' * (len(layout) > 4)}Q{layout[0]}.{layout[1]}"
 
 
 def _numbers(seed: str, low: int, high: int) -> Iterator[int]:

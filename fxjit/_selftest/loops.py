@@ -1,7 +1,12 @@
-"""The self-test's program for `fx.jit`. The oracle runs this very source to make its digests."""
+"""The self-test's programs for `fx.jit`. The oracle runs the very source of `swarm`."""
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+
+from fxjit._values.rotations import Mat3, Quat
+from fxjit._values.vectors import Vec3
 
 
 def swarm(sqrt: Callable[..., Any], sin: Callable[..., Any]) -> Callable[..., Any]:
@@ -24,3 +29,13 @@ def swarm(sqrt: Callable[..., Any], sin: Callable[..., Any]) -> Callable[..., An
         return nearest.raw, where, total
 
     return program
+
+
+def algebra(a: Any) -> Any:
+    """Products, an expression on whole arrays, and rotations."""
+    turned, inverse = a[:, :3].copy(), a.format.zeros((1, 3, 3))
+    turn = Quat(a[0, 0], a[0, 1], a[0, 2], a[0, 3]).normalized()
+    for i in range(len(turned)):
+        turned[i] = turn.rotate(Vec3.at(turned, i))
+    inverse[0] = Mat3(Vec3.at(turned, 0), Vec3.at(turned, 1), Vec3.at(turned, 2)).inverse()
+    return a @ a, np.convolve(a[0], a[1]), a[0] ** 3 * a[1] + a[2], turned, inverse

@@ -26,7 +26,7 @@ def scalar_outcome(name, layout, raws):
     return f"{raw}!" if overflowed and into.overflow == "flag" else raw
 
 
-def spring_ends():
+def spring_ends(method):
     Q, spring = fxref.Format(*cases.Q16_16), cases.Spring()
 
     def apply(name, *raws):
@@ -35,7 +35,10 @@ def spring_ends():
     def accel(p, v):
         return apply("sub", apply("neg", apply("mul", spring.k, p)), apply("mul", spring.c, v))
 
-    ends = [fxref.integrate(accel, Q, p, v, spring.dt, spring.steps) for p, v in spring.starts]
+    ends = [
+        fxref.integrate(accel, Q, p, v, spring.dt, spring.steps, method=method)
+        for p, v in spring.starts
+    ]
     return [p for p, _ in ends] + [v for _, v in ends]
 
 
@@ -44,6 +47,30 @@ def loop_results(layout):
     p, v, sums = (list(map(Q.from_raw, x)) for x in (*columns, [0] * 7))
     results = swarm(oracle.functions.sqrt, oracle.functions.sin)(p, v, picks, sums, Q.from_raw(1))
     return [*results, *(x.raw for x in p + v + sums)]
+
+
+def algebra_results():
+    Q = fxref.Format(*cases.ALGEBRA)
+    a = [list(map(Q.value, row)) for row in cases.algebra_operands()]
+
+    def whole(name, *operands):
+        return [Q.value(x.raw) for x in fxref.evaluate_vector(name, Q, *operands)]
+
+    def one(name, *operands):
+        return Q.value(fxref.evaluate(name, Q, *operands).raw)
+
+    turned = [whole("rotate", whole("normalized", a[0][:4]), row[:3]) for row in a]
+    each = [
+        one("add", one("mul", one("power", x, 3), y), z) for x, y, z in zip(*a[:3], strict=True)
+    ]
+    parts = (
+        whole("matmul", a, a),
+        whole("convolve", a[0], a[1]),
+        each,
+        *turned,
+        whole("inverse", turned[:3]),
+    )
+    return [Q.load(x) for part in parts for x in part]
 
 
 def oracle_digests():
@@ -64,7 +91,8 @@ def oracle_digests():
             calls = [zip(*rows, strict=True)] if name in ("sum", "dot") else rows
             outcomes[name, layout] = [fxref.evaluate(name, Q, *call).raw for call in calls]
     outcomes |= {("loops", x): loop_results(x) for x in cases.LOOP_LAYOUTS}
-    outcomes["integrate", cases.Q16_16] = spring_ends()
+    outcomes |= {(name, cases.Q16_16): spring_ends(x) for name, x in cases.METHODS.items()}
+    outcomes["algebra", cases.ALGEBRA] = algebra_results()
     return {cases.title(*key): cases.digest(found) for key, found in outcomes.items()}
 
 

@@ -70,3 +70,19 @@ def test_processes_may_race_and_a_damaged_file_is_a_miss(python, tmp_path):
     ]
     assert [x.communicate()[0].split()[0] for x in racers] == [b"24.0"] * 3
     assert python(program) == "24.0 1 True"
+
+
+def test_a_global_that_a_helper_froze_earlier_does_not_reach_the_next_process(python):
+    program = """
+        import os
+        from numba import njit
+        import fxjit as fx
+
+        GAIN = 1
+        scaled = njit(lambda x: x * GAIN)
+        if os.environ["EARLY"]:
+            scaled(1)
+        GAIN = 2
+        print(fx.jit(cache=True)(lambda x: scaled(x))(5))
+    """
+    assert [python(program, EARLY=x) for x in ("yes", "")] == ["5", "10"]

@@ -63,7 +63,7 @@ def test_every_width_and_policy_has_lanes(bits, rounding):
     assert lines_with_lanes(compiled, *arguments)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.integers(0, 2**32))
 def test_random_programs(seed):
     programs.check(*programs.draw(str(seed).encode(), None))

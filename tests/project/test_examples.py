@@ -16,12 +16,19 @@ def run(*command):
     return done.returncode, done.stdout + done.stderr
 
 
-def test_the_game_ends_in_sync_unless_a_desync_is_planted(tmp_path, capsys):
-    options = "examples.skirmish", "--ticks", "90", "--loss", "0.4", "--out", tmp_path
-    status, output = run(*options, "--draw", tmp_path / "match.png")
+def test_the_game_ends_in_sync_though_a_player_is_killed_unless_a_desync_is_planted(
+    tmp_path, capsys
+):
+    options = "examples.skirmish", "--ticks", "150", "--loss", "0.3", "--out", tmp_path
+    status, output = run(*options, "--kill", "40", "--draw", tmp_path / "match.png")
     assert (status, output.endswith("in sync\n")) == (0, True), output
+    assert (output.count("dropped, player 2"), output.count("joined, player 2")) == (2, 3)
     assert (tmp_path / "match.png").read_bytes().startswith(b"\x89PNG")
-    assert run(*options, "--desync", "40")[0] == 1
+    status, output = run(*options, "--desync", "40")
+    assert (status, "player 0 sees: desync, player 1 at tick 40, in position\n" in output) == (
+        1,
+        True,
+    )
     assert main(["diff", str(tmp_path / "player0.fxr"), str(tmp_path / "player1.fxr")]) == 1
     assert (
         "STATES parted first, on the same inputs: tick 40, in position" in capsys.readouterr().out

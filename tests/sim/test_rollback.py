@@ -97,3 +97,33 @@ def test_bad_rows():
     ]:
         with pytest.raises(ValueError, match=cause):
             rollback.add_input(*arguments)
+
+
+def test_disconnect_and_connect():
+    seen = {}
+
+    def noting(state, inputs):
+        seen[100 + int(state.score[0])] = inputs.tolist()
+        state.score[0] += 1
+
+    rollback = sim.Rollback(new_toy(), noting, 2, (), tick=100)
+    for tick in range(100, 106):
+        rollback.add_input(0, tick, 1)
+        rollback.add_input(1, tick + (tick > 100), 5)
+        rollback.advance()
+    assert rollback.confirmed_tick == 101
+    rollback.connect(1, 101)  # which changes nothing
+    rollback.add_input(1, 101, 6)
+    with pytest.raises(ValueError, match="106 is confirmed"):
+        rollback.disconnect(1, 103)
+    rollback.disconnect(1, 106)
+    rollback.connect(1, 108)
+    for tick in range(106, 110):
+        rollback.add_input(0, tick, 1)
+        rollback.add_input(1, min(tick, 108), 7)
+        rollback.advance()
+    assert [seen[tick][1] for tick in range(100, 110)] == [5, 6, 5, 5, 5, 5, 0, 0, 7, 7]
+    assert (rollback.tick, rollback.confirmed_tick) == (110, 109)
+    assert [x.score[0] for x in (rollback.state, rollback.confirmed_state)] == [10, 9]
+    with pytest.raises(ValueError, match="109 is confirmed"):
+        rollback.connect(1, 107)

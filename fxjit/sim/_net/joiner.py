@@ -10,7 +10,7 @@ from typing import Any
 
 from fxjit.sim._net.seats import GONE, PLAYING, Table, table_in, view_of
 from fxjit.sim._net.transfer import Download
-from fxjit.sim._net.wire import HELLO, HISTORY, PIECE, SEATS, Wire, numbers_in
+from fxjit.sim._net.wire import HELLO, HISTORY, PIECE, SEATS, Wire
 from fxjit.sim._rollback import Rollback
 
 LOOK, EVICT, FETCH, ADMIT = range(4)
@@ -84,8 +84,7 @@ class Joiner:
         first, end, view, common = fields[2:]
         if got.ledger is None:
             return
-        if first <= got.numbers:
-            got.take_inputs(numbers_in(tail, got.numbers - first))
+        got.take_inputs(first, tail)
         self.is_ready |= end - got.numbers <= _NEARLY * self.game._players * math.prod(
             self.game._shape
         )

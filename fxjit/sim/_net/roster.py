@@ -91,7 +91,11 @@ class Roster:
     def hear_table(self, link: Link | None, serial: int, table: Table) -> None:
         own = table[self.me]
         if own.phase > self.seats[self.me].phase:
-            if own.stage != LEAVING and not self.is_dropped:
+            # Of a split match, the larger part is not the one that was dropped.
+            there, here = (
+                {n for n, x in enumerate(y) if x.stage == PLAYING} for y in (table, self.seats)
+            )
+            if own.stage != LEAVING and not self.is_dropped and len(there) >= len(here - there):
                 self.is_dropped = True
                 self.tell("dropped", self.me, own.since, [])
         elif link and serial > link.table_serial and max(x.mark for x in table) <= self.tick + KEPT:

@@ -1,14 +1,14 @@
 """A state in pieces, and then the inputs since, from one player to another who comes back."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array
 from fxjit.sim._net.audit import Ledger
-from fxjit.sim._net.wire import ROOM, packed_numbers
+from fxjit.sim._net.wire import ROOM, numbers_in, packed_numbers, size_of
 from fxjit.sim._rollback import Rollback
 from fxjit.sim._state import Flat, as_stored, shaped_like
 
@@ -16,8 +16,7 @@ _PIECES_A_SECOND = 1000
 _BURST = 48  # pieces, so that a socket's buffer takes them
 _IN_FLIGHT = 2048
 _RESEND_SECONDS = 0.25
-_NUMBERS = ROOM // 8
-_MOST_PACKETS = 32
+_MOST_PACKETS = 48  # of the history, in flight
 
 
 class Upload:
@@ -50,9 +49,13 @@ class Upload:
 
     def inputs(self) -> Iterator[tuple[int, bytes]]:
         """One packet at least, once the state is there."""
-        firsts = range(self.numbers, len(self.history) + 1, _NUMBERS)[:_MOST_PACKETS]
-        for first in firsts if self.missing == self.count else ():
-            yield first, packed_numbers(self.history[first : first + _NUMBERS])
+        first = self.numbers
+        for _ in range(_MOST_PACKETS if self.missing == self.count else 0):
+            numbers = self.history[first : first + ROOM]
+            del numbers[ROOM // size_of(numbers) :]
+            yield first, packed_numbers(numbers)
+            if (first := first + len(numbers)) == len(self.history):
+                return
 
 
 class Download:
@@ -63,6 +66,7 @@ class Download:
         self.data = bytearray(sum(x.nbytes for x in game._live.arrays))
         self.count = _piece_count(len(self.data))
         self.missing = self.arrived = self.numbers = 0
+        self.early: dict[int, bytes] = {}  # packets of the history that follow a gap
         self.waiting: list[int] = []  # of a tick that is not yet whole
         self.ledger: Ledger | None = None  # once the state is there
 
@@ -82,12 +86,16 @@ class Download:
                 bytearray(),
             )
 
-    def take_inputs(self, numbers: Sequence[int]) -> None:
-        """Those that come next."""
+    def take_inputs(self, first: int, packed: bytes) -> None:
         assert self.ledger
+        self.early[first] = packed
+        for at in sorted(self.early)[::-1][:-_MOST_PACKETS]:
+            del self.early[at]
+        for at in sorted(self.early):
+            if at <= self.numbers:
+                self.waiting += (numbers := numbers_in(self.early.pop(at), self.numbers - at))
+                self.numbers += len(numbers)
         shape = self.game._players, *self.game._shape
-        self.waiting += numbers
-        self.numbers += len(numbers)
         while len(self.waiting) >= (size := math.prod(shape)):
             self.game._step(self.state, np.array(self.waiting[:size], np.int64).reshape(shape))
             self.ledger.add(self.flat.checksums())

@@ -67,12 +67,21 @@ class Wire:
 
 def packed_numbers(numbers: Sequence[int]) -> bytes:
     """A byte that names the narrowest type that holds them all, and then each."""
-    if not numbers:
-        return b""
-    low, high, code = min(numbers), max(numbers), 0
-    while code < len(_RANGES) and not _RANGES[code][0] <= low <= high < _RANGES[code][1]:
-        code += 1
-    return struct.pack(f"<B{len(numbers)}{_CODES[code]}", code, *numbers)
+    code = _code(numbers)
+    return struct.pack(f"<B{len(numbers)}{_CODES[code]}", code, *numbers) if numbers else b""
+
+
+def size_of(numbers: Sequence[int]) -> int:
+    """The bytes that each would take."""
+    return 1 << _code(numbers) // 2
+
+
+def _code(numbers: Sequence[int]) -> int:
+    low, high = (min(numbers), max(numbers)) if numbers else (0, 0)
+    for code, (lowest, above) in enumerate(_RANGES):
+        if lowest <= low and high < above:
+            return code
+    return len(_RANGES)
 
 
 def numbers_in(tail: bytes, skipped: int) -> tuple[int, ...]:

@@ -1,0 +1,195 @@
+"""`Peer`, over simulated links."""
+
+import random
+import tracemalloc
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from fuzz.network import FRAME, Network, Weather, mix, new_mixer
+from fuzz.targets import packets, peers
+from fxjit import sim
+from fxjit.sim._net import wire
+
+STORM = Weather(loss=0.3, latency=0.03, jitter=0.08, repeats=0.2)
+
+
+def events(network, n):
+    return [x[:3] for x in network.players[n].events]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_match_ends_on_the_bits_of_an_offline_run(seed):
+    peers.check(*peers.draw(random.Random(seed).randbytes(4 + seed % 7), None))
+
+
+def test_no_packet_raises_and_no_damaged_one_counts():
+    for seed in range(600):
+        packets.check(*packets.draw(random.Random(seed).randbytes(2 + seed % 9), None))
+
+
+def test_the_first_rows_are_zeros_and_a_row_is_not_taken_while_waiting():
+    seen = []
+    network = Network(
+        2,
+        Weather(latency=0),
+        window=0,
+        delays=(2, 1),
+        step=lambda n: lambda state, rows: n or seen.append(rows.ravel().tolist()),
+    )
+    network.draw_row = iter([[n] for n in range(1, 99)]).__next__
+    network.finish(4, 1)
+    rows = [network.players[n].rows for n in (0, 1)]
+    assert seen == [
+        [0, 0],
+        [0, *rows[1][1]],
+        [*rows[0][2], *rows[1][2]],
+        [*rows[0][3], *rows[1][3]],
+    ]
+    assert rows[0][2] == [3]  # the first frame was spent waiting
+
+
+def test_the_last_rows_of_a_player_who_drops_are_relayed():
+    network = Network(4, Weather(loss=0.1))
+    network.run(0.5)
+    network.cut_until[3, 0] = network.cut_until[3, 1] = 99
+    network.run(0.1)
+    network.weather = Weather()
+    network.frame()
+    end = network.players.pop(3).game.tick
+    network.finish(150, 3)
+    assert [events(network, n) for n in range(3)] == [[("dropped", 3, end)]] * 3
+    assert {x.game.confirmed_checksum for x in network.players.values()} == {
+        network.offline(network.players[0], 150)
+    }
+
+
+def test_a_deaf_player_does_not_split_the_others_and_a_mute_one_is_told():
+    for links, told in ([(0, 2), (1, 2)], False), ([(2, 0), (2, 1)], True):
+        network = Network(3, Weather(latency=0.02))
+        network.run(0.3)
+        for link in links:
+            network.cut_until[link] = 99
+            network.run(0.1)
+        network.run(4)
+        ((kind, player, tick),) = events(network, 0)
+        assert events(network, 1) == [(kind, player, tick)] == [("dropped", 2, tick)]
+        assert (("dropped", 2, tick) in events(network, 2)) == told
+
+
+def test_a_joiner_gets_a_megabyte_through_loss_while_the_others_play_on(tmp_path):
+    start = partial(new_mixer, 2**20)
+    network = Network(3, Weather(loss=0.1), start=start, delays=(0, 0, 3), timeout=5)
+    network.run(0.5)
+    with sim.Recorder(tmp_path / "back", start(), metadata={"who": 2}) as recorder:
+        back = network.launch(2, recorder=recorder)
+        drawn = back.game.state
+        network.run(3)
+        ((kind, _, joined),) = events(network, 2)
+        assert (kind, min(back.rows), events(network, 0)[1]) == (
+            "joined",
+            joined + 3,
+            ("joined", 2, joined),
+        )
+        assert network.players[0].game.tick > 0.75 * network.now / FRAME
+        network.finish(250, 3)
+    replay = sim.Replay(tmp_path / "back")
+    assert (replay.first_tick, replay.last_tick, replay.metadata) == (joined, 250, {"who": 2})
+    assert sim.verify(tmp_path / "back", mix, state_type=type(drawn)).ok
+    assert sim.checksum(drawn) == network.offline(network.players[0], 250)
+
+
+def test_old_packets_neither_drop_a_player_nor_keep_one_alive():
+    network, old = Network(3, Weather()), []
+    network.on_packet = lambda sender, to, data: old.append((to, data))
+    network.run(0.3)
+    network.launch(2)
+    network.run(1.5)
+    network.on_packet, before = lambda *_: None, events(network, 0)
+    for seconds, is_alive in (1, True), (2.2, False):
+        for _ in range(5):
+            for to, data in old:
+                if to in network.players:
+                    network.players[to].peer.receive(data, network.now)
+            network.run(seconds / 5)
+        assert [x[0] for x in events(network, 0)[len(before) :]] == ["dropped"] * (not is_alive)
+        network.players.pop(2, None)
+
+
+def test_a_desync_is_reported_once_with_its_first_tick_and_fields():
+    Wide = NamedTuple("Wide", [(f"f{n}", object) for n in range(600)])
+
+    def step(n):
+        def run(state, inputs):
+            state.f0[0] += 1
+            state.f1[0] = state.f599[0] = n == 1 and state.f0[0] == 37  # it heals
+
+        return run
+
+    network = Network(3, STORM, start=lambda: Wide(*np.zeros((600, 1), int)), step=step, timeout=9)
+    network.run(4)
+    found = [sorted(network.players[n].events) for n in range(3)]
+    assert found == [
+        [("desync", other, 37, ["f1", "f599"]) for other in others] for others in ([1], [0, 2], [1])
+    ]
+
+
+def new_peer(player, state=None, **options):
+    return sim.Peer(sim.Rollback(state or new_mixer(), mix, 2, 1, tick=2**40), player, **options)
+
+
+def test_another_version_or_start_is_reported_once_and_another_match_never(monkeypatch):
+    (_, other_start), (_, other_match) = (
+        x.packets(0)[0] for x in (new_peer(1, new_mixer(2)), new_peer(1, match=b"x"))
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(wire, "VERSION", 2)
+        ((_, other_version),) = new_peer(1).packets(0)
+    for data, count in (
+        (other_start, 1),
+        (other_version, 1),
+        (other_match, 0),
+        (b"", 0),
+        (bytes(10**6), 0),
+    ):
+        peer = new_peer(0)
+        for now in range(3):
+            peer.receive(data, now)
+        assert peer.events() == [("incompatible", 1, 2**40, [])] * count
+
+
+def test_ahead_leaves_out_the_time_that_packets_take():
+    network = Network(2, Weather(latency=0.05), window=20)
+    network.run(1)
+    assert [x.peer.ahead for x in network.players.values()] == [0, 0]
+    for _ in range(6):
+        network.players[0].peer.advance([0])
+    network.run(0.5)
+    assert [x.peer.ahead for x in network.players.values()] == [6, 0]
+
+
+def test_rows_far_ahead_are_not_kept():
+    peer, sender = new_peer(0), new_peer(1)._wire
+    tracemalloc.start()
+    for first in range(0, 500_000, 1000):
+        _, data = sender.packet(0, wire.ROWS, 0, wire.packed_numbers([1] * 1000), 1, 0, first)
+        peer.receive(data, 0)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert 50_000 < held < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("players", "window", "options", "words"),
+    [
+        (9, 8, {}, "2 to 8 players"),
+        (2, 0, {}, r"window \+ delay"),
+        (2, 8, {"timeout": 0}, "timeout"),
+        (2, 8, {"match": "one"}, "bytes"),
+    ],
+)
+def test_bad_arguments(players, window, options, words):
+    with pytest.raises((ValueError, TypeError), match=words):
+        sim.Peer(sim.Rollback(new_mixer(), mix, players, 1, window=window), 0, **options)
