@@ -1,4 +1,4 @@
-"""Runs a sample of the operations in each way that this machine can, and compares with pinned digests."""
+"""Runs a sample of operations in each way that this machine can, against pinned digests."""
 
 import json
 from collections.abc import Callable, Iterator

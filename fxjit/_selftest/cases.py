@@ -69,7 +69,7 @@ def scalar_operands(layout: Layout) -> list[tuple[int, int, int]]:
     noise = _numbers(str(layout), -high, high)
     pairs = [*product(edges, edges), *((next(noise), next(noise)) for _ in range(60))]
     triples = [(a, b, next(noise)) for a, b in pairs]
-    return [tuple(x % (2 * high + 2) for x in xs) for xs in triples] if layout[4:] else triples  # type: ignore[misc]
+    return [tuple(x % (2 * high + 2) for x in xs) for xs in triples] if layout[4:] else triples
 
 
 def algebra_operands() -> list[list[int]]:
