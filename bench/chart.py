@@ -8,12 +8,14 @@ from matplotlib.figure import Figure
 from bench.harness import Row
 
 _SHOWN = {
-    "integrate, your own accel": ["C, intrinsics", "C, plain loop", "NumPy"],
-    "your @njit loop, bouncing": ["raw int32"],
+    **{f"Q16.16 {name}": ["float64, @njit"] for name in ("particles", "steer", "wave", "cloth")},
+    **{f"Q16.16 {name}": ["float64, @njit", "C, intrinsics"] for name in ("nbody", "orbits")},
+    "Q32.32 six loops, mean": ["float64, @njit"],
+    "integrate, your own accel": ["C, intrinsics", "NumPy"],
+    "Q16.16 256 × 256 @": ["C, plain loop"],
     "Q16.16 array *": ["NumPy int32 +", "APyTypes"],
     "Q16.16 array /": ["C, 64-bit /"],
     "Q16.16 sin": ["float64, @njit", "libfixmath"],
-    "Q16.16 atan2": ["float64, @njit"],
     "Q16.16 exp": ["float64, @njit", "NumPy float64", "crfix"],
     "Q16.16 sqrt": ["float64, @njit"],
 }

@@ -14,7 +14,7 @@ from fxjit._profile.tallies import Tally
 from fxjit._values.format import Format
 from fxjit._values.sizing import fit_format
 
-_FEW_BITS = 10  # of a line's largest result, below which rounding is a thousandth of it or more
+_FEW_BITS = 10  # of a result, below which rounding is a thousandth of it or more
 _HEADINGS = "line", "format", "count", "low", "high", "int_bits", "overflowed", "vanished", "source"
 
 
@@ -89,20 +89,27 @@ def _cells(x: LineReport) -> tuple[str, ...]:
     return place(x), str(x.format), *figures, f"{x.overflowed:,}", f"{x.vanished:,}", source(x)
 
 
-def _is_coarse(line: LineReport) -> bool:
-    return line.vanished > 0 or (line.format.frac_bits > _FEW_BITS > bits_used(line) > 0)
+def _fewest_bits(line: LineReport) -> int:
+    """Of its smallest result. If its results pass through zero, only the largest tells anything."""
+    smallest = max(line.low, -line.high) * 2**line.format.frac_bits
+    return int(smallest).bit_length() if smallest > 0 else bits_used(line)
+
+
+def _loss(line: LineReport) -> float:
+    """Roughly the share of a result that rounding takes, where that is worth a word."""
+    is_coarse = line.format.frac_bits > _FEW_BITS > _fewest_bits(line) > 0
+    return max(line.vanished / line.count, is_coarse * 0.5 ** _fewest_bits(line))
 
 
 def _badness(line: LineReport) -> tuple[float, ...]:
     excess = line.int_bits - line.format.int_bits
-    return is_finding(line) * excess, line.vanished / line.count, _is_coarse(line), excess
+    return is_finding(line) * excess, _loss(line), excess
 
 
 def advice(report: Report) -> Iterator[str]:
     worst_first = sorted(report.lines, key=_badness, reverse=True)
-    overflowing, coarse = (
-        next(filter(test, worst_first), None) for test in (is_finding, _is_coarse)
-    )
+    overflowing = next(filter(is_finding, worst_first), None)
+    coarse = max(filter(_loss, worst_first), key=_loss, default=None)
     if overflowing:
         yield (
             f"{place(overflowing)} needs {overflowing.int_bits} integer bits, and has "
@@ -114,7 +121,7 @@ def advice(report: Report) -> Iterator[str]:
         loss = (
             f"rounds {coarse.vanished:,} of {coarse.count:,} results to zero"
             if coarse.vanished
-            else f"keeps {bits_used(coarse)} bits at most"
+            else f"has results of only {_fewest_bits(coarse)} bits"
         )
         yield f"{place(coarse)} {loss}. If those matter, use more fraction bits or smaller units."
     if not (overflowing or coarse):
