@@ -15,7 +15,6 @@ from fxjit._cli.arguments import UsageError, add_worker_arguments, whole_number
 from fxjit._cli.fuzz import _argument
 from fxjit._shards import Lost, run_shards
 
-_TIMEOUT = 2  # seconds, in place of the usual minute
 _CHECKERS = "check_kernel", "fxjit fuzz"
 
 
@@ -56,6 +55,11 @@ def _try_pair(job: tuple[str, str, int]) -> tuple[int, float, bool]:
     return len(times), max(times, default=0), finds(name, "sound")
 
 
+def _timeout(name: str) -> int:
+    """Short only where the fault is a hang, since a busy machine can stall any call for seconds."""
+    return 5 if name == "newton_root" else 60
+
+
 def by_check_kernel(name: str, which: str) -> bool:
     from fxjit._checking.strategies import strategy_for
     from fxjit.testing import check_kernel
@@ -66,7 +70,7 @@ def by_check_kernel(name: str, which: str) -> bool:
         st.integers(x.lowest, x.highest) if x.is_int else strategy_for(x) for x in arguments
     ]
     try:
-        check_kernel(getattr(pair, which), *strategies, timeout=_TIMEOUT)
+        check_kernel(getattr(pair, which), *strategies, timeout=_timeout(name))
     except AssertionError:
         return True
     return False
@@ -81,7 +85,10 @@ def _by_fuzz(name: str, which: str) -> bool:
         f"user_kernels:{name}.{which}",
         "--seconds=20",
     ]
-    command += [f"--timeout={_TIMEOUT}", *(f"--arg={x}" for x in user_kernels.PAIRS[name].args)]
+    command += [
+        f"--timeout={_timeout(name)}",
+        *(f"--arg={x}" for x in user_kernels.PAIRS[name].args),
+    ]
     with tempfile.TemporaryDirectory() as folder:  # for the inputs that it keeps
         Path(folder, "user_kernels.py").write_bytes(Path(user_kernels.__file__).read_bytes())
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)

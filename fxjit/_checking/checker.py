@@ -222,6 +222,7 @@ class Checker:
             )
             return overflows[0]._replace(hung=failure.hung) if overflows else failure, None
         finally:
+            self.watchdog.rest()  # TimedOut may have cut short its own way out
             observers.remove(observe)
         return overflows[0] if overflows else None, outcome
 

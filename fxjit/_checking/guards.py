@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from numba.core import event
 
-_TICK = 0.05  # seconds
+_TICK, _AGAIN = 0.05, 1.0  # seconds
 
 
 class TimedOut(BaseException):
@@ -65,8 +65,12 @@ class Watchdog:
                 restart(False)
                 yield
             finally:
-                restart(True)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(self.ward, None)
+                self.rest()
+
+    def rest(self) -> None:
+        with self.lock:
+            self.deadline = None
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(self.ward, None)
 
     def close(self) -> None:
         self.is_over.set()
@@ -76,7 +80,7 @@ class Watchdog:
         while not self.is_over.wait(_TICK):
             with self.lock:
                 if self.deadline is not None and monotonic() > self.deadline:
-                    self.deadline = None
+                    self.deadline = monotonic() + _AGAIN  # a finalizer may swallow this one
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(
                         self.ward, ctypes.py_object(TimedOut)
                     )

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from numba import njit
 import fxjit as fx
 from fuzz import users
 from fuzz.user_kernels import PAIRS
+from fxjit._checking.guards import TimedOut, Watchdog
 from fxjit._cli import main
 from fxjit.testing import arrays, check_kernel, values
 from tests.user_kernels import (
@@ -138,6 +140,16 @@ def test_a_kernel_that_never_returns():
         check_kernel(PAIRS["newton_root"].faulty, st.just(Q.from_raw(65538)), timeout=0.3)
     with pytest.raises(AssertionError, match=r"\(1\) does not return"):
         check_kernel(endless_in_python, st.just(1), timeout=0.3)
+
+
+def test_a_timeout_that_is_swallowed_comes_again():
+    def swallowing():
+        with suppress(TimedOut):
+            endless_in_python.py_func(1)
+        endless_in_python.py_func(1)
+
+    with closing(Watchdog()) as watchdog, pytest.raises(TimedOut), watchdog.within(0.1):
+        swallowing()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
