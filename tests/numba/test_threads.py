@@ -99,6 +99,7 @@ def test_fork_and_ctrl_c(python):
         if not (child := os.fork()):
             os._exit(int(spin(a * 0, 100)))
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             spin(fx.Q16_16.zeros(10**7), 100_000)  # which would take many minutes
