@@ -141,6 +141,6 @@ def _filled(a: Any, item: Any) -> Any:
 
 @register_jitable
 def _stable_order(raw: Any, axis: int) -> Any:
-    if not -1 <= axis + 0 <= 0:
+    if axis | 0 not in (-1, 0):  # `|` refuses all but an int
         raise ValueError("a 1-D array has no such axis")
     return np.argsort(raw, kind="mergesort")

@@ -209,7 +209,7 @@ def _matrix_by_vector(Q: Format, a: Any, b: Any) -> Any:
 
 @register_jitable
 def _vector_by_matrix(Q: Format, a: Any, b: Any) -> Any:
-    out, is_done = _matrix_by_matrix(Q, a[None], b)
+    out, is_done = _matrix_by_matrix(Q, a[None, :], b)
     return out[0], is_done
 
 

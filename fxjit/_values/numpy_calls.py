@@ -185,7 +185,7 @@ _FUNCTIONS: dict[Function, Function] = {
     **{f: _joined(f) for f in (np.concatenate, np.stack, np.vstack, np.hstack, np.column_stack)},
     **{f: _value(f, 1, "axis", "keepdims") for f in (np.min, np.max, np.amin, np.amax)},
     **{f: _plain(f, 1, "axis", "keepdims") for f in (np.argmin, np.argmax, np.count_nonzero)},
-    **{f: _plain(f, 0) for f in (np.shape, np.ndim, np.nonzero)},
+    **{f: _plain(f, 0) for f in (np.shape, np.ndim, np.nonzero, np.iscomplexobj)},
     **{f: _value(f, 1, "axis") for f in (np.squeeze, np.expand_dims, np.flip)},
     **{f: _value(f, 1, "order") for f in (np.ravel, np.copy)},
     np.size: _plain(np.size, 1, "axis"),

@@ -93,11 +93,11 @@ def test_an_error_is_that_of_the_operators_in_turn_and_nothing_is_written(jit):
     a[0, 5], b[2, 40] = -1, 0
     for arguments, words in (
         ((ones * 7, a, b), "divide by zero at index (2, 40)"),
-        ((ones * 7, a, ones), "negative value at index (0, 5)"),
+        ((ones * 7, a, ones), "sqrt(-1.0) of Q16.16 at index (0, 5)"),
         ((ones * 7, ones * 30000, ones), "overflow"),
         ((ones * 7, ones, ones[:2]), "(2, 50)"),
         ((ones[:2] * 7, ones, ones), "(2,50)"),
-        ((ones[:0], a[:1], ones[:0]), "negative value at index (0, 5)"),
+        ((ones[:0], a[:1], ones[:0]), "sqrt(-1.0) of Q16.16 at index (0, 5)"),
     ):
         wanted = outcome(failing, *arguments)
         assert words in wanted[0][1] or words.replace(",", ", ") in wanted[0][1]
