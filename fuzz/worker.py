@@ -6,14 +6,16 @@ Usage: python -m fuzz.worker TARGET FIRST_FORMAT FINDING_FILE LIBFUZZER_ARGUMENT
 import inspect
 import os
 import sys
+from collections.abc import Iterator
 from importlib import import_module
+from itertools import cycle, islice
 from pathlib import Path
 from time import process_time
 
 import atheris
 
 from fuzz.findings import fails, shrunk_line
-from fuzz.targets.common import all_layouts
+from fuzz.targets.common import Layout, all_layouts
 from fxjit._checking.feedback import per_call_site
 from fxjit._ir import primitives
 
@@ -24,18 +26,26 @@ _TABLE_MAKERS = ".series", ".polynomials"
 def main(name: str, first_format: str, finding: str, *libfuzzer_arguments: str) -> None:
     target = import_module(f"fuzz.targets.{name}")
     _instrument()
-    layouts, began = all_layouts(), process_time()
+    # Inputs say what to do with a format, not which, so the corpus serves them all.
+    layouts = _in_turns(int(first_format), target.SECONDS_A_FORMAT)
 
     def test_one(data: bytes) -> None:
-        # Inputs say what to do with a format, not which, so the corpus serves them all.
-        turn = int(first_format) + int((process_time() - began) / target.SECONDS_A_FORMAT)
-        case = target.draw(data or b"\0", layouts[turn % len(layouts)])
+        case = target.draw(data or b"\0", next(layouts))
         if fails(target, *case):
             Path(finding).write_text(shrunk_line(name, *case), "utf-8")
             os._exit(1)
 
     atheris.Setup([sys.argv[0], *libfuzzer_arguments], test_one)
     atheris.Fuzz()
+
+
+def _in_turns(first: int, seconds: float) -> Iterator[Layout]:
+    """A format for each input. Its seconds begin after the first input, which compiles."""
+    for layout in islice(cycle(all_layouts()), first % len(all_layouts()), None):
+        yield layout
+        until = process_time() + seconds
+        while process_time() < until:
+            yield layout
 
 
 def _instrument() -> None:

@@ -21,7 +21,7 @@ from fuzz.targets.common import (
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 
-SECONDS_A_FORMAT = 4.0
+SECONDS_A_FORMAT = 20.0
 
 _INT: Layout = 64, 0, "floor", "wrap"
 _BINARY: dict[str, Callable[..., Any]] = {
