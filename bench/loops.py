@@ -1,5 +1,6 @@
 """The six loops of `programs.py` under `fx.jit`. Times are for an item."""
 
+import compileall
 import json
 import math
 import os
@@ -30,7 +31,8 @@ _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+f
 def rows() -> Iterator[Row]:
     yield from _against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2))
     yield from _against_floats(fx.Q32_32, ("at most", 1.75), ("at least", 0.8))
-    yield from _two_threads(fx.Q16_16)
+    for size in 2**20, 2**24:
+        yield from _two_threads(fx.Q16_16, size)
     if platform.machine() == "x86_64":
         command = [sys.executable, "-m", "bench.loops"]
         for fields in json.loads(subprocess.check_output(command, env=os.environ | _AVX2)):
@@ -97,16 +99,17 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
         yield Row(f"{Q} six loops, mean", peer, target, geometric_mean(ratios[peer]))
 
 
-def _two_threads(Q: fx.Format) -> Iterator[Row]:
+def _two_threads(Q: fx.Format, size: int) -> Iterator[Row]:
     """Two virtual cores can be one real one, and then C gains nothing either. Its control is two
     whole runs side by side."""
     sides = {
-        x: programs(Q, fx, fx.jit(threads=n), 10**6) for x, n in (("two", 2), ("one thread", 1))
+        x: programs(Q, fx, fx.jit(threads=n), size) for x, n in (("two", 2), ("one thread", 1))
     }
     for name in "nbody", "orbits":
         program = sides["two"][name]
         race = _race({x: repeated(sides[x][name]) for x in sides}, program.items)
-        yield race.row(f"{Q} {name}, two threads", "two", "one thread", ("at least", 1.7))
+        title = f"{name}, {size >> 20} Mi items, two threads"
+        yield race.row(title, "two", "one thread", ("at least", 1.7))
         alone, beside = (_in_c(name, Q, program) for _ in range(2))
         with ThreadPoolExecutor(1) as pool:
 
@@ -117,12 +120,13 @@ def _two_threads(Q: fx.Format) -> Iterator[Row]:
 
             items = {"two": 2 * program.items, "one thread": program.items}
             race = Race({"two": both, "one thread": alone}, items, False) if alone else race
-        yield race.row(f"{name} in C, two threads", "two", "one thread" if alone else _C)
+        yield race.row(f"{title}, in C", "two", "one thread" if alone else _C)
 
 
 def _second_start() -> Row:
     readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
     example = readme.split("```python\n")[1].split("```")[0]
+    compileall.compile_dir(Path(fx.__file__).parent, quiet=1)  # as an installation does
     with tempfile.TemporaryDirectory() as folder:
         scripts = {"example": example, "numba": "import numba"}
         for name, text in scripts.items():

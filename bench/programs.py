@@ -1,6 +1,7 @@
 """Six loops as users write them, in one source for fixed point and for float64."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,19 +107,11 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
             xs[i], ys[i], us[i], vs[i] = x, y, u, v
 
     def drawn(*arrays: Any) -> Callable[[], list[Any]]:
-        """Each is an ndarray, or a shape with the ends of a range."""
-        chance, load = np.random.default_rng(10), getattr(Q, "from_float", np.copy)
-        floats = [
-            x
-            if isinstance(x, np.ndarray)
-            else np.floor(chance.uniform(x[1], x[2], x[0]) * 2**16) / 2**16
-            for x in arrays
-        ]
-        return lambda: [x if x.dtype.kind == "i" else load(x) for x in floats]
+        return partial(_drawn, getattr(Q, "from_float", np.copy), arrays)
 
     n = size or 16_384
     bodies, planets = (
-        (size, size) if size and size < 100 else (1024, 16_384) if size else (512, 4096)
+        (max(round(size**0.5), 8), max(size // ORBIT_STEPS, 8)) if size else (512, 4096)
     )
     side, knots = round((size or 65_536) ** 0.5) + 2, round((n / 2) ** 0.5) + 1
     grid = np.arange(knots * knots).reshape(knots, knots)
@@ -141,3 +134,14 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
             planets * ORBIT_STEPS,
         ),
     }
+
+
+def _drawn(load: Callable[[Any], Any], arrays: Sequence[Any]) -> list[Any]:
+    """Each is an ndarray, or a shape with the ends of a range."""
+    chance = np.random.default_rng(10)
+    return [
+        x
+        if isinstance(x, np.ndarray)
+        else load(np.floor(chance.uniform(x[1], x[2], x[0]) * 2**16) / 2**16)
+        for x in arrays
+    ]

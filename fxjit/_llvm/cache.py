@@ -25,22 +25,23 @@ _SUM_BYTES = 16
 _SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE"
 
 Describe = Callable[[tuple[Any, ...]], tuple[str, str]]
+Metadata = Callable[[Any], dict[str, Any] | None]
 
 
-def keep_on_disk(dispatcher: Any, describe: Describe) -> None:
+def keep_on_disk(dispatcher: Any, describe: Describe, kept: Metadata = lambda _: None) -> None:
     """`describe(argument types)` gives what tells one entry from another, and what may change in
-    it. An entry that has changed is replaced."""
+    it. An entry that has changed is replaced. `kept(result)` is the metadata that it loads with."""
     with suppress(RuntimeError):  # no folder is writable
-        dispatcher._cache = _Cache(dispatcher.py_func, describe)
+        dispatcher._cache = _Cache(dispatcher.py_func, describe, kept)
 
 
 class _Cache(FunctionCache):
     # Its own, so that they go on working where Numba's stale caches are turned off.
     load_overload, save_overload = FunctionCache.load_overload, FunctionCache.save_overload
 
-    def __init__(self, function: Callable[..., Any], describe: Describe) -> None:
+    def __init__(self, function: Callable[..., Any], describe: Describe, kept: Metadata) -> None:
         super().__init__(function)
-        self._describe = describe
+        self._describe, self._kept = describe, kept
         self._paths: dict[tuple[Any, ...], Path] = {}
 
     def _load_overload(self, signature: Any, context: Any) -> Any:
@@ -53,14 +54,15 @@ class _Cache(FunctionCache):
             return None
         if data[:_SUM_BYTES] != xxh3_128_digest(data[_SUM_BYTES:]):
             return None
-        result = self._impl.rebuild(context, pickle.loads(data[_SUM_BYTES:]))
-        return result._replace(signature=result.signature.replace(args=args))
+        code, metadata = pickle.loads(data[_SUM_BYTES:])
+        result = self._impl.rebuild(context, code)
+        return result._replace(signature=result.signature.replace(args=args), metadata=metadata)
 
     def _save_overload(self, signature: Any, result: Any) -> None:
         path = self._paths.pop(tuple(normalize_signature(signature)[0]), None)
         if path is None or not self._impl.check_cachable(result):
             return
-        payload = dumps(self._impl.reduce(result))
+        payload = dumps((self._impl.reduce(result), self._kept(result)))
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

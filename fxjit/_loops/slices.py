@@ -73,7 +73,8 @@ class Crew:
         for _, error in threads.run(job, range(count), self.threads).failures:
             if not isinstance(error, _Stopped):
                 raise error
-        firsts = total = run(0, 0)[1]
+        has_totals = len(self.joins) > 1  # besides how far it has come
+        firsts = total = run(0, 0)[1] if has_totals else [0]
         code = alone_until = 0
         # The loop as written goes on from where this ends, and must not repeat a later slice. So
         # a gap is closed here, unless one iteration on its own shows that an error lies in it.
@@ -86,7 +87,7 @@ class Crew:
             if code:
                 total = outputs
             elif outputs[0] > at:
-                total = self._joined(firsts, total, outputs)
+                total = self._joined(firsts, total, outputs) if has_totals else outputs
             elif is_alone:
                 break
             else:

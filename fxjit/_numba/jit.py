@@ -21,6 +21,7 @@ from fxjit._numba.translation.frames import METADATA, Frame
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
 
+_EXPLAINED = "fxjit explanation"  # in the metadata of what came from the disk
 _TAKEN = "nogil", "inline", "boundscheck"
 _REFUSED = {
     "parallel": "it finds the loops that can run side by side by itself, with the same bits",
@@ -118,7 +119,7 @@ class JitFunction(CPUDispatcher):
             is_own = any(x is not self and has_older_globals(x) for x in helpers_of(code))
             return repr(entry), uuid.uuid4().hex if is_own else as_text(fingerprint(code))
 
-        keep_on_disk(self, describe)
+        keep_on_disk(self, describe, lambda result: {_EXPLAINED: self._explained(result)})
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation:
         """Compiles for these arguments without running, and reports on each loop."""
@@ -130,8 +131,9 @@ class JitFunction(CPUDispatcher):
         )
         self.compile(kinds)
         result = self.overloads[kinds]
-        if result.metadata is None:  # it came from the disk
-            result = self._compiler.compile(kinds, None)
+        return result.metadata.get(_EXPLAINED) or self._explained(result)
+
+    def _explained(self, result: Any) -> Explanation:
         frames = list(dict.fromkeys(_with_helpers(result.metadata[METADATA])))
         lines = {line for _, _, line in _all_lines(self.py_func.__code__)}
         own = [

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
     from typing import NamedTuple
     import fxjit as fx
@@ -42,6 +44,7 @@ def write(folder, entry=10, sign="+", gain=2, bias=0):
     (folder / "settings.py").write_text(f"import fxjit\nGAIN, BIAS = {gain}, fxjit.Q16_16({bias})")
 
 
+@pytest.mark.slow
 def test_any_change_is_noticed(python, tmp_path):
     program, changes = PROGRAM.format(fields="a: object; b: object"), {}
     write(tmp_path)
@@ -58,6 +61,7 @@ def test_any_change_is_noticed(python, tmp_path):
     assert len(list(tmp_path.rglob("*.fxc"))) == 1
 
 
+@pytest.mark.slow
 def test_processes_may_race_and_a_damaged_file_is_a_miss(python, tmp_path):
     program = PROGRAM.format(fields="a: object; b: object")
     write(tmp_path)
@@ -86,3 +90,26 @@ def test_a_global_that_a_helper_froze_earlier_does_not_reach_the_next_process(py
         print(fx.jit(cache=True)(lambda x: scaled(x))(5))
     """
     assert [python(program, EARLY=x) for x in ("yes", "")] == ["5", "10"]
+
+
+def test_a_helper_from_the_disk_keeps_its_explanation_and_its_callers_lanes(python):
+    program = """
+        import fxjit as fx
+
+        @fx.jit(cache=True)
+        def halved(x):
+            for _ in range(3):
+                x = x / 2
+            return x
+
+        @fx.jit
+        def step(a):
+            for i in range(len(a)):
+                a[i] = halved(a[i])
+
+        a = fx.Q16_16.full(40, 8)
+        line = halved.explain(a[0]).loops[0].line
+        step(a)
+        print(len(halved.stats.cache_hits), line, a[39], step.explain(a).loops[0].lanes > 1)
+    """
+    assert [python(program), python(program)] == ["0 6 1.0 True", "1 6 1.0 True"]
