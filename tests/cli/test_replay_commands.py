@@ -44,6 +44,7 @@ def test_verify(fxjit):
     assert (status, err.count("\n"), "cannot import nowhere" in err) == (2, 1, True)
 
 
+@pytest.mark.slow
 def test_verify_trusts_no_cache_here_or_on_dask(fxjit, cluster):
     Path("game.py").write_text(
         "from numba import njit\nfrom rules import BONUS\nfrom tests import toy\n"

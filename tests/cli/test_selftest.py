@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 
 import fxjit as fx
 import fxref
@@ -106,6 +107,7 @@ def test_its_loops_have_lanes():
     assert [loop.lanes > 1 for loop in loops] == [True, False, True, True]
 
 
+@pytest.mark.slow
 def test_this_machine_passes_and_a_wrong_bit_would_not(capsys, monkeypatch):
     assert main(["selftest"]) == 0
     monkeypatch.setattr("fxjit._values.text.shortest", lambda raw, frac_bits: "0")

@@ -110,10 +110,12 @@ def test_fuzz_without_atheris(fuzz, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["fir64", "biquad", "variance", "magic_number"])
+@pytest.mark.slow
 def test_steering_finds_what_random_inputs_miss(name):
     assert users.by_check_kernel(name, "faulty")
 
 
+@pytest.mark.slow
 def test_a_twin_just_inside_the_range_passes():
     assert not users.by_check_kernel("fir8", "sound")
 

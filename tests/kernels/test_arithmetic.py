@@ -64,6 +64,7 @@ def test_one_value(Q, data):
 
 @pytest.mark.parametrize("Q", SAMPLE_FORMATS[::3] + SAMPLE_FORMATS[5:6], ids=str)
 @given(st.data(), INTS)
+@pytest.mark.slow
 def test_an_int_on_either_side(Q, data, n):
     x = data.draw(values(Q))
     for name, function in BINARY.items():
@@ -187,6 +188,7 @@ with (Path(__file__).parents[1] / "data/arithmetic_edges.csv").open() as file:
 
 
 @pytest.mark.parametrize("edge", sorted({row["edge"] for row in EDGES}))
+@pytest.mark.slow
 def test_edges_that_other_libraries_got_wrong(edge):
     for row in (row for row in EDGES if row["edge"] == edge):
         bits = int(row["int_bits"]), int(row["frac_bits"])

@@ -61,6 +61,7 @@ def verdicts(exact, frac_bits, rounding):
         *itertools.product(["neg", "abs", "floor", "ceil", "round"], [4]),
     ],
 )
+@pytest.mark.slow
 def test_operator(name, frac_bits):
     operation = OPERATIONS[name]
     cases = list(itertools.product(RAWS, repeat=len(operation.operands)))

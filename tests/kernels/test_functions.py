@@ -143,6 +143,7 @@ def _compiled_accurate(name, F):
 @pytest.mark.parametrize("name", ACCURATE)
 @pytest.mark.parametrize("F", [Q, fx.Format(7, 57)], ids=str)
 @given(st.data())
+@pytest.mark.slow
 def test_cordic_alone(name, F, data):
     """The functions themselves take this path too seldom to test it."""
     operands = data.draw(arguments(name, F))

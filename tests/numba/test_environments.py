@@ -52,6 +52,7 @@ COUNT_COMPILES = """
     ],
     ids=lambda environment: next(iter(environment)),
 )
+@pytest.mark.slow
 def test_numbas_settings(python, tmp_path, environment):
     assert python(PROGRAM, NUMBA_CACHE_DIR=str(tmp_path), **environment) == EXPECTED
 
@@ -63,6 +64,7 @@ def install(tmp_path):
     return shutil.copytree(Path(fxjit.__file__).parent, tmp_path / "fxjit", ignore=ignore)
 
 
+@pytest.mark.slow
 def test_the_disk_cache_serves_until_fxjit_changes(python, install):
     program = COUNT_COMPILES + PROGRAM + "    print(len(compiles.buffer) > 0)"
     assert python(program) == f"{EXPECTED}\nTrue"
@@ -72,6 +74,7 @@ def test_the_disk_cache_serves_until_fxjit_changes(python, install):
     assert python(program).split()[2] == "-10045"
 
 
+@pytest.mark.slow
 def test_each_cpu_has_its_own_files_and_a_bad_one_costs_only_time(python, tmp_path):
     def run(**environment):
         program = "import fxjit as fx; print((fx.Q16_16.array([3] * 40) / 2)[39])"

@@ -65,6 +65,7 @@ def test_every_width_and_policy_has_lanes(bits, rounding):
 
 @settings(max_examples=8)
 @given(st.integers(0, 2**32))
+@pytest.mark.slow
 def test_random_programs(seed):
     programs.check(*programs.draw(str(seed).encode(), None))
 

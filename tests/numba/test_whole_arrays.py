@@ -75,6 +75,7 @@ def test_operators(program, jit):
 
 
 @pytest.mark.parametrize("program", [reductions, products, makers])
+@pytest.mark.slow
 def test_methods(program):
     compiled = njit(program)
     for shape in (3, 1), (3, 40):
@@ -145,6 +146,7 @@ def test_one_expression_is_one_loop_and_leaks_nothing(python):
     assert python(program, NUMBA_NRT_STATS="1") == "0 10"
 
 
+@pytest.mark.slow
 def test_every_numpy_name_has_pythons_type_or_a_typing_error():
     context = njit(lambda: 0).typingctx
     context.refresh()

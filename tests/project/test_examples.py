@@ -16,6 +16,7 @@ def run(*command):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_game_ends_in_sync_though_a_player_is_killed_unless_a_desync_is_planted(
     tmp_path, capsys
 ):
@@ -36,6 +37,7 @@ def test_the_game_ends_in_sync_though_a_player_is_killed_unless_a_desync_is_plan
 
 
 @pytest.mark.skipif(not Path("/usr/include/libfixmath").exists(), reason="needs libfixmath-dev")
+@pytest.mark.slow
 def test_libfixmath_is_judged():
     status, output = run("examples.check_libfixmath")
     lines = output.splitlines()
@@ -50,12 +52,14 @@ def figures(module, tmp_path):
     return [float(line.split(": ")[1].split()[0]) for line in output.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_signal_chain_is_as_clean_as_16_bits_allow(tmp_path):
     decibels, steps = figures("examples.signal_chain", tmp_path)
     assert 88 < decibels < 92.2  # one rounding of a half-scale sine leaves 92.1
     assert steps < 1.5
 
 
+@pytest.mark.slow
 def test_the_box_flips_and_keeps_its_energy(tmp_path):
     flips, drift = figures("examples.tumbling", tmp_path)
     assert flips >= 3
