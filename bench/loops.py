@@ -80,8 +80,9 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
     sides = {
         "fxjit": programs(Q, fx, fx.jit(threads=1)),
         _NJIT: programs(Q, fx, njit),
-        _FLOATS: programs(float, math, njit),
-        _FASTMATH: programs(float, math, njit(fastmath=True)),
+        # Python's check for a zero divisor would keep LLVM from vectorising the floats.
+        _FLOATS: programs(float, math, njit(error_model="numpy")),
+        _FASTMATH: programs(float, math, njit(error_model="numpy", fastmath=True)),
     }
     ratios: dict[str, list[Any]] = {_FLOATS: [], _FASTMATH: []}
     for name, program in sides["fxjit"].items():
