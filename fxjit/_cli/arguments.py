@@ -1,6 +1,7 @@
 """Parsing that the commands share."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -35,7 +36,13 @@ def dispatch(parser: Parser, commands: Sequence[ModuleType], argv: Sequence[str]
         subparser.set_defaults(run=command.run)
     try:
         options = parser.parse_args(argv)
-        return int(options.run(options))
+        status = int(options.run(options))
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would try to flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (UsageError, NoCluster) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2

@@ -79,3 +79,18 @@ def test_info(fxjit):
     facts = json.loads(fxjit("info good --json")[1])
     assert (facts["ticks"], facts["checkpoints"], facts["finished"]) == (12, [0, 5, 10, 12], True)
     assert (fxjit("info cut")[0], fxjit("info foreign")[0]) == (1, 2)
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_leaves_early_is_not_a_desync(fxjit, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        run = subprocess.run(
+            [sys.executable, "-m", "fxjit", "info", "good"],
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": unbuffered},
+            check=False,
+        )
+    assert (run.returncode, run.stderr) == (141, b"")
