@@ -181,8 +181,10 @@ def cordic_repeats_no_step(right: Function, *args: Any) -> Any:
 
 
 @fault("_kernels.functions.exponential:accurate_power", "exact_powers_and_ties")
-def an_exact_tie_of_pow_rounds_down(right: Function, spec: Spec, exponent: Int, *sign: Int) -> Any:
-    return right(spec, exponent - (1 << spec.int_bits + 14), *sign)
+def an_exact_tie_of_pow_rounds_down(
+    right: Function, spec: Spec, exponent: Int, is_negative: Int = False
+) -> Any:
+    return -right(spec, exponent, is_negative == 0)
 
 
 @fault("_ir.demands:width_for", "two_values and saturate", "arithmetic")

@@ -75,8 +75,19 @@ def values(Q):
 
 
 @st.composite
+def tied_factors(draw, Q):
+    """Two values whose product lies exactly between two others."""
+    zeros = draw(st.integers(0, Q.frac_bits - 1))
+    return tuple(
+        Q.from_raw((draw(values(Q)).raw >> n | 1) << n) for n in (zeros, Q.frac_bits - 1 - zeros)
+    )
+
+
+@st.composite
 def pairs(draw, Q):
-    """Often with a product or quotient next to the end of the range."""
+    """Often with a product that ties, or a product or quotient next to the end of the range."""
+    if Q.frac_bits and draw(st.integers(0, 3)) == 3:
+        return draw(tied_factors(Q))
     a, b = draw(values(Q)), draw(values(Q))
     end = draw(st.sampled_from([None, None, Q.min.raw or 1, Q.max.raw]))
     if end is not None and a.raw:
