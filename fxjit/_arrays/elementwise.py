@@ -20,7 +20,7 @@ from fxjit._arrays.faults import act_on
 from fxjit._arrays.loops import ArrayLoop, array_loop, is_interpreted, row_loop
 from fxjit._ir import assume, program
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import Int, cone
+from fxjit._ir.word import Int, Op, cone
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.overflow import wrapped
@@ -143,7 +143,7 @@ def _iterations(
     result, fault = call.unobserved(
         *(assume(x, y.min, y.max) if y else x for x, y in zip(raws, specs, strict=True))
     )
-    if any(x.op in ("table", "rarely") for x in cone([result])):  # only those index memory
+    if any(x.op in (Op.TABLE, Op.RARELY) for x in cone([result])):  # only those index memory
         result, fault = call.unobserved(*map(_in_range, specs, raws))
     faults.record(recorder, fault, faults.Origin(call.spec))
     recorder.store(program.Element(out, (index,)), result)

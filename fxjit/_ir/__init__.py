@@ -8,7 +8,13 @@ The names here are all that a kernel needs.
 """
 
 from fxjit._ir.control import iterate, rarely
-from fxjit._ir.division import divide_magnitudes, floor_divide, scaled_quotient, scaled_root
+from fxjit._ir.division import (
+    divide_magnitudes,
+    floor_divide,
+    nonzero,
+    scaled_quotient,
+    scaled_root,
+)
 from fxjit._ir.primitives import (
     assume,
     bit_length,
@@ -37,6 +43,7 @@ __all__ = [
     "maximum",
     "minimum",
     "negate_if",
+    "nonzero",
     "rarely",
     "scaled_quotient",
     "scaled_root",

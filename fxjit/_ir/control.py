@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fxjit._ir.primitives import assume, clip
-from fxjit._ir.word import Int, Word, bounds, leaf, step
+from fxjit._ir.word import Int, Op, Word, bounds, leaf, step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ def iterate(
         return state
     parameters = leaf("i", 0, count - 1), *(leaf("state", low, high) for _ in state)
     routine = Routine(f"{count} rounds", parameters, tuple(advance(*parameters)))
-    return [step("iterate", low, high, *state, detail=(routine, n)) for n in range(len(state))]
+    return [step(Op.ITERATE, low, high, *state, detail=(routine, n)) for n in range(len(state))]
 
 
 def rarely(
@@ -60,7 +60,7 @@ def rarely(
 
 def call_rarely(routine: Routine, condition: Int, usual: Int, *operands: Int) -> Int:
     ends = *bounds(usual), *bounds(routine.results[0])
-    return step("rarely", min(ends), max(ends), condition, usual, *operands, detail=routine)
+    return step(Op.RARELY, min(ends), max(ends), condition, usual, *operands, detail=routine)
 
 
 @lru_cache(256)

@@ -7,7 +7,7 @@ garbage, which is what makes a wrapping Q16.16 product one multiply and one shif
 from collections.abc import Iterable, Iterator, Sequence
 
 from fxjit._ir.program import Load, Loop, Program, Raise, Store, nested, words_in
-from fxjit._ir.word import Int, Word, bounds, cone, held_bits
+from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits
 
 EXACT = 1 << 20  # a demand for more bits than any word has
 
@@ -36,17 +36,19 @@ class Demands:
     def span(self, word: Word) -> int:
         """The width in which its step is done."""
         match word.op, word.operands:
-            case "lt" | "eq" | "min" | "max" | "abs" | "bit_length", operands:
+            case Op.LT | Op.EQ | Op.MIN | Op.MAX | Op.ABS | Op.BIT_LENGTH, operands:
                 return width_for(held_bits(*operands))
-            case "shr", (x, int(count)):
+            case Op.DIVIDE, operands:
+                return width_for(held_bits(word, *operands))
+            case Op.SHR, (x, int(count)):
                 return width_for(max(min(self.needed(word) + count, held_bits(x)), count + 1))
-            case "shr", (x, count):
+            case Op.SHR, (x, count):
                 return width_for(max(held_bits(x), bounds(count)[1] + 1))
-            case "shl", (_, Word() as count):
+            case Op.SHL, (_, Word() as count):
                 return max(self.width(word), width_for(count.high + 1))
-            case "table", _ if word.detail[0].is_short:
+            case Op.TABLE, _ if word.detail[0].is_short:
                 return 32
-            case "quotient" | "root" | "table" | "rarely", _:
+            case Op.QUOTIENT | Op.ROOT | Op.TABLE | Op.RARELY, _:
                 return max(self.width(word), 64)
         return self.width(word)
 
@@ -58,19 +60,19 @@ class Demands:
     def _of_operands(self, word: Word) -> Sequence[int]:
         needed = self.needed(word)
         match word.op, word.operands:
-            case "and", (_, int(mask)) if mask >= 0:
+            case Op.AND, (_, int(mask)) if mask >= 0:
                 return [min(needed, mask.bit_length()), EXACT]
-            case "add" | "sub" | "mul" | "and" | "or" | "xor" | "assume" | "park", operands:
+            case Op.ADD | Op.SUB | Op.MUL | Op.AND | Op.OR | Op.XOR | Op.ASSUME | Op.PARK, operands:
                 return [needed] * len(operands)
-            case "shl", (_, count):
+            case Op.SHL, (_, count):
                 return [needed - bounds(count)[0], EXACT]
-            case "shr", (_, int(count)):
+            case Op.SHR, (_, int(count)):
                 return [needed + count, EXACT]
-            case "select", _:
+            case Op.SELECT, _:
                 return [EXACT, needed, needed]
-            case "wrap", _:
+            case Op.WRAP, _:
                 return [min(needed, word.detail)]
-            case "lane_of", _:
+            case Op.LANE_OF, _:
                 return [needed, EXACT]
         return [EXACT] * len(word.operands)
 

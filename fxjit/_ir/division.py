@@ -19,7 +19,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fxjit._ir.primitives import assume, bit_length, maximum, negate_if, select, square, wrap
-from fxjit._ir.word import Int, Word, bounds, held_bits, signed_bits, step
+from fxjit._ir.word import Int, Op, Word, bounds, held_bits, signed_bits, step
 
 DIGIT_BITS = 48
 EXACT_DIVIDEND_BITS = 52  # the sign included
@@ -54,18 +54,40 @@ def floor_divide(dividend: Int, divisor: Int) -> tuple[Int, Int]:
         quotient = _long_quotient(dividend, divisor)
     else:
         short = wrap(dividend, EXACT_DIVIDEND_BITS)
-        quotient = _exact_quotient(short, divisor)
+        quotient = _guess(short, divisor, *_quotient_bounds(short, divisor))
         if short is not dividend:
             quotient = select(short == dividend, quotient, _long_quotient(dividend, divisor))
+    return _with_remainder(quotient, dividend, divisor)
+
+
+def machine_divide(dividend: Int, divisor: Int) -> tuple[Int, Int]:
+    """As `floor_divide`, in one step where a CPU has an instruction for it. The quotient must fit
+    in the 64 bits that hold the operands."""
+    is_shift = isinstance(divisor, int) and divisor > 0 and divisor.bit_count() == 1
+    are_known = isinstance(dividend, int) and isinstance(divisor, int)
+    if is_shift or are_known or held_bits(dividend, divisor) > 64:
+        return floor_divide(dividend, divisor)
+    low, high = _quotient_bounds(dividend, divisor)
+    if min(bounds(dividend)[0], bounds(divisor)[0]) < 0:
+        high = min(high, 2**63 - 1)
+    return _with_remainder(step(Op.DIVIDE, low, high, dividend, divisor), dividend, divisor)
+
+
+def nonzero(divisor: Int) -> Int:
+    """1 in place of 0, which gives a quotient for the caller to discard."""
+    return divisor | (divisor == 0)
+
+
+def _with_remainder(quotient: Int, dividend: Int, divisor: Int) -> tuple[Int, Int]:
     low, high = bounds(divisor)
     return quotient, assume(dividend - quotient * divisor, min(low + 1, 0), max(high - 1, 0))
 
 
-def _exact_quotient(dividend: Int, divisor: Int) -> Int:
+def _quotient_bounds(dividend: Int, divisor: Int) -> tuple[int, int]:
     low, high = bounds(divisor)
     divisors = [x for x in (low, high, -1, 1) if x and low <= x <= high]
     corners = [a // b for a in bounds(dividend) for b in divisors]
-    return _guess(dividend, divisor, min(corners), max(corners))
+    return min(corners), max(corners)
 
 
 def _long_quotient(dividend: Int, divisor: Int) -> Int:
@@ -141,13 +163,13 @@ def _newton_root(x: Int, largest: int) -> Int:
 def _guess(top: Int, bottom: Int | None, low: int, high: int) -> Int:
     above, below = _pieces(top), [] if bottom is None else _pieces(bottom)
     ratio = Ratio(tuple(n for _, n in above), tuple(n for _, n in below))
-    op = "root" if bottom is None else "quotient"
+    op = Op.ROOT if bottom is None else Op.QUOTIENT
     return step(op, low, high, *(x for x, _ in above + below), detail=ratio)
 
 
 def _pieces(x: Int, power: int = 0) -> list[tuple[Int, int]]:
     """Words that fit a register, each with its power of 2. Of several, none is negative."""
-    if isinstance(x, Word) and x.op == "shl" and isinstance(x.operands[1], int):
+    if isinstance(x, Word) and x.op == Op.SHL and isinstance(x.operands[1], int):
         return _pieces(x.operands[0], power + x.operands[1])
     if held_bits(x) <= 64:
         return [(x, power)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from fxjit._ir.lanes import LANE
 from fxjit._ir.program import Load, Loop, Statement, nested, words_in
-from fxjit._ir.word import Int, Word, cone
+from fxjit._ir.word import Int, Op, Word, cone
 
 
 def dependents(
@@ -70,7 +70,7 @@ class Varying(Taint):
 
     @staticmethod
     def passes_on(word: Word) -> bool:
-        return word.op not in ("across", "lane_of")
+        return word.op not in (Op.ACROSS, Op.LANE_OF)
 
 
 def defined_in(body: Sequence[Statement]) -> list[Word]:

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from fxjit._ir.lanes import LANE
+from fxjit._ir.operations import OPERATIONS, redo
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import (
     Address,
@@ -22,8 +23,7 @@ from fxjit._ir.program import (
     Statement,
     Store,
 )
-from fxjit._ir.steps import PLAIN_STEPS, redo
-from fxjit._ir.word import Int, Word, cone
+from fxjit._ir.word import Int, Op, Word, cone
 
 
 class Outcome(NamedTuple):
@@ -66,14 +66,14 @@ class _Machine:
         return value
 
     def _step(self, word: Word, operands: list[list[int]]) -> list[int]:
-        if word.op == "assume":
+        if word.op == Op.ASSUME:
             return operands[0]
-        if word.op == "across":
-            total = reduce(PLAIN_STEPS[word.detail], operands[0])
-            if word.detail == "add":
+        if word.op == Op.ACROSS:
+            total = reduce(OPERATIONS[word.detail].plain, operands[0])
+            if word.detail == Op.ADD:
                 total = wrap_to(total, word.low, word.high)  # type: ignore[assignment]
             return [total] * self.lanes
-        if word.op == "lane_of":
+        if word.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]
         return [redo(word, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
 

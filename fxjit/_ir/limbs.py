@@ -12,14 +12,14 @@ from typing import TypeAlias
 
 from fxjit._ir.control import Routine, call_rarely
 from fxjit._ir.flow import Varying
+from fxjit._ir.operations import OPERATIONS, Substitution
 from fxjit._ir.primitives import assume, bit_length, select, wrap
 from fxjit._ir.program import Program, mapped
-from fxjit._ir.steps import PLAIN_STEPS, Substitution
-from fxjit._ir.word import Int, Word, bounds, held_bits, same, signed_bits
+from fxjit._ir.word import Int, Op, Word, bounds, held_bits, same, signed_bits
 
 Terms: TypeAlias = list[tuple[Int, int]]  # each is the word times 2^position
 
-_MODULAR = ("add", "sub", "mul", "and", "or", "xor", "select", "assume", "wrap")
+_MODULAR = (Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SELECT, Op.ASSUME, Op.WRAP)
 _DIGIT_BITS = 62  # leaves room to add a few
 
 
@@ -43,11 +43,11 @@ class _Narrowing(Substitution):
             return x
         a, b = x.operands[0], x.operands[-1]
         match x.op:
-            case "lt":
+            case Op.LT:
                 return self.revise(a - b >> signed_bits(a - b) - 64) < 0
-            case "eq":
+            case Op.EQ:
                 return (wrap(a - b, 64) == 0) & self.revise(self.revise(a - b >> 64) == 0)
-            case "bit_length":
+            case Op.BIT_LENGTH:
                 top, rest = self.revise(a >> _DIGIT_BITS), a & ((1 << _DIGIT_BITS) - 1)
                 length = select(
                     self.revise(top == 0),
@@ -72,50 +72,50 @@ class _Narrowing(Substitution):
 
     def split(self, x: Word) -> Terms:
         match x.op, x.operands:
-            case "assume", (a,):
+            case Op.ASSUME, (a,):
                 return self.terms(a)
-            case "add", (a, b):
+            case Op.ADD, (a, b):
                 return self.terms(a) + self.terms(b)
-            case "sub", (a, b):
+            case Op.SUB, (a, b):
                 return self.terms(a) + [(-y, n) for term in self.terms(b) for y, n in _roomy(*term)]
-            case "mul", (a, b):
+            case Op.MUL, (a, b):
                 # Below 32 bits a digit is a signed factor too, which multiplies faster.
                 size = min(31, 32, key=lambda n: _factors(a, n) * _factors(b, n))
                 left, right = (self.digits(y, size, _factors(y, size)) for y in (a, b))
                 return [(p * q, m + n) for p, m in left for q, n in right]
-            case "shl", (a, int(shift)):
+            case Op.SHL, (a, int(shift)):
                 return [(y, n + shift) for y, n in self.terms(a)]
-            case "shr", (a, int(shift)):
+            case Op.SHR, (a, int(shift)):
                 return _above(self.terms(a), shift)
-            case "shl" | "shr", (a, Word() as shift):
+            case Op.SHL | Op.SHR, (a, Word() as shift):
                 return self.shifted(x.op, a, shift)
-            case "wrap", (a,):
+            case Op.WRAP, (a,):
                 *lower, (top, n) = self.digits(a, _DIGIT_BITS, -(-x.detail // _DIGIT_BITS))
                 return [*lower, (wrap(top, x.detail - n), n)]
-            case "abs", (a,):
+            case Op.ABS, (a,):
                 return self.chosen(self.revise(a < 0), -a, a)
-            case "min" | "max", (a, b):
-                return self.chosen(self.revise(a < b if x.op == "min" else b < a), a, b)
-            case "select", (condition, a, b):
+            case Op.MIN | Op.MAX, (a, b):
+                return self.chosen(self.revise(a < b if x.op == Op.MIN else b < a), a, b)
+            case Op.SELECT, (condition, a, b):
                 return self.chosen(condition, a, b)
-            case "rarely", (condition, usual, *operands):
+            case Op.RARELY, (condition, usual, *operands):
                 return [
                     (call_rarely(_digit_of(x.detail, n, last), condition, digit, *operands), n)
                     for digits in [self.digits(usual, _DIGIT_BITS, _digit_count(x))]
                     for last in [digits[-1][1]]
                     for digit, n in digits
                 ]
-        return self.digitwise(PLAIN_STEPS[x.op], *x.operands)
+        return self.digitwise(OPERATIONS[x.op].plain, *x.operands)
 
-    def shifted(self, op: str, x: Int, shift: Word) -> Terms:
+    def shifted(self, op: Op, x: Int, shift: Word) -> Terms:
         """By selects for each bit from 32 up, and for the rest as a product is."""
         for bit in range(5, shift.high.bit_length()):
-            moved = x << (1 << bit) if op == "shl" else self.revise(x >> (1 << bit))
+            moved = x << (1 << bit) if op == Op.SHL else self.revise(x >> (1 << bit))
             x = select(shift >> bit & 1, moved, x)
         rest = shift & 31
         most = bounds(rest)[1]
         digits = self.digits(x, 32, _factors(x, 32))
-        if op == "shl":
+        if op == Op.SHL:
             return [(digit << rest, n) for digit, n in digits]
         return _above([(digit << most - rest, n) for digit, n in digits], most)
 
@@ -139,13 +139,13 @@ class _Narrowing(Substitution):
 
 def _needs_limbs(x: Word) -> bool:
     match x.op, x.operands:
-        case "shl", (_, int()):
+        case Op.SHL, (_, int()):
             return False
-        case "shl", (_, Word() as shift):
+        case Op.SHL, (_, Word() as shift):
             return shift.high >= 64
-        case "shr", (a, shift):
+        case Op.SHR, (a, shift):
             return _is_wide(a) or bounds(shift)[1] >= 64
-        case "lt" | "eq" | "min" | "max" | "abs" | "bit_length", operands:
+        case Op.LT | Op.EQ | Op.MIN | Op.MAX | Op.ABS | Op.BIT_LENGTH, operands:
             return _is_wide(*operands)
     return x.op not in _MODULAR and _is_wide(x)
 

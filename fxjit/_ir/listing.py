@@ -25,11 +25,11 @@ from fxjit._ir.program import (
     nested,
     words_in,
 )
-from fxjit._ir.word import Int, Word, cone, is_boolean, negated
+from fxjit._ir.word import Int, Op, Word, cone, is_boolean, negated
 
 Condition: TypeAlias = tuple[Word, bool]  # a word, and whether it is to be 1
 
-_STEP_COSTS = {"wrap": 0, "assume": 0, "mul": 2, "quotient": 10, "root": 16, "table": 6}
+_STEP_COSTS = {Op.WRAP: 0, Op.ASSUME: 0, Op.MUL: 2, Op.QUOTIENT: 10, Op.ROOT: 16, Op.TABLE: 6}
 _VECTOR_COST = 12  # of a step on all lanes, in scalar steps
 _WORTH_A_TEST_OF_LANES = 16  # vector steps
 _WORTH_A_BRANCH = 40  # scalar steps
@@ -116,7 +116,7 @@ class _Lister:
         ready: dict[Int, None] = {}
         for word in cone(_needs([loop]), self.done):
             operands = [x for x in word.operands if isinstance(x, Word) and x not in self.done]
-            if word.op != "leaf" and all(x in ready for x in operands):
+            if word.op != Op.LEAF and all(x in ready for x in operands):
                 ready[word] = None
         return words_in(list(ready))
 
@@ -163,10 +163,10 @@ def _guards(words: list[Word], roots: Iterable[Word]) -> dict[Word, frozenset[Co
     for word in reversed(words):
         extra: list[Sequence[Condition]] = [()] * len(word.operands)
         first = word.operands[0] if word.operands else 0
-        if word.op == "select":
+        if word.op == Op.SELECT:
             extra[1:] = _implied(first, True), _implied(first, False)
-        elif word.op in ("and", "or") and all(map(is_boolean, word.operands)):
-            extra[1] = _implied(first, word.op == "and")
+        elif word.op in (Op.AND, Op.OR) and all(map(is_boolean, word.operands)):
+            extra[1] = _implied(first, word.op == Op.AND)
         for operand, more in zip(word.operands, extra, strict=True):
             if isinstance(operand, Word):
                 conditions = guards[word].union(more)
@@ -202,5 +202,5 @@ def _implied(x: Int, holds: bool) -> list[Condition]:
         return []
     if (opposite := negated(x)) is not None:
         return _implied(opposite, not holds)
-    splits = x.op == ("and" if holds else "or") and all(map(is_boolean, x.operands))
+    splits = x.op == (Op.AND if holds else Op.OR) and all(map(is_boolean, x.operands))
     return [(x, holds), *(y for operand in x.operands if splits for y in _implied(operand, holds))]

@@ -1,6 +1,6 @@
 """What kernels need beyond Python's operators. Each works on ints and on words."""
 
-from fxjit._ir.word import Int, Word, bounds, is_boolean, negated, same, signed_bits, step
+from fxjit._ir.word import Int, Op, Word, bounds, is_boolean, negated, same, signed_bits, step
 
 
 def select(condition: Int, if_true: Int, if_false: Int) -> Int:
@@ -19,18 +19,18 @@ def select(condition: Int, if_true: Int, if_false: Int) -> Int:
             return (condition ^ 1) | if_true if if_false else condition & if_true
         if isinstance(if_true, int):
             return condition | if_false if if_true else (condition ^ 1) & if_false
-    if condition.op == "lt":
+    if condition.op == Op.LT:
         lesser, greater = condition.operands
         if same(if_true, lesser) and same(if_false, greater):
             return minimum(lesser, greater)
         if same(if_true, greater) and same(if_false, lesser):
             return maximum(lesser, greater)
     ends = (*bounds(if_true), *bounds(if_false))
-    return step("select", min(ends), max(ends), condition, if_true, if_false)
+    return step(Op.SELECT, min(ends), max(ends), condition, if_true, if_false)
 
 
 def _given(condition: Word, holds: bool, x: Int) -> Int:
-    if isinstance(x, Word) and x.op == "select" and x.operands[0] is condition:
+    if isinstance(x, Word) and x.op == Op.SELECT and x.operands[0] is condition:
         return x.operands[1 if holds else 2]
     return int(holds) if x is condition else x
 
@@ -39,14 +39,14 @@ def minimum(a: Int, b: Int) -> Int:
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     if a_high <= b_low or a is b:
         return a
-    return b if b_high <= a_low else step("min", min(a_low, b_low), min(a_high, b_high), a, b)
+    return b if b_high <= a_low else step(Op.MIN, min(a_low, b_low), min(a_high, b_high), a, b)
 
 
 def maximum(a: Int, b: Int) -> Int:
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     if b_high <= a_low or a is b:
         return a
-    return b if a_high <= b_low else step("max", max(a_low, b_low), max(a_high, b_high), a, b)
+    return b if a_high <= b_low else step(Op.MAX, max(a_low, b_low), max(a_high, b_high), a, b)
 
 
 def clip(x: Int, low: int, high: int) -> Int:
@@ -60,7 +60,7 @@ def wrap(x: Int, bits: int) -> Int:
     half = 1 << (bits - 1)
     if not isinstance(x, Word):
         return x if -half <= x < half else (x + half) % (2 * half) - half
-    return x if signed_bits(x) <= bits else step("wrap", -half, half - 1, x, detail=bits)
+    return x if signed_bits(x) <= bits else step(Op.WRAP, -half, half - 1, x, detail=bits)
 
 
 def wrap_to(x: Int, low: int, high: int) -> Int:
@@ -75,7 +75,7 @@ def assume(x: Int, low: int, high: int) -> Int:
         return x
     if low <= x.low and x.high <= high:
         return x
-    return step("assume", max(low, x.low), min(high, x.high), x)
+    return step(Op.ASSUME, max(low, x.low), min(high, x.high), x)
 
 
 def negate_if(condition: Int, x: Int) -> Int:
@@ -91,11 +91,16 @@ def bit_length(x: Int) -> Int:
     if not isinstance(x, Word):
         return x.bit_length()
     assert x.low >= 0
-    return step("bit_length", x.low.bit_length(), x.high.bit_length(), x)
+    return step(Op.BIT_LENGTH, x.low.bit_length(), x.high.bit_length(), x)
 
 
 def conjuncts(mask: Int) -> list[Int]:
     """The conditions that must all hold for `mask` to."""
-    if isinstance(mask, Word) and mask.op == "and" and all(map(is_boolean, mask.operands)):
-        return [x for operand in mask.operands for x in conjuncts(operand)]
-    return [] if same(mask, 1) else [mask]
+    found, pending = [], [mask]
+    while pending:
+        x = pending.pop()
+        if isinstance(x, Word) and x.op == Op.AND and all(map(is_boolean, x.operands)):
+            pending += reversed(x.operands)
+        elif not same(x, 1):
+            found.append(x)
+    return found

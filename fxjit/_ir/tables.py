@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fxjit._ir.primitives import assume, wrap
-from fxjit._ir.word import Int, Word, step
+from fxjit._ir.word import Int, Op, Word, step
 
 SHORT_BITS = 5  # of the index of a table that vector registers can hold
 
@@ -40,11 +40,11 @@ class Table:
         assert 0 <= index.low < index.high < len(self.rows)
         if self.is_short:
             return [
-                step("table", *ends, index, detail=(self, n)) for n, ends in enumerate(self.ranges)
+                step(Op.TABLE, *ends, index, detail=(self, n)) for n, ends in enumerate(self.ranges)
             ]
         row: list[Int] = [0] * len(self.ranges)
         for column, position, bits, word, offset in self._fields:
-            packed = step("table", -(2**63), 2**63 - 1, index, detail=(self, word))
+            packed = step(Op.TABLE, -(2**63), 2**63 - 1, index, detail=(self, word))
             row[column] += wrap(packed >> offset, bits) << position
         return [assume(x, *ends) for x, ends in zip(row, self.ranges, strict=True)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterable
+from enum import StrEnum, auto
 from itertools import count
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -10,6 +11,39 @@ from weakref import WeakValueDictionary
 
 _serials = count()
 _recorded: WeakValueDictionary[Hashable, Word] = WeakValueDictionary()
+
+
+class Op(StrEnum):
+    """What a word does. `operations.py` has a row for each."""
+
+    LEAF = auto()
+    DATA = auto()
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    SHL = auto()
+    SHR = auto()
+    LT = auto()
+    EQ = auto()
+    ABS = auto()
+    MIN = auto()
+    MAX = auto()
+    SELECT = auto()
+    BIT_LENGTH = auto()
+    WRAP = auto()
+    ASSUME = auto()
+    ACROSS = auto()
+    PARK = auto()
+    LANE_OF = auto()
+    RARELY = auto()
+    QUOTIENT = auto()
+    ROOT = auto()
+    TABLE = auto()
+    ITERATE = auto()
+    DIVIDE = auto()
 
 
 class Word:
@@ -22,7 +56,7 @@ class Word:
     __slots__ = ("__weakref__", "detail", "high", "low", "op", "operands", "serial")
     __hash__ = object.__hash__
 
-    def __init__(self, op: str, low: int, high: int, *operands: Int, detail: Any = None) -> None:
+    def __init__(self, op: Op, low: int, high: int, *operands: Int, detail: Any = None) -> None:
         self.op = op
         self.low = low
         self.high = high
@@ -37,17 +71,17 @@ class Word:
         low, high = bounds(other)
         if low == high == 0:
             return self
-        return step("add", self.low + low, self.high + high, self, other)
+        return step(Op.ADD, self.low + low, self.high + high, self, other)
 
     def __sub__(self, other: Int) -> Int:
         if isinstance(other, int):
             return self + -other
         if other is self:
             return 0
-        return step("sub", self.low - other.high, self.high - other.low, self, other)
+        return step(Op.SUB, self.low - other.high, self.high - other.low, self, other)
 
     def __rsub__(self, other: int) -> Int:
-        return step("sub", other - self.high, other - self.low, other, self)
+        return step(Op.SUB, other - self.high, other - self.low, other, self)
 
     def __neg__(self) -> Int:
         return 0 - self
@@ -55,14 +89,14 @@ class Word:
     def __abs__(self) -> Int:
         if self.low >= 0:
             return self
-        return step("abs", max(0, -self.high), max(-self.low, self.high), self)
+        return step(Op.ABS, max(0, -self.high), max(-self.low, self.high), self)
 
     def __mul__(self, other: Int) -> Int:
         if isinstance(other, int) and other > 0 and other.bit_count() == 1:
             return self << other.bit_length() - 1
         corners = [a * b for a in bounds(self) for b in bounds(other)]
         low = max(min(corners), 0) if other is self else min(corners)
-        return step("mul", low, max(corners), self, other)
+        return step(Op.MUL, low, max(corners), self, other)
 
     def __lshift__(self, count: Int) -> Int:
         return _shift_left(self, count)
@@ -85,19 +119,19 @@ class Word:
             return 0
         ceilings = [high for low, high in (bounds(self), bounds(other)) if low >= 0]
         span = (0, min(ceilings)) if ceilings else _bitwise_bounds(self, other)
-        return step("and", *span, self, other)
+        return step(Op.AND, *span, self, other)
 
     def __or__(self, other: Int) -> Int:
         if other is self or same(other, 0):
             return self
         if _are_opposite(self, other) or (same(other, 1) and is_boolean(self)):
             return 1
-        return step("or", *_bitwise_bounds(self, other), self, other)
+        return step(Op.OR, *_bitwise_bounds(self, other), self, other)
 
     def __xor__(self, other: Int) -> Int:
-        if isinstance(other, int) and self.op == "xor" and isinstance(self.operands[1], int):
+        if isinstance(other, int) and self.op == Op.XOR and isinstance(self.operands[1], int):
             return self.operands[0] ^ (self.operands[1] ^ other)
-        return self if same(other, 0) else step("xor", *_bitwise_bounds(self, other), self, other)
+        return self if same(other, 0) else step(Op.XOR, *_bitwise_bounds(self, other), self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -123,7 +157,7 @@ class Word:
         if isinstance(other, int) and other in (0, 1) and is_boolean(self):
             return self ^ (other ^ 1)
         low, high = bounds(other)
-        return step("eq", 0, int(low <= self.high and self.low <= high), self, other)
+        return step(Op.EQ, 0, int(low <= self.high and self.low <= high), self, other)
 
     def __ne__(self, other: Int) -> Int:  # type: ignore[override]
         return (self == other) ^ 1
@@ -134,10 +168,10 @@ Int: TypeAlias = int | Word
 
 def leaf(name: str, low: int, high: int) -> Word:
     """A new word that nothing is known of but its range."""
-    return Word("leaf", low, high, detail=name)
+    return Word(Op.LEAF, low, high, detail=name)
 
 
-def step(op: str, low: int, high: int, *operands: Int, detail: Hashable = None) -> Int:
+def step(op: Op, low: int, high: int, *operands: Int, detail: Hashable = None) -> Int:
     """The word for a step, or the constant where the range leaves no choice."""
     if low == high:
         return int(low)
@@ -189,7 +223,7 @@ def cone(roots: Iterable[Int], known: Container[Word] = ()) -> list[Word]:
 
 def negated(x: Int) -> Word | None:
     """The condition of which `x` is the opposite, if it was recorded as one."""
-    if isinstance(x, Word) and x.op == "xor" and is_boolean(x) and same(x.operands[1], 1):
+    if isinstance(x, Word) and x.op == Op.XOR and is_boolean(x) and same(x.operands[1], 1):
         assert isinstance(x.operands[0], Word)
         return x.operands[0]
     return None
@@ -201,17 +235,17 @@ def _are_opposite(a: Word, b: Int) -> bool:
 
 def _less(a: Int, b: Int) -> Int:
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    return 0 if a is b else step("lt", int(a_high < b_low), int(a_low < b_high), a, b)
+    return 0 if a is b else step(Op.LT, int(a_high < b_low), int(a_low < b_high), a, b)
 
 
 def _shift_left(x: Int, count: Int) -> Int:
     if isinstance(count, int) and isinstance(x, Word):
         if count == 0:
             return x
-        if x.op == "shl" and isinstance(x.operands[1], int):
+        if x.op == Op.SHL and isinstance(x.operands[1], int):
             return x.operands[0] << x.operands[1] + count
     corners = [a << n for a in bounds(x) for n in bounds(count)]
-    return step("shl", min(corners), max(corners), x, count)
+    return step(Op.SHL, min(corners), max(corners), x, count)
 
 
 def _shift_right(x: Int, count: Int) -> Int:
@@ -219,11 +253,11 @@ def _shift_right(x: Int, count: Int) -> Int:
         count = min(count, signed_bits(x) - 1)
         if count == 0:
             return x
-        if x.op in ("shl", "shr") and isinstance(before := x.operands[1], int):
-            count += before if x.op == "shr" else -before
+        if x.op in (Op.SHL, Op.SHR) and isinstance(before := x.operands[1], int):
+            count += before if x.op == Op.SHR else -before
             return x.operands[0] >> count if count > 0 else x.operands[0] << -count
     corners = [a >> n for a in bounds(x) for n in bounds(count)]
-    return step("shr", min(corners), max(corners), x, count)
+    return step(Op.SHR, min(corners), max(corners), x, count)
 
 
 def _ones(high: int) -> int:

@@ -4,11 +4,11 @@ import operator
 
 import numpy as np
 
-from fxjit._ir import Int, floor_divide, select
+from fxjit._ir import Int, floor_divide, nonzero, select
 from fxjit._kernels.faults import SINGULAR, ZERO_DIVISION, Result
 from fxjit._kernels.operation import ALIGNED, ANY_SCALE, operation
 from fxjit._kernels.overflow import fit
-from fxjit._kernels.rounding import divide_rounded, nonzero
+from fxjit._kernels.rounding import divide_rounded
 from fxjit._kernels.spec import Spec
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from fxjit._ir import Int, Word, bounds, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import held_bits, same
+from fxjit._ir.word import Op, held_bits, same
 from fxjit._kernels.decimals import shortest
 from fxjit._kernels.spec import Spec
 
@@ -96,7 +96,7 @@ def _from_int64s(
 
 def _is(fault: Int, code: int) -> Int:
     """A fault is a tree of selects, so this needs no more than their conditions."""
-    if isinstance(fault, Word) and fault.op == "select":
+    if isinstance(fault, Word) and fault.op == Op.SELECT:
         condition, a, b = fault.operands
         return select(condition, _is(a, code), _is(b, code))
     return fault == code

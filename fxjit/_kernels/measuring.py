@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from fxjit._ir import Int, Word, signed_bits
-from fxjit._ir.word import same
+from fxjit._ir.word import Op, same
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
 from fxjit._kernels.overflow import wrapped
@@ -59,11 +59,11 @@ def overflows(spec: Spec, x: Int) -> Int:
     if isinstance(x, Word) and spec.signed and x is not inside:
         if all(signed_bits(operand) <= spec.bits for operand in x.operands):
             match x.op, x.operands:
-                case "add", (a, b):
+                case Op.ADD, (a, b):
                     return (a ^ inside) & (b ^ inside) < 0
-                case "sub", (a, b):
+                case Op.SUB, (a, b):
                     return (a ^ inside) & (a ^ b) < 0
-                case "shl", (a, int(count)):
+                case Op.SHL, (a, int(count)):
                     return inside >> count != a if count < spec.bits else a != 0
     return inside != x
 

@@ -26,11 +26,6 @@ def shift_rounded(x: Int, count: int, rounding: Rounding) -> Int:
     return (x + bias) >> count
 
 
-def nonzero(divisor: Int) -> Int:
-    """1 in place of 0, which gives a quotient for the caller to discard."""
-    return divisor | (divisor == 0)
-
-
 def divide_rounded(dividend: Int, divisor: Int, rounding: Rounding) -> Int:
     """dividend / divisor, which is not 0."""
     below, remainder = floor_divide(dividend, divisor)

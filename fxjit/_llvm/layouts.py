@@ -12,12 +12,12 @@ from fxjit._ir.demands import Demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step
 from fxjit._ir.program import Load, Run, Store
-from fxjit._ir.word import Int, Word, is_boolean
+from fxjit._ir.word import Int, Op, Word, is_boolean
 from fxjit._llvm.target import target
 
 _LOOP_WEIGHT = 16
 _TO_CHANGE = {True: 1, False: 2}  # instructions for a register of packed lanes, by where it goes
-_PACKED_STEPS = ("lt", "eq", "bit_length", "table")
+_PACKED_STEPS = (Op.LT, Op.EQ, Op.BIT_LENGTH, Op.TABLE)
 
 
 class Layouts:
@@ -42,7 +42,7 @@ class Layouts:
 
     def source(self, x: Int) -> Int:
         """The word whose register serves as that of `x`."""
-        while isinstance(x, Word) and x.op in ("assume", "wrap") and self.is_varying(x):
+        while isinstance(x, Word) and x.op in (Op.ASSUME, Op.WRAP) and self.is_varying(x):
             if self.demands.width(x) > 32 or self.demands.needed(x) > (x.detail or 32):
                 break
             x = x.operands[0]
@@ -67,11 +67,11 @@ class Layouts:
 
     def _only_layout(self, word: Word) -> bool | None:
         if self.demands.span(word) == 64 or (
-            word.op == "bit_length" and not target().has_mask_registers
+            word.op == Op.BIT_LENGTH and not target().has_mask_registers
         ):
             return True
-        is_by_lane = word.op in ("shl", "shr") and isinstance(word.operands[1], Word)
-        return False if is_by_lane or word.op in (*_PACKED_STEPS, "park") else None
+        is_by_lane = word.op in (Op.SHL, Op.SHR) and isinstance(word.operands[1], Word)
+        return False if is_by_lane or word.op in (*_PACKED_STEPS, Op.PARK) else None
 
     def _add(self, word: Word, weight: int, layout: bool | None, operands: Sequence[Int]) -> None:
         self._weights[word] = weight
@@ -92,7 +92,7 @@ class Layouts:
 
     def _savings_if_spread(self) -> Iterator[tuple[Word, int]]:
         for word in self._groups:
-            if word.op != "leaf":
+            if word.op != Op.LEAF:
                 yield self._group(word), -self._weights[word]
         edges: set[tuple[Word, Word, bool, bool]] = set()  # each change is paid for once
         for user, operand in self._uses:

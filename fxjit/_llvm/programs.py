@@ -10,7 +10,7 @@ from fxjit._ir import demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
 from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
-from fxjit._ir.word import Int, Word, cone, is_boolean, same
+from fxjit._ir.word import Int, Op, Word, cone, is_boolean, same
 from fxjit._llvm import folds, memory
 from fxjit._llvm.basics import BYTE, item, keep_rolled, merged, pointer
 from fxjit._llvm.callbacks import raise_made
@@ -98,9 +98,9 @@ class _Emitter:
     def word(self, word: Word) -> None:
         if self.is_varying(word):
             self.vectors.compute(word)
-        elif word.op == "across":
+        elif word.op == Op.ACROSS:
             self.scalars.define(word, self.vectors.across(word))
-        elif word.op == "lane_of":
+        elif word.op == Op.LANE_OF:
             self.scalars.define(word, self.vectors.lane_of(word))
         else:
             self.scalars.compute(word)

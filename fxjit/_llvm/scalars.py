@@ -7,7 +7,7 @@ from numba.core import cgutils
 
 from fxjit._ir.control import Routine
 from fxjit._ir.demands import Demands, width_for
-from fxjit._ir.word import Int, Word, cone, held_bits, signed_bits
+from fxjit._ir.word import Int, Op, Word, cone, held_bits, signed_bits
 from fxjit._llvm import floats, tables
 from fxjit._llvm.basics import BIT, I64, constant, either, helper, opaque, resized, width_of
 from fxjit._llvm.steps import plain_step
@@ -44,20 +44,20 @@ class Scalars:
     def _instructions(self, word: Word) -> ir.Value:
         build, span = self.build, self.demands.span(word)
         match word.op, word.operands:
-            case "select", (condition, a, b):
+            case Op.SELECT, (condition, a, b):
                 return build.select(self.test(condition), self.fetch(a, span), self.fetch(b, span))
-            case "quotient" | "root", operands:
+            case Op.QUOTIENT | Op.ROOT, operands:
                 return floats.ratio(build, word, list(map(self.exact, operands)))
-            case "table" | "iterate", operands:
+            case Op.TABLE | Op.ITERATE, operands:
                 source, n = word.detail
                 if (key := (source, *operands)) not in self.shared:
                     self.shared[key] = (
                         tables.row(build, source, self.fetch(operands[0], 64))
-                        if word.op == "table"
+                        if word.op == Op.TABLE
                         else self._iterated(source, operands)
                     )
                 return self.shared[key][n]
-            case "rarely", (condition, usual, *operands):
+            case Op.RARELY, (condition, usual, *operands):
                 callee = out_of_line(build.module, word.detail, span)
                 return either(
                     build,

@@ -5,10 +5,17 @@ from collections.abc import Callable
 from llvmlite import ir
 
 from fxjit._ir.demands import Demands
-from fxjit._ir.word import Int, Word, bounds, signed_bits
+from fxjit._ir.word import Int, Op, Word, bounds, signed_bits
 from fxjit._llvm.basics import BIT, constant, extended, intrinsic, width_of
 
-_MODULAR = {"add": "add", "sub": "sub", "mul": "mul", "and": "and_", "or": "or_", "xor": "xor"}
+_MODULAR = {
+    Op.ADD: "add",
+    Op.SUB: "sub",
+    Op.MUL: "mul",
+    Op.AND: "and_",
+    Op.OR: "or_",
+    Op.XOR: "xor",
+}
 
 
 def plain_step(
@@ -17,31 +24,40 @@ def plain_step(
     """`fetch` gives an operand in the width of the step. A comparison gives bits."""
     needed, span = demands.needed(word), demands.span(word)
     is_signed = any(bounds(x)[0] < 0 for x in word.operands)
-    if word.op == "shl" and needed <= bounds(word.operands[1])[0]:
+    if word.op == Op.SHL and needed <= bounds(word.operands[1])[0]:
         return fetch(0)
     a, *rest = map(fetch, word.operands)
     # Vector units have more for signed numbers, so those are used wherever they will do.
     fits_signed = max(map(signed_bits, word.operands)) <= span
     match word.op:
-        case "assume":
+        case Op.ASSUME:
             return a
-        case "wrap":
+        case Op.WRAP:
             return a if needed <= word.detail else extended(build, a, word.detail, True)
-        case "shl":
+        case Op.SHL:
             return build.shl(a, *rest)
-        case "shr":
+        case Op.SHR:
             count = word.operands[1]
             # AVX2 has no arithmetic shift of 64-bit lanes, so ask for one only if it would show.
             is_unseen = isinstance(count, int) and needed + count <= span
             return (build.ashr if is_signed and not is_unseen else build.lshr)(a, *rest)
-        case "lt":
+        case Op.LT:
             return (build.icmp_signed if fits_signed else build.icmp_unsigned)("<", a, *rest)
-        case "eq":
+        case Op.EQ:
             return build.icmp_signed("==", a, *rest)
-        case "min" | "max":
+        case Op.MIN | Op.MAX:
             return intrinsic(build, ("s" if fits_signed else "u") + word.op, a, *rest)
-        case "abs":
+        case Op.ABS:
             return intrinsic(build, "abs", a, BIT(0))
-        case "bit_length":
+        case Op.DIVIDE if not is_signed:
+            return build.udiv(a, *rest)
+        case Op.DIVIDE:
+            (b,), left, zero = rest, build.srem(a, *rest), constant(a.type, 0)
+            is_rounded_up = build.and_(
+                build.icmp_signed("!=", left, zero),
+                build.icmp_signed("<", build.xor(left, b), zero),
+            )
+            return build.sub(build.sdiv(a, b), build.zext(is_rounded_up, a.type))
+        case Op.BIT_LENGTH:
             return build.sub(constant(a.type, width_of(a)), intrinsic(build, "ctlz", a, BIT(0)))
     return getattr(build, _MODULAR[word.op])(a, *rest)

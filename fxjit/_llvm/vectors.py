@@ -3,7 +3,7 @@
 from llvmlite import ir
 from numba.core import cgutils
 
-from fxjit._ir.word import Int, Word, bounds, held_bits, is_boolean, signed_bits
+from fxjit._ir.word import Int, Op, Word, bounds, held_bits, is_boolean, signed_bits
 from fxjit._llvm import floats, tables
 from fxjit._llvm.basics import call, each_set_bit, extended, item, mangled, on_stack, width_of
 from fxjit._llvm.registers import Register, Registers
@@ -16,25 +16,25 @@ class Vectors(Registers):
         if self.layouts.source(word) is not word:
             return
         build, is_spread = self.build, self.layouts.is_spread(word)
-        is_logic = word.op in ("and", "or", "xor") and all(map(is_boolean, word.operands))
+        is_logic = word.op in (Op.AND, Op.OR, Op.XOR) and all(map(is_boolean, word.operands))
         if is_logic:
             value = plain_step(build, word, self.demands, lambda x: self.truth(x, is_spread))
         else:
             value = self._instructions(word, is_spread)
-        if word.op in ("lt", "eq"):
+        if word.op in (Op.LT, Op.EQ):
             value = self.truth_of(value, is_spread)
-        is_truth = is_logic or (word.op in ("lt", "eq", "select") and is_boolean(word))
+        is_truth = is_logic or (word.op in (Op.LT, Op.EQ, Op.SELECT) and is_boolean(word))
         self.held[word] = Register(value, is_spread, is_truth)
 
     def across(self, word: Word) -> ir.Value:
         (x,), combiner = word.operands, word.detail
-        if is_boolean(x) and combiner in ("or", "max"):
+        if is_boolean(x) and combiner in (Op.OR, Op.MAX):
             return self.any(x)
-        if is_boolean(x) and combiner in ("and", "min"):
+        if is_boolean(x) and combiner in (Op.AND, Op.MIN):
             return self.build.not_(self.any(x, holds=False))
-        width = held_bits(x) if combiner in ("min", "max") else self.demands.width(word)
+        width = held_bits(x) if combiner in (Op.MIN, Op.MAX) else self.demands.width(word)
         value = self.packed(x) if width <= 32 else self.spread(x)
-        if combiner in ("min", "max"):
+        if combiner in (Op.MIN, Op.MAX):
             combiner = ("s" if signed_bits(x) <= width_of(value) else "u") + combiner
         name = f"llvm.vector.reduce.{combiner}.{mangled(value.type)}"
         total = call(self.build, name, value.type.element, value)
@@ -51,26 +51,26 @@ class Vectors(Registers):
         build, demands = self.build, self.demands
         span = demands.span(word)
         match word.op, word.operands:
-            case "select", (condition, a, b):
+            case Op.SELECT, (condition, a, b):
                 sides = [self.held_like(word, x).value for x in (a, b)]
                 return build.select(self.mask(condition, is_spread), *sides)
-            case "park", (x, _):
+            case Op.PARK, (x, _):
                 return on_stack(build, self.in_order(x, span))
-            case "mul", factors if is_spread:
+            case Op.MUL, factors if is_spread:
                 return build.mul(*(self._factor(x, factors, demands.needed(word)) for x in factors))
-            case "quotient" | "root", operands:
+            case Op.QUOTIENT | Op.ROOT, operands:
                 return floats.ratio(build, word, [self.spread(x, held_bits(x)) for x in operands])
-            case "bit_length", (Word() as x,) if is_spread and x.low > 0 and x.high < 2**51:
+            case Op.BIT_LENGTH, (Word() as x,) if is_spread and x.low > 0 and x.high < 2**51:
                 return floats.bit_length(build, self.spread(x, held_bits(x)), x)
-            case "bit_length", _ if is_spread and span == 32:
+            case Op.BIT_LENGTH, _ if is_spread and span == 32:
                 return self.unpack(plain_step(build, word, demands, self.packed))
-            case "table", (index,):
+            case Op.TABLE, (index,):
                 table, n = word.detail
                 if (key := (table, index)) not in self.scalars.shared:
                     lanes = self.spread(index) if is_spread else self.packed(index)
                     self.scalars.shared[key] = tables.row(build, table, lanes)
                 return self.scalars.shared[key][n]
-            case "rarely", _:
+            case Op.RARELY, _:
                 return self._rarely(word)
         if span == 64:
             return plain_step(build, word, demands, self.spread)

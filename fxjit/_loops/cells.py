@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in
+from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select
 from fxjit._ir.program import Carried, Element, Line, Load, Loop, Statement, Store, mapped, nested
-from fxjit._ir.steps import Substitution
 from fxjit._ir.word import Int, leaf, same
 from fxjit._loops.dependence import element
 from fxjit._loops.iterations import Iterations

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fxjit._ir import demands
 from fxjit._ir.flow import Taint, Varying, defined_in
 from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import clip, minimum
 from fxjit._ir.program import (
     Carried,
@@ -22,12 +23,19 @@ from fxjit._ir.program import (
     nested,
     words_in,
 )
-from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, Word, bounds, cone, same
+from fxjit._ir.word import Int, Op, Word, bounds, cone, same
 from fxjit._loops.iterations import Iterations
 
 # For a scalar, or for one vector register.
-_STEPS = {"wrap": 0, "assume": 0, "mul": 0.8, "quotient": 7, "root": 10, "table": 1, "across": 1}
+_STEPS = {
+    Op.WRAP: 0,
+    Op.ASSUME: 0,
+    Op.MUL: 0.8,
+    Op.QUOTIENT: 7,
+    Op.ROOT: 10,
+    Op.TABLE: 1,
+    Op.ACROSS: 1,
+}
 _OTHER_STEP = 0.35
 _ACCESS = 0.8
 SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
@@ -51,8 +59,8 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
     def of_word(word: Word) -> float:
         each, words = _STEPS.get(word.op, _OTHER_STEP), needs.span(word) / 64
         if is_varying(word):
-            return each * words * registers + program.lanes * (word.op == "table" and words > 0.5)
-        return float(each * math.ceil(words) ** (2 if word.op == "mul" else 1))
+            return each * words * registers + program.lanes * (word.op == Op.TABLE and words > 0.5)
+        return float(each * math.ceil(words) ** (2 if word.op == Op.MUL else 1))
 
     def of_step(step: Step) -> float:
         if isinstance(step, Word):
@@ -140,7 +148,7 @@ def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) 
     """Enough registers in flight to hide latency, and few enough to compile quickly."""
     is_varying = Varying(iterations.body, [iterations.index, *(x.word for x in iterations.carried)])
     steps = [x for x in cone(words_in(iterations.body, iterations.carried)) if is_varying(x)]
-    size = sum(x.op not in ("wrap", "assume") for x in steps)
+    size = sum(x.op not in (Op.WRAP, Op.ASSUME) for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
     return registers * register_lanes

@@ -3,10 +3,10 @@ that are set to the same."""
 
 from dataclasses import replace
 
+from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import select, wrap_to
 from fxjit._ir.program import Carried, mapped
-from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, Word
+from fxjit._ir.word import Int, Op, Word
 from fxjit._loops.iterations import Iterations
 
 
@@ -37,8 +37,8 @@ def _gain(x: Carried) -> Int | None:
     match total:
         case Word() if total is x.word:
             return 0
-        case Word(op="add", operands=(a, b)) if a is x.word or b is x.word:
+        case Word(op=Op.ADD, operands=(a, b)) if a is x.word or b is x.word:
             return b if a is x.word else a
-        case Word(op="sub", operands=(a, b)) if a is x.word:
+        case Word(op=Op.SUB, operands=(a, b)) if a is x.word:
             return -b
     return None

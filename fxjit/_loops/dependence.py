@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.primitives import maximum, minimum
 from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
-from fxjit._ir.word import Int, Word, bounds, same
+from fxjit._ir.word import Int, Op, Word, bounds, same
 from fxjit._loops.iterations import Iterations, at_iteration, slope
 
 Access = Load | Store
@@ -145,11 +145,11 @@ def _offset(a: Int, b: Int) -> Int:
         x, sign = pending.pop()
         if not isinstance(x, Word):
             terms[None] += sign * x
-        elif x.op in ("add", "sub"):
-            pending += (x.operands[0], sign), (x.operands[1], sign if x.op == "add" else -sign)
-        elif x.op == "shl" and isinstance(x.operands[1], int):
+        elif x.op in (Op.ADD, Op.SUB):
+            pending += (x.operands[0], sign), (x.operands[1], sign if x.op == Op.ADD else -sign)
+        elif x.op == Op.SHL and isinstance(x.operands[1], int):
             pending.append((x.operands[0], sign << x.operands[1]))
-        elif x.op == "wrap" and x.detail == 64:
+        elif x.op == Op.WRAP and x.detail == 64:
             pending.append((x.operands[0], sign))
         else:
             terms[x] += sign

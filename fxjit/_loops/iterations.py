@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fxjit._ir.flow import Taint, defined_in
+from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import wrap
 from fxjit._ir.program import Carried, Line, Load, Statement, Store, nested
-from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, Word, cone, leaf, same
+from fxjit._ir.word import Int, Op, Word, cone, leaf, same
 
 MOST_ITERATIONS = 1 << 47  # on lanes, so that float64 divides an index exactly
 
@@ -49,17 +49,17 @@ def slope(x: Int, index: Word, changes: Taint) -> Int | None:
         if any(changes(y) and y not in gains for y in word.operands):
             return None
         match word.op, word.operands, [gains.get(y, 0) for y in word.operands]:  # type: ignore[arg-type]
-            case "add", _, (a, b):
+            case Op.ADD, _, (a, b):
                 gains[word] = a + b
-            case "sub", _, (a, b):
+            case Op.SUB, _, (a, b):
                 gains[word] = a - b
-            case "mul", (p, q), (a, b) if not (changes(p) and changes(q)):
+            case Op.MUL, (p, q), (a, b) if not (changes(p) and changes(q)):
                 gains[word] = a * q if changes(p) else b * p
-            case "shl", (_, int(count)), (a, _):
+            case Op.SHL, (_, int(count)), (a, _):
                 gains[word] = a << count
-            case "wrap", _, (a,) if word.detail >= 64:
+            case Op.WRAP, _, (a,) if word.detail >= 64:
                 gains[word] = a
-            case "and", (_, mask), (a, _) if same(mask, 2**64 - 1):
+            case Op.AND, (_, mask), (a, _) if same(mask, 2**64 - 1):
                 gains[word] = a
             case _:
                 return None

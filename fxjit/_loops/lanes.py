@@ -6,6 +6,7 @@ from dataclasses import replace
 from fxjit._ir.flow import Taint, Varying, defined_in
 from fxjit._ir.lanes import LANE, MOST_LANES, lane_of
 from fxjit._ir.limbs import in_limbs
+from fxjit._ir.operations import OPERATIONS, Substitution
 from fxjit._ir.primitives import assume, minimum, select, wrap
 from fxjit._ir.program import (
     OUT_OF_RANGE,
@@ -24,7 +25,6 @@ from fxjit._ir.program import (
     words_in,
 )
 from fxjit._ir.pruning import pruned
-from fxjit._ir.steps import Substitution
 from fxjit._ir.word import Int, Word, cone, leaf
 from fxjit._loops.addresses import Addresses
 from fxjit._loops.groups import Group
@@ -103,7 +103,7 @@ def lane_loop(
 
 class _OneLane(Substitution):
     def revise(self, x: Int) -> Int:
-        is_about_lanes = isinstance(x, Word) and x.op in ("across", "park", "lane_of")
+        is_about_lanes = isinstance(x, Word) and OPERATIONS[x.op].sees_lanes
         return x.operands[0] if is_about_lanes else x  # type: ignore[union-attr]
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from fxjit._ir.flow import Taint, Varying
 from fxjit._ir.lanes import LANE, MOST_LANES, across
+from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select
 from fxjit._ir.program import (
     MOST_OPERANDS,
@@ -28,8 +29,7 @@ from fxjit._ir.program import (
     mapped,
     nested,
 )
-from fxjit._ir.steps import Substitution
-from fxjit._ir.word import Int, Word, leaf, same
+from fxjit._ir.word import Int, Op, Word, leaf, same
 from fxjit._loops.addresses import Addresses
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
@@ -83,7 +83,7 @@ class Masking:
         for n, x in enumerate(self.errors, 1):
             operands = tuple(self.operands[: len(x.operands)])
             self.body.append(replace(x, mask=self.error == n, operands=operands))
-        is_flagged = across("or", self.flagged) if self.is_varying(self.flagged) else self.flagged
+        is_flagged = across(Op.OR, self.flagged) if self.is_varying(self.flagged) else self.flagged
         self.body.append(Flag(is_flagged))
 
     def lanes_on(self, mask: Int) -> Int:
@@ -100,7 +100,7 @@ class Masking:
             )
         if same(varying, 1) and self.on_error is not OnError.RETIRE:
             return uniform
-        return uniform & across("or", self.lanes_on(varying))
+        return uniform & across(Op.OR, self.lanes_on(varying))
 
     def exit(self, statement: Raise | Leave) -> None:
         mask = statement.mask
@@ -118,12 +118,12 @@ class Masking:
             self.errors.append(statement)
             fails, lowest = (
                 self.some(mask),
-                across("min", select(self.lanes_on(mask), LANE, MOST_LANES)),
+                across(Op.MIN, select(self.lanes_on(mask), LANE, MOST_LANES)),
             )
             self.error = select(fails, len(self.errors), self.error)
             self.count = select(fails, lowest, self.count)
             for n, x in enumerate(statement.operands):
-                own = across("or", select(lowest == LANE, x, 0)) if self.is_varying(x) else x
+                own = across(Op.OR, select(lowest == LANE, x, 0)) if self.is_varying(x) else x
                 self.operands[n] = select(fails, own, self.operands[n])
 
     def test_exits(self) -> None:
@@ -153,7 +153,7 @@ class Masking:
         if not isinstance(place, Run):
             return replace(access, mask=on)
         if self.context is not self.present or self.is_varying(access.mask):
-            return replace(access, mask=on, place=replace(place, is_full=across("and", on)))
+            return replace(access, mask=on, place=replace(place, is_full=across(Op.AND, on)))
         is_full = access.mask & (self.count == self.group.lanes)
         if self.depth or not same(is_full, 1):
             is_full &= self.group.done == 0

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fxjit._ir.operations import OPERATIONS
 from fxjit._ir.primitives import wrap, wrap_to
 from fxjit._ir.program import MOST_OPERANDS, Leave, Loop, Program, Raise, Store, nested
-from fxjit._ir.steps import PLAIN_STEPS
-from fxjit._ir.word import Int, Word, leaf, same
+from fxjit._ir.word import Int, Op, Word, leaf, same
 from fxjit._loops import cost, threads
 from fxjit._loops.independence import OnError, Sharing
 from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
@@ -22,7 +22,7 @@ _PROGRAM = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)  #
 class _Join(NamedTuple):
     """How one output of a slice joins that of the slices before it. Outputs go by position."""
 
-    combiner: str | None  # None: the later one stands, if it was set
+    combiner: Op | None  # None: the later one stands, if it was set
     low: int
     high: int
     is_set: int | None = None  # None: always
@@ -101,12 +101,12 @@ class Crew:
         )
 
         def of(n: int, join: _Join) -> Int:
-            if join.combiner == "add":
+            if join.combiner == Op.ADD:
                 return before[n] + new[n] - firsts[n]
-            if join.combiner == "xor":
+            if join.combiner == Op.XOR:
                 return before[n] ^ new[n] ^ firsts[n]
             if join.combiner:
-                return PLAIN_STEPS[join.combiner](before[n], new[n])  # type: ignore[no-any-return]
+                return OPERATIONS[join.combiner].plain(before[n], new[n])
             wins = join.is_set is None or new[join.is_set]
             if (key := join.key) is not None:
                 best = new[key] if join.takes_ties else before[key]
@@ -169,7 +169,7 @@ def sliced(
             join = join._replace(is_set=len(outputs), key=key, takes_ties=takes_ties)
             outputs.append(total.is_set)
         joins.append(join)
-    joins += [_Join("or", 0, 1)] * (len(outputs) - len(joins))
+    joins += [_Join(Op.OR, 0, 1)] * (len(outputs) - len(joins))
     ends = leaf("start", 0, MOST_ITERATIONS), leaf("stop", 0, MOST_ITERATIONS)
     may_raise = any(isinstance(x, Raise) for x in nested(sharing.iterations.body))
     program = lane_loop(sharing, lanes, outputs[1:], fewest, moves_back, ends, may_raise)

@@ -7,14 +7,14 @@ for a wrapping sum, `min`, `max`, `and`, `or` and `xor`; for the last value that
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from fxjit._ir.flow import dependents
-from fxjit._ir.lanes import LANE, Combiner, across, lane_of
+from fxjit._ir.lanes import COMBINERS, LANE, across, lane_of
+from fxjit._ir.operations import OPERATIONS
 from fxjit._ir.primitives import select, wrap_to
 from fxjit._ir.program import Carried, Loop, nested, words_in
-from fxjit._ir.steps import PLAIN_STEPS
-from fxjit._ir.word import Int, Word, cone, leaf, same
+from fxjit._ir.word import Int, Op, Word, cone, leaf, same
 from fxjit._loops.counters import unwrapped
 from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
 
@@ -27,7 +27,7 @@ class Leader(NamedTuple):
 class Total(NamedTuple):
     shares: list[Carried]  # which vary
     result: Int  # from their `last`s
-    combiner: Combiner | None = None
+    combiner: Op | None = None
     is_set: Int = 1  # whether any iteration gave it a value, if it has no combiner
     leader: Leader | None = None
 
@@ -36,7 +36,7 @@ def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carrie
     """Those of the candidates that can be shared, if no other carried word is."""
     flow = _Flow(iterations)
     found = {x: _combined(x, combiner) for x in candidates if (combiner := flow.combiner(x))}
-    keys = [x for x, total in found.items() if total.combiner in ("min", "max")]
+    keys = [x for x, total in found.items() if total.combiner in (Op.MIN, Op.MAX)]
     leaders: dict[Carried, Carried] = {}
     for x in [x for x in candidates if x not in found]:
         is_set = flow.is_set(x, lambda word: None)
@@ -78,22 +78,22 @@ class _Flow:
             pending = words_in([self.parts(x) for x in fresh if x in self.inner])
         return found
 
-    def combiner(self, x: Carried) -> Combiner | None:
+    def combiner(self, x: Carried) -> Op | None:
         """The one operation by which all that it gains is joined to it, if there is one."""
         reach, used = self.reach[x], set()
         for word in reach & self.sources(x.next) - {x.word}:
             match word.op, [part in reach for part in self.parts(word)]:
-                case ("leaf", [True, True]) | ("select", [False, True, True]):
+                case (Op.LEAF, [True, True]) | (Op.SELECT, [False, True, True]):
                     pass
                 case _, [True, *_] if unwrapped(word, x.word) is not word:
                     pass
-                case "sub", [True, False]:
-                    used.add("add")
-                case op, [True, False] | [False, True] if op in get_args(Combiner):
+                case Op.SUB, [True, False]:
+                    used.add(Op.ADD)
+                case op, [True, False] | [False, True] if op in COMBINERS:
                     used.add(op)
                 case _:
                     return None
-        return used.pop() if len(used) == 1 and x.next in reach else None  # type: ignore[return-value]
+        return used.pop() if len(used) == 1 and x.next in reach else None
 
     def is_set(self, x: Carried, otherwise: Callable[[Word], Int | None]) -> Int | None:
         """Whether it gets a value that owes nothing to its old one, if its next is a tree of
@@ -102,7 +102,7 @@ class _Flow:
         def of(word: Int) -> Int | None:
             if word is x.word or not isinstance(word, Word) or word not in self.reach[x]:
                 return int(word is not x.word)
-            if word.op != "select" or word.operands[0] in self.reach[x]:
+            if word.op != Op.SELECT or word.operands[0] in self.reach[x]:
                 return otherwise(word)
             a, b = map(of, word.operands[1:])
             return None if a is None or b is None else select(word.operands[0], a, b)
@@ -111,7 +111,7 @@ class _Flow:
 
     def leader(self, x: Carried, is_set: Int, keys: Sequence[Carried]) -> Leader | None:
         """The key that improves just when `x` is set, if that is all that `x` sees of it."""
-        tests = {word for word in cone([is_set]) if word.op == "lt"}
+        tests = {word for word in cone([is_set]) if word.op == Op.LT}
         tree = self.reach[x] & self.sources(x.next)
         values = [y for word in tree for y in word.operands[1:] if y not in tree]
         conditions = [y for word in tree for y in word.operands[:1] if y not in tests]
@@ -126,18 +126,18 @@ class _Flow:
 
 def _improves(key: Word, takes_ties: bool, extreme: Word) -> Int | None:
     others = [x for x in extreme.operands if x is not key]
-    if extreme.op not in ("min", "max") or len(others) != 1:
+    if extreme.op not in (Op.MIN, Op.MAX) or len(others) != 1:
         return None
-    low, high = (others[0], key) if extreme.op == "min" else (key, others[0])
+    low, high = (others[0], key) if extreme.op == Op.MIN else (key, others[0])
     return low <= high if takes_ties else low < high
 
 
-def _combined(x: Carried, combiner: Combiner) -> Total:
-    is_counted_once = combiner in ("add", "xor")
+def _combined(x: Carried, combiner: Op) -> Total:
+    is_counted_once = combiner in (Op.ADD, Op.XOR)
     share = Carried.of(x.word, 0 if is_counted_once else x.first, x.next)
     result = across(combiner, share.last)
     if is_counted_once:
-        result = wrap_to(PLAIN_STEPS[combiner](x.first, result), x.word.low, x.word.high)
+        result = wrap_to(OPERATIONS[combiner].plain(x.first, result), x.word.low, x.word.high)
     return Total([share], result, combiner)
 
 
@@ -150,9 +150,9 @@ def _latest(x: Carried, is_set: Int, index: Word, best: tuple[Total, bool] | Non
         key, takes_ties = best
         competes &= key.shares[0].last == key.result
     if takes_ties:
-        winner = across("max", select(competes, stamp.last, -1))
+        winner = across(Op.MAX, select(competes, stamp.last, -1))
     else:
-        winner = across("min", select(competes, stamp.last, MOST_ITERATIONS))
-    lane = across("max", select(competes & (stamp.last == winner), LANE, 0))
-    is_set = across("or", competes)
+        winner = across(Op.MIN, select(competes, stamp.last, MOST_ITERATIONS))
+    lane = across(Op.MAX, select(competes & (stamp.last == winner), LANE, 0))
+    is_set = across(Op.OR, competes)
     return Total([share, stamp], select(is_set, lane_of(share.last, lane), x.first), None, is_set)

@@ -19,9 +19,9 @@ from numba.core.imputils import impl_ret_borrowed
 
 from fxjit._arrays.loops import quickest_on_threads
 from fxjit._ir import Int, Word, select, wrap
+from fxjit._ir.operations import Substitution
 from fxjit._ir.program import Array, Element, Flag, Program, Raise, mapped
 from fxjit._ir.recording import recording
-from fxjit._ir.steps import Substitution
 from fxjit._ir.word import leaf
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm import Builder, Value, calls

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fxjit._ir import Int, clip, maximum, minimum, negate_if, scaled_quotient, select, wrap
+from fxjit._ir import Int, clip, maximum, minimum, negate_if, nonzero, scaled_quotient, select, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import series
 from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.functions.sine import accurate_sin_cos, quarter_turns
 from fxjit._kernels.operation import public
-from fxjit._kernels.rounding import divide_rounded, nonzero
+from fxjit._kernels.rounding import divide_rounded
 from fxjit._kernels.spec import Spec
 
 _TRIES = 22, 32  # the table's bits beyond the format's

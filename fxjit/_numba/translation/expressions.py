@@ -12,11 +12,11 @@ from numba import types
 from numba.core import ir
 from numba.core.typing import fold_arguments
 
+from fxjit._ir import nonzero
 from fxjit._ir.primitives import select, wrap
 from fxjit._ir.program import Error, from_start, is_out_of_range
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, Word
-from fxjit._kernels.rounding import nonzero
 from fxjit._llvm.numba_values import held_as, is_integer
 from fxjit._loops.iterations import HeldBack
 from fxjit._numba.fusion import Fused

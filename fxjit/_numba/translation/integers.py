@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from fxjit._ir import nonzero
 from fxjit._ir.division import floor_divide
 from fxjit._ir.primitives import maximum, minimum, select, wrap_to
 from fxjit._ir.program import Error
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int
-from fxjit._kernels.rounding import nonzero
 from fxjit._llvm.inputs import range_of
 from fxjit._llvm.numba_values import held_as
 
