@@ -21,7 +21,7 @@ from fxjit._cli.arguments import add_worker_arguments
 from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
-from fxjit._numba.recorded import on_words
+from fxjit._numba.rules import on_words
 from fxjit._settings import BUILD
 from fxjit._shards import Lost, run_shards
 

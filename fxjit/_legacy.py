@@ -1,4 +1,4 @@
-"""The modules that pickles and users' disk caches of release 4aeac8e name.
+"""The modules that pickles and users' disk caches of earlier releases name.
 
 An index of Numba's cache holds pickled types. It must load, if only to be found stale. A cached
 function with no fxjit argument is not stale, so the slots and methods that its machine code looks
@@ -25,14 +25,30 @@ _MOVED = {
     "fxjit._rng": {"RngType": "_numba.kinds:RngType"},
     "fxjit._vectors": {},
     "fxjit._vectors.compiled": {"_ClassType": "_numba.records:RecordClassType"},
+    # Release 8e47594. The code in a cache also names the module of each function in it.
+    "fxjit._numba.explanation": {
+        "Explanation": "_driver.explanation:Explanation",
+        "LoopReport": "_driver.explanation:LoopReport",
+    },
+    "fxjit._numba.jit": {"JitFunction": "_driver.jit:JitFunction"},
+    "fxjit._numba.locating": {"_Wrapped": "_driver.lowering:_Wrapped"},
+    "fxjit._numba.methods": {
+        "_sum": "_values.reductions:total",
+        "_mean": "_values.reductions:mean",
+        "_cumsum": "_values.reductions:running",
+    },
+    "fxjit._numba.replaying": {"_Replay": "_numba.stored:Replay"},
+    "fxjit._numba.sums": {},
+    "fxjit._numba.whole": {"Step": "_routines.whole:Formula", "Whole": "_routines.whole:Whole"},
 }
+_MOVED_OUT = {"fxjit._numba.formats": {"_convolve": "_numba.stored:convolve"}}  # of what remains
 
 
-def _moved(module: str, name: str) -> Any:
-    if name not in _MOVED[module]:
+def moved(module: str, name: str) -> Any:
+    if name not in (names := (_MOVED | _MOVED_OUT)[module]):
         raise AttributeError(name)
     import_module("fxjit._api")
-    return resolve_name(f"fxjit.{_MOVED[module][name]}")
+    return resolve_name(f"fxjit.{names[name]}")
 
 
 def no_type(state: object) -> Any:
@@ -42,4 +58,4 @@ def no_type(state: object) -> Any:
 
 for _name in _MOVED:
     sys.modules[_name] = _stand_in = ModuleType(_name)
-    _stand_in.__getattr__ = partial(_moved, _name)  # type: ignore[method-assign]
+    _stand_in.__getattr__ = partial(moved, _name)  # type: ignore[method-assign]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from fxjit._numba import lessons  # noqa: F401
 from fxjit._numba.kinds import FixedType, RecordType
-from fxjit._numba.recorded import Rule, define_recorded
+from fxjit._numba.rules import Rule, define_recorded
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.vectors import Vec2, Vec3

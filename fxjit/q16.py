@@ -11,7 +11,6 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 from numba import types
-from numba.core.errors import TypingError
 from numba.extending import register_jitable
 
 from fxjit._arrays.faults import act_on
@@ -22,8 +21,8 @@ from fxjit._kernels.spec import Spec
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm.numba_values import is_integer
 from fxjit._numba import lessons  # noqa: F401
-from fxjit._numba.define import define
-from fxjit._numba.recorded import Rule, define_recorded, of_float_bits
+from fxjit._numba.define import Refusal, define
+from fxjit._numba.rules import Rule, define_recorded, of_float_bits
 
 __all__ = ["FRAC_BITS", "MAX", "MIN", "ONE", "add", "div", "from_float", "mul", "sub", "to_float"]
 
@@ -99,7 +98,7 @@ def _checked(raw: Any, fault: Int) -> int:
 
 def _are_two_ints(*kinds: types.Type) -> bool:
     if not all(map(is_integer, kinds)):
-        raise TypingError(_NOT_RAW)
+        raise Refusal(_NOT_RAW)
     return len(kinds) == 2
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import fxjit as fx
 import fxref
 from fxjit._ir.program import Array, Item
+from fxjit._numba.running import plan_of
 from fxjit._values.records import Record
 
 ROUNDINGS = ["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
@@ -165,3 +166,8 @@ def ir_array(array, address=None):
         array.ctypes.data if address is None else address,
     )
     return Array("a", item, address, array.shape, array.strides, array.flags.c_contiguous)
+
+
+def has_lanes(result):
+    """The first loop of what Numba gives for a compiled function."""
+    return plan_of(result.metadata["fxjit"].parts[0]).choices[0].lanes > 1

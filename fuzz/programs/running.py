@@ -185,7 +185,7 @@ class Runner:
 
     def has_lanes(self) -> bool:
         (result,) = self.jit.overloads.values()
-        return any(loop.lanes > 1 for loop in result.metadata["fxjit"].reports)
+        return any(loop.lanes > 1 for loop in self.jit._explained(result).loops)
 
 
 @contextmanager

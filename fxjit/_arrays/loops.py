@@ -21,7 +21,6 @@ from fxjit._loops import cost
 from fxjit._loops.independence import sharing
 from fxjit._loops.iterations import Iterations
 from fxjit._loops.lanes import lane_loop
-from fxjit._loops.slices import Threads, on_threads, sliced
 from fxjit._settings import mode
 
 ArrayLoop = Callable[[tuple[Any, ...]], tuple[int, ...]]
@@ -71,10 +70,10 @@ def in_rows(write: Callable[..., Iterations], kinds: Sequence[types.Type]) -> Em
     arguments = [described(kind, f"argument {n}") for n, kind in enumerate(kinds)]
     row, values = leaf("row", 0, 2**63 - 1), [value for value, _ in arguments]
     iterations = write(row, *values)
-    program, rows = quickest(iterations), {row: values[0].shape[0]}  # type: ignore[union-attr]
+    program, rows = quickest(iterations), values[0].shape[0]  # type: ignore[union-attr]
 
     def emit(context: Context, build: Builder, given: Given) -> list[Value]:
-        return [calls.each_row(context, build, rows, {}, program, iterations.count, given, True)]
+        return [calls.each_row(context, build, row, rows, program, iterations.count, given)]
 
     return with_words(arguments, emit)
 
@@ -86,15 +85,6 @@ def with_words(
     return lambda context, build, values: emit(
         context, build, dict(zip(words, values, strict=True))
     )
-
-
-def quickest_on_threads(iterations: Iterations, most: int | None) -> tuple[Program, Threads | None]:
-    if most == 1:
-        return quickest(iterations), None
-    shared, register_lanes = sharing(iterations, may_overlap=False), target().register_lanes
-    loop = sliced(shared, quickest(iterations).lanes, [])
-    each = cost.of_program(loop.program, register_lanes, cost.LONG).each / loop.program.lanes
-    return loop.program, on_threads(loop, iterations, each, most)
 
 
 def quickest(iterations: Iterations) -> Program:

@@ -8,7 +8,7 @@ from typing import Any
 from numba import types
 from numba.core.registry import CPUDispatcher
 
-from fxjit._numba.redirecting import redirecting
+from fxjit._driver.redirecting import redirecting
 from fxjit._settings import mode
 
 Function = Callable[..., Any]

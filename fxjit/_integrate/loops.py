@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._ir.recording import active
 from fxjit._numba import records
-from fxjit._numba.recorded import on_words
-from fxjit._numba.symbols import View
+from fxjit._numba.rules import on_words
+from fxjit._routines.views import View
 from fxjit._values.array import FixedArray
 from fxjit._values.vectors import VECTORS
 
@@ -82,7 +81,7 @@ def sharer(sizes: tuple[int, ...]) -> Callable[..., Any]:
 
 def _share(column: Any, size: int, i: Any) -> Any:
     if isinstance(column, View):
-        return records.at(VECTORS[size], column, i) if size > 1 else column.get((i,), active())
+        return records.at(VECTORS[size], column, i) if size > 1 else column.get(i)
     if isinstance(column, np.ndarray):
         return int(column[i])
     if isinstance(column, FixedArray):

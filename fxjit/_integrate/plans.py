@@ -13,13 +13,13 @@ from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from fxjit import forces
+from fxjit._driver.frozen import fingerprint
+from fxjit._driver.helpers import new_twin
+from fxjit._driver.pipeline import PlainPipeline
 from fxjit._integrate.loops import Loop, Scheme, sharer, stepping
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import type_of
-from fxjit._numba.frozen import fingerprint
-from fxjit._numba.helpers import new_twin
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, fixed_type, record_type
-from fxjit._numba.pipeline import PlainPipeline
 from fxjit._settings import mode
 from fxjit._values.base import Components
 from fxjit._values.fixed import Fixed

@@ -5,8 +5,10 @@ garbage, which is what makes a wrapping Q16.16 product one multiply and one shif
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from fxjit._ir.program import Load, Loop, Program, Raise, Store, nested, words_in
+from fxjit._ir.function import Function, ending, leaves_of, uses
+from fxjit._ir.program import Load, Loop, Program, Store, nested, words_in
 from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits
 
 EXACT = 1 << 20  # a demand for more bits than any word has
@@ -78,22 +80,31 @@ class Demands:
 
 
 def of_program(program: Program, output_bits: Sequence[int]) -> Demands:
-    return Demands([*zip(program.outputs, output_bits, strict=True), *_of_statements(program)])
+    statements = (x for statement in nested(program.body) for x in _of_statement(statement))
+    return Demands([*zip(program.outputs, output_bits, strict=True), *statements])
 
 
-def _of_statements(program: Program) -> Iterator[tuple[Int, int]]:
-    for statement in nested(program.body):
-        yield statement.mask, EXACT
-        if isinstance(statement, Load | Store):
-            yield from ((x, 64) for x in words_in(statement.place))
-        if isinstance(statement, Load):
-            yield statement.word, EXACT
-        elif isinstance(statement, Raise):
-            yield from ((x, 64) for x in statement.operands)
-        elif isinstance(statement, Store):
-            yield from ((x, statement.place.item.bits) for x in statement.values)
-        elif isinstance(statement, Loop):
-            yield statement.again, EXACT
-            for x in statement.carried:
-                yield from ((word, EXACT) for word in (x.word, x.last))
-                yield from ((value, width_for(held_bits(x.word))) for value in (x.first, x.next))
+def of_function(function: Function) -> Demands:
+    wanted: list[tuple[Int, int]] = [(x, EXACT) for x in function.inputs]
+    for block in function.blocks:
+        start = block.header.start if block.header else 0
+        wanted += [(x, EXACT) for x in (*leaves_of(block), *ending(function, block), start)]
+        wanted += [x for statement in block.body for x in _of_statement(statement)]
+    return Demands(wanted)
+
+
+def _of_statement(statement: Any) -> Iterator[tuple[Int, int]]:
+    yield getattr(statement, "mask", 1), EXACT
+    if isinstance(statement, Load | Store):
+        yield from ((x, 64) for x in words_in(statement.place))
+    if isinstance(statement, Load):
+        yield statement.word, EXACT
+    elif isinstance(statement, Store):
+        yield from ((x, statement.place.item.bits) for x in statement.values)
+    elif isinstance(statement, Loop):
+        yield statement.again, EXACT
+        for x in statement.carried:
+            yield from ((word, EXACT) for word in (x.word, x.last))
+            yield from ((value, width_for(held_bits(x.word))) for value in (x.first, x.next))
+    else:
+        yield from ((x, 64) for x in uses(statement))

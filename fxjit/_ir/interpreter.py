@@ -1,17 +1,20 @@
-"""Runs a program on Python's ints, lanes and all. It is the definition of what a program means."""
+"""Runs the IR on Python's ints, lanes and all. It is the definition of what the IR means."""
 
 import ctypes
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fxjit._ir.function import Ask, Block, Call, Function, Lanes, New, Part, Release
 from fxjit._ir.lanes import LANE
 from fxjit._ir.operations import OPERATIONS, redo
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import (
     Address,
     Element,
+    Error,
     Flag,
     Item,
     Leave,
@@ -20,7 +23,6 @@ from fxjit._ir.program import (
     Place,
     Program,
     Raise,
-    Statement,
     Store,
 )
 from fxjit._ir.word import Int, Op, Word, cone
@@ -32,33 +34,43 @@ class Outcome(NamedTuple):
     raised: Raise | None
 
 
-def interpret(program: Program, inputs: Sequence[int]) -> Outcome:
-    """Addresses are this process's own. A word outside its range is an AssertionError."""
-    machine = _Machine(program.lanes)
-    machine.define({x: [n] * program.lanes for x, n in zip(program.inputs, inputs, strict=True)})
-    stop = machine.run(program.body)
+def interpret(code: Function | Program, inputs: Sequence[int], heap: Any = None) -> Outcome:
+    """Addresses are this process's own, and the list `heap` gets the memory of new arrays.
+
+    A word outside its range is an AssertionError, and an index outside its own an IndexError. A
+    `Raise` that is returned has its operands' values.
+    """
+    machine = _Machine(getattr(code, "lanes", 1), [] if heap is None else heap)
+    machine.define({x: [n] * machine.lanes for x, n in zip(code.inputs, inputs, strict=True)})
+    stop = machine.run(code.body) if isinstance(code, Program) else machine.walk(code.blocks)
     if isinstance(stop, Raise):
         return Outcome([], machine.flagged, stop)
-    return Outcome([machine.uniform(x) for x in program.outputs], machine.flagged, None)
+    return Outcome([machine.uniform(x) for x in code.outputs], machine.flagged, None)
 
 
 class _Machine:
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        self.leaves = {LANE: list(range(lanes))}
-        self.values = dict(self.leaves)
+    def __init__(self, lanes: int, heap: list[Any]) -> None:
+        self.lanes, self.heap = lanes, heap
+        self.values = {LANE: list(range(lanes))}
+        self.users: dict[Word, set[Word]] = {}
         self.flagged = False
 
-    def define(self, leaves: dict[Word, list[int]], forget: bool = False) -> None:
-        self.leaves |= leaves
-        self.values = dict(self.leaves) if forget else self.values | leaves
+    def define(self, leaves: dict[Word, list[int]]) -> None:
+        stale = list(leaves)
+        while stale:
+            if self.values.pop(word := stale.pop(), None):
+                stale += self.users.pop(word, ())
+        self.values |= leaves
 
     def value(self, x: Int) -> list[int]:
         if not isinstance(x, Word):
             return [x] * self.lanes
-        for word in cone([x], self.values):
+        for word in () if x in self.values else cone([x], self.values):
             values = self.values[word] = self._step(word, list(map(self.value, word.operands)))
             assert word.low <= min(values) <= max(values) <= word.high, (word.op, values)
+            for operand in word.operands:
+                if isinstance(operand, Word):
+                    self.users.setdefault(operand, set()).add(word)
         return self.values[x]
 
     def uniform(self, x: Int) -> int:
@@ -66,6 +78,8 @@ class _Machine:
         return value
 
     def _step(self, word: Word, operands: list[list[int]]) -> list[int]:
+        if word.op == Op.DATA:
+            return [word.detail.ctypes.data] * self.lanes
         if word.op == Op.ASSUME:
             return operands[0]
         if word.op == Op.ACROSS:
@@ -77,25 +91,71 @@ class _Machine:
             return [operands[0][lane] for lane in operands[1]]
         return [redo(word, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
 
-    def run(self, body: Iterable[Statement], depth: int = 0) -> Raise | Leave | None:
+    def walk(self, blocks: Sequence[Block]) -> Raise | Leave | None:
+        at, comes_round = 0, False
+        while not (stop := self.run(blocks[at].body)) and not blocks[at].returns:
+            block, header = blocks[at], blocks[at].header
+            goes_on = self.uniform(block.condition)
+            if header and header.index is not None:
+                index = self.uniform(header.index + 1 if comes_round else header.start)
+                if goes_on := index < self.uniform(header.count):
+                    self.define({header.index: [index]})
+            edge = block.edges[0 if goes_on else -1]
+            at, comes_round = edge.target, edge.target <= at
+            self._give(blocks[at].parameters, list(map(self.uniform, edge.arguments)))
+        return stop
+
+    def run(self, body: Iterable[Any], depth: int = 0) -> Raise | Leave | None:
         for statement in body:
+            stop: Raise | Leave | None = None
             if isinstance(statement, Load | Store):
                 self._access(statement)
             elif isinstance(statement, Loop):
                 stop = self._loop(statement, depth)
-                if isinstance(stop, Raise) or (stop and depth):
-                    return stop
-            elif self.uniform(statement.mask):
-                if not isinstance(statement, Flag):
-                    return statement
-                self.flagged = True
+                stop = stop if isinstance(stop, Raise) or depth else None
+            elif self.uniform(getattr(statement, "mask", 1)):
+                stop = self._effect(statement)
+            elif isinstance(statement, Lanes):
+                self._give(statement.results, [x.low for x in statement.results])
+            if stop:
+                return stop
         return None
+
+    def _effect(self, statement: Any) -> Raise | Leave | None:
+        match statement:
+            case Flag():
+                self.flagged = True
+            case Leave():
+                return statement
+            case Raise():
+                return replace(statement, operands=tuple(map(self.uniform, statement.operands)))
+            case Ask():
+                if error := statement.function(*map(self.uniform, statement.operands)):
+                    return Raise(1, Error(type(error), error.args), statement.line)
+            case New():
+                size = self.uniform(statement.size)
+                filler = b"\0" if statement.is_zeroed else b"\xa5"  # which is soon noticed
+                self.heap.append(memory := ctypes.create_string_buffer(filler * size))
+                self._give((statement.address, statement.owner), [ctypes.addressof(memory)] * 2)
+            case Call() | Lanes():
+                code = statement.function if isinstance(statement, Call) else statement.program
+                outcome = interpret(code, list(map(self.uniform, statement.arguments)), self.heap)
+                self.flagged |= outcome.flagged
+                if not outcome.raised:
+                    self._give(statement.results, outcome.outputs)
+                return outcome.raised
+            case _:
+                assert isinstance(statement, Part | Release), statement
+        return None
+
+    def _give(self, leaves: Sequence[Word], values: Sequence[int]) -> None:
+        self.define({x: [n] for x, n in zip(leaves, values, strict=True)})
 
     def _loop(self, loop: Loop, depth: int) -> Raise | Leave | None:
         now, stop = [self.value(x.first) for x in loop.carried], None
         again = self.uniform(loop.mask)
         while again:
-            self.define({x.word: n for x, n in zip(loop.carried, now, strict=True)}, forget=True)
+            self.define({x.word: n for x, n in zip(loop.carried, now, strict=True)})
             if stop := self.run(loop.body, depth + 1):
                 break
             now, again = [self.value(x.next) for x in loop.carried], self.uniform(loop.again)

@@ -7,32 +7,40 @@ it holds in no lane. What they then hold can reach only the side of a select tha
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from fxjit._ir.flow import Varying, defined_in
+from fxjit._ir.function import Instruction, defines, uses
 from fxjit._ir.lanes import LANE
 from fxjit._ir.program import (
-    Flag,
     Leave,
-    Load,
     Loop,
     Program,
-    Raise,
     Statement,
-    Store,
     nested,
     words_in,
 )
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, negated
 
 Condition: TypeAlias = tuple[Word, bool]  # a word, and whether it is to be 1
+IsVarying: TypeAlias = Callable[[Int], bool]
 
-_STEP_COSTS = {Op.WRAP: 0, Op.ASSUME: 0, Op.MUL: 2, Op.QUOTIENT: 10, Op.ROOT: 16, Op.TABLE: 6}
+_STEP_COSTS = {
+    Op.DIVIDE: 10,
+    Op.WRAP: 0,
+    Op.ASSUME: 0,
+    Op.MUL: 2,
+    Op.QUOTIENT: 10,
+    Op.ROOT: 16,
+    Op.TABLE: 6,
+}
 _VECTOR_COST = 12  # of a step on all lanes, in scalar steps
 _WORTH_A_TEST_OF_LANES = 16  # vector steps
 _WORTH_A_BRANCH = 40  # scalar steps
+_DEEPEST = 8  # that a condition is taken apart
+_LONG_RUN = 1000  # of words, which take time in the square of their number to arrange
 
 
 @dataclass(eq=False)
@@ -50,22 +58,33 @@ class Rounds:
     steps: list[Step]
 
 
-Step: TypeAlias = Word | Load | Store | Flag | Raise | Leave | Skip | Rounds
+Step: TypeAlias = Word | Instruction | Leave | Skip | Rounds
 
 
 def listing(program: Program, needed: Container[Word] | None = None) -> list[Step]:
     """With `needed`, the other words are left out."""
-    return _Lister(program, needed).block(program.body, program.outputs)
+    roots = {*_needs(program.body), *words_in(program.outputs)}
+    words = cone(roots)
+    lister = _Lister(words, roots, Varying(program.body))
+    lister.done |= {LANE, *program.inputs}
+    lister.done |= {x for x in words if needed is not None and x not in needed}
+    return lister.block(program.body, program.outputs)
+
+
+def block_listing(body: Sequence[Instruction], words: list[Word], kept: list[Word]) -> list[Step]:
+    """For a block of a function, which computes `words`. Those in `kept` are used after it."""
+    roots, own = {*_operands(*body), *kept}, set(words)
+    lister = _Lister(words, roots, lambda x: False)
+    lister.done |= {x for x in words_in(list(roots), [x.operands for x in words]) if x not in own}
+    return lister.block(body, kept)
 
 
 def _operands(*parts: object) -> list[Word]:
     """What must be at hand to begin these statements."""
     found = []
     for part in parts:
-        if isinstance(part, Loop):
-            found += words_in(part.mask, [x.first for x in part.carried])
-        else:
-            found += words_in((part.mask, part.place) if isinstance(part, Load) else part)
+        is_loop = isinstance(part, Loop)
+        found += words_in(part.mask, [x.first for x in part.carried]) if is_loop else uses(part)  # type: ignore[attr-defined]
     return found
 
 
@@ -79,37 +98,35 @@ def _needs(body: Sequence[Statement]) -> list[Word]:
 
 
 class _Lister:
-    def __init__(self, program: Program, needed: Container[Word] | None) -> None:
-        self.roots = {*_needs(program.body), *words_in(program.outputs)}
-        words = cone(self.roots)
-        self.done = {LANE, *program.inputs}
-        self.done |= {x for x in words if needed is not None and x not in needed}
+    def __init__(self, words: list[Word], roots: set[Word], is_varying: IsVarying) -> None:
+        self.roots = roots
+        self.done: set[Word] = set()
         self.users: dict[Int, list[Word]] = {}
         for word in words:
             for operand in word.operands:
                 self.users.setdefault(operand, []).append(word)
         guards = _guards(words, self.roots)
-        worthwhile = _worth_testing(guards, Varying(program.body))
+        worthwhile = _worth_testing({x: guards[x] for x in words}, is_varying)
         self.roots |= {word for word, _ in worthwhile}  # a test is a use
         self.guards = {x: sorted(guards[x] & worthwhile, key=_age) for x in words}
 
-    def block(self, body: Sequence[Statement], endings: Iterable[Int]) -> list[Step]:
+    def block(self, body: Sequence[Any], endings: Iterable[Int]) -> list[Step]:
         steps: list[Step] = []
-        waiting: list[Store | Flag | Raise | Leave] = []  # so that one skip can serve them all
+        waiting: list[Any] = []  # so that one skip can serve them all
         for statement in body:
-            if not isinstance(statement, Load | Loop):
+            if not isinstance(statement, Loop) and not defines(statement):
                 waiting.append(statement)
                 continue
             steps += [*self.words(_operands(*waiting)), *waiting]
             steps += self.words(_operands(statement))
             waiting = []
-            if isinstance(statement, Load):
+            if not isinstance(statement, Loop):
                 steps.append(statement)
             else:
                 steps += self.words(self.invariants(statement))
                 self.done.update(x.word for x in statement.carried)
                 steps.append(Rounds(statement, self.block(statement.body, _endings(statement))))
-            self.done.update(defined_in([statement]))
+            self.done.update(defined_in([statement]), defines(statement))
         return [*steps, *self.words([*_operands(*waiting), *endings]), *waiting]
 
     def invariants(self, loop: Loop) -> list[Word]:
@@ -122,10 +139,17 @@ class _Lister:
 
     def words(self, roots: Iterable[Int]) -> list[Step]:
         words = cone(roots, self.done)
-        assert all(word.operands for word in words), "a leaf is used before it has a value"
-        at_hand = self.done | set(words)
-        untestable = {x for word in words for x in self.guards[word] if x[0] not in at_hand}
-        return self.arranged(words, untestable)
+        assert all(word.op != Op.LEAF for word in words), "a leaf is used before it has a value"
+        steps: list[Step] = []
+        start = 0
+        for end, word in enumerate(words, 1):
+            is_long = len(words) > 4 * _LONG_RUN and end - start >= _LONG_RUN
+            if end == len(words) or (is_long and not self.guards[word]):
+                run, start = words[start:end], end
+                conditions, own = {x for y in run for x in self.guards[y]}, set(run)
+                untestable = {x for x in conditions if x[0] not in self.done and x[0] not in own}
+                steps += self.arranged(run, untestable)
+        return steps
 
     def arranged(self, words: list[Word], settled: set[Condition]) -> list[Step]:
         """`settled` are the conditions that need no further test here."""
@@ -169,12 +193,14 @@ def _guards(words: list[Word], roots: Iterable[Word]) -> dict[Word, frozenset[Co
             extra[1] = _implied(first, word.op == Op.AND)
         for operand, more in zip(word.operands, extra, strict=True):
             if isinstance(operand, Word):
-                conditions = guards[word].union(more)
+                conditions = guards[word].union(more) if more else guards[word]
                 guards[operand] = guards.get(operand, conditions) & conditions
     return guards
 
 
-def _worth_testing(guards: dict[Word, frozenset[Condition]], is_varying: Varying) -> set[Condition]:
+def _worth_testing(
+    guards: dict[Word, frozenset[Condition]], is_varying: IsVarying
+) -> set[Condition]:
     guarded: dict[Condition, list[Word]] = {}
     for word, conditions in guards.items():
         for condition in conditions:
@@ -197,10 +223,11 @@ def _age(condition: Condition) -> tuple[int, bool]:
     return condition[0].serial, condition[1]
 
 
-def _implied(x: Int, holds: bool) -> list[Condition]:
+def _implied(x: Int, holds: bool, depth: int = 0) -> list[Condition]:
     if not isinstance(x, Word):
         return []
     if (opposite := negated(x)) is not None:
-        return _implied(opposite, not holds)
+        return _implied(opposite, not holds, depth)
     splits = x.op == (Op.AND if holds else Op.OR) and all(map(is_boolean, x.operands))
-    return [(x, holds), *(y for operand in x.operands if splits for y in _implied(operand, holds))]
+    parts = x.operands if splits and depth < _DEEPEST else ()
+    return [(x, holds), *(y for operand in parts for y in _implied(operand, holds, depth + 1))]

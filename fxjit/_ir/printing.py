@@ -1,23 +1,28 @@
-"""A program as text, in the order in which it runs."""
+"""A function or a program as text, in the order in which it runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 
+from fxjit._ir.demands import of_function
 from fxjit._ir.division import Ratio
 from fxjit._ir.flow import Varying
+from fxjit._ir.function import Block, Call, Function, Lanes, New, defines, uses
 from fxjit._ir.lanes import LANE
-from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.listing import Rounds, Skip, Step, block_listing, listing
+from fxjit._ir.lowering import lowered
+from fxjit._ir.placing import placed
 from fxjit._ir.program import Array, Item, Load, Program, Raise, Store
-from fxjit._ir.word import Word, held_bits, same
+from fxjit._ir.word import Op, Word, held_bits, same
 
 
-def text(program: Program) -> str:
+def text(code: Function | Program) -> str:
     """A uniform word is named like %3 and a varying one like @3. Its type has its fewest bits."""
-    printer = _Printer(Varying(program.body))
-    inputs = ", ".join(f"{printer.declared(x)} '{x.detail}'" for x in program.inputs)
-    body = printer.lines(listing(program), "  ")
-    lines = [f"program({inputs}) on {program.lanes} lanes", *body]
-    return "\n".join([*lines, f"  return {printer.show(program.outputs)}".rstrip()])
+    if isinstance(code, Function):
+        return "\n".join(_Printer(Varying(())).function(lowered(code)))
+    printer = _Printer(Varying(code.body))
+    lines = [f"program({printer.named(code.inputs)}) on {code.lanes} lanes"]
+    lines += printer.lines(listing(code), "  ")
+    return "\n".join([*lines, f"  return {printer.show(code.outputs)}".rstrip()])
 
 
 class _Printer:
@@ -42,10 +47,35 @@ class _Printer:
     def declared(self, word: Word) -> str:
         return f"{self.show(word)}: {self.show(Item(held_bits(word), word.low < 0))}"
 
+    def named(self, words: Sequence[Word]) -> str:
+        return ", ".join(f"{self.declared(x)} '{x.detail}'" for x in words)
+
+    def function(self, function: Function) -> Iterator[str]:
+        yield f"function {function.name}({self.named(function.inputs)})"
+        places = placed(function, of_function(function).bits)
+        for n, (block, place) in enumerate(zip(function.blocks, places, strict=True)):
+            yield f"block {n}({self.named(block.parameters)}):"
+            yield from self.lines(block_listing(block.body, *place), "  ")
+            ending = f"return {self.show(function.outputs)}" if block.returns else self.edges(block)
+            yield f"  {ending}".rstrip()
+
+    def edges(self, block: Block) -> str:
+        ways = [f"block {x.target}({self.show(x.arguments)})" for x in block.edges]
+        if len(ways) < 2:
+            return f"go to {ways[0]}" if ways else "unreachable"
+        test, header = f"if {self.show(block.condition)}", block.header
+        if header and header.index is not None:
+            test = f"for {self.declared(header.index)} in {self.show((header.start, header.count))}"
+        return f"{test} go to {ways[0]}, else to {ways[1]}"
+
     def lines(self, steps: Sequence[Step], indent: str) -> Iterator[str]:
         for step in steps:
             if isinstance(step, Word):
-                detail = "" if step.detail is None else f"[{self.show(step.detail)}]"
+                detail = (
+                    ""
+                    if step.detail is None or step.op == Op.DATA
+                    else f"[{self.show(step.detail)}]"
+                )
                 operands = self.show(step.operands)
                 yield f"{indent}{self.declared(step)} = {step.op}{detail} {operands}"
             elif isinstance(step, Skip):
@@ -62,7 +92,12 @@ class _Printer:
                     line += f" {self.show(step.place)} = {self.show(step.values)}"
                 elif isinstance(step, Raise) and step.error:
                     line += f" {step.error.kind.__name__}"
-                yield indent + line + self.masked(step.mask)
+                elif isinstance(step, New | Call | Lanes):
+                    results = ", ".join(map(self.declared, defines(step)))
+                    name = f" {step.function.name}" if isinstance(step, Call) else ""
+                    given = self.show(getattr(step, "arguments", tuple(uses(step))))
+                    line = f"{results} = {line}{name} {given}".removeprefix(" = ")
+                yield indent + line + self.masked(getattr(step, "mask", 1))
 
     def loop(self, rounds: Rounds, indent: str) -> Iterator[str]:
         loop = rounds.loop

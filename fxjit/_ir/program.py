@@ -1,7 +1,7 @@
-"""Statements: all that has an effect or an order.
+"""Statements, which are all that has an effect or an order; and programs, which lanes can run.
 
-Each has a mask, a word that is 1 where it happens and else 0. A branch is nothing but masks and
-selects. A mask inside a loop says nothing of whether the loop itself runs.
+A statement has a mask, a word that is 1 where it happens and else 0. In a program, a branch is
+nothing but masks and selects. A mask inside a loop says nothing of whether the loop itself runs.
 """
 
 from __future__ import annotations
@@ -43,18 +43,19 @@ class Item(NamedTuple):
 class Error(NamedTuple):
     kind: type[BaseException]
     args: tuple[Any, ...]
-    make: Callable[..., Exception] | None = None  # a fuller one, from a `Raise`'s operands
+    make: Callable[..., Any] | None = None  # a fuller one, from a `Raise`'s operands
 
 
-MOST_OPERANDS = 6
+MOST_OPERANDS = 6  # of a `Raise` in a program
+INT64 = -(2**63), 2**63 - 1
 
 
 OUT_OF_RANGE = Error(IndexError, ("index is out of bounds",))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Array:
-    """Strides are in bytes. Arrays with one address word are one array."""
+    """Strides are in bytes. In a loop for lanes, arrays with one address word are one array."""
 
     name: str
     item: Item
@@ -63,6 +64,7 @@ class Array:
     strides: tuple[Int, ...]
     is_contiguous: bool
     holds_bools: bool = False  # as bytes, which need not be 0 or 1
+    owner: Int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +206,12 @@ def from_start(index: Int, length: Int) -> Int:
 
 def is_out_of_range(index: Int, length: Int) -> Int:
     return (index >= length) | (index < -length)
+
+
+def offset_of(place: Element, axes: Iterable[int]) -> Int:
+    """From the array's address, in bytes, along those axes."""
+    array, indices = place.array, place.indices
+    return wrap(sum(from_start(indices[n], array.shape[n]) * array.strides[n] for n in axes), 64)
 
 
 def nested(body: Iterable[Statement]) -> Iterator[Statement]:

@@ -1,39 +1,54 @@
-"""Gathers the statements of the code that is running on words."""
+"""Gathers the statements and blocks of the code that is running on words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, Protocol
 
-from fxjit._ir.program import (
-    Array,
-    Element,
-    Error,
-    Flag,
-    Line,
-    Load,
-    Place,
-    Raise,
-    Statement,
-    Store,
-)
-from fxjit._ir.word import Int, leaf, same
+from fxjit._ir.function import Block, Edge, Header
+from fxjit._ir.program import Array, Element, Error, Flag, Line, Load, Place, Raise, Store
+from fxjit._ir.word import Int, Word, bounds, leaf, same
+
+Arrival = tuple[Edge, Sequence[Int]]  # with what it brings
+
+
+class Watcher(Protocol):
+    """Where a profile hooks into compiling."""
+
+    def observe(self, recorder: "Recorder", call: Any, raws: Sequence[Int]) -> None:
+        """Records more statements for an operation on values."""
+
+    def of_arrays(self, line: Line | None, run: Callable[..., Any]) -> Callable[..., Any]:
+        """What Python is to run, before compiled code does what `run` would."""
 
 
 class Recorder:
     """Each statement gets the `mask` and the `line` of the moment."""
 
     def __init__(self) -> None:
-        self.body: list[Statement] = []
+        self.blocks = [Block()]
+        self.loop: int | None = None  # of the blocks to come
+        self.made: set[Int] = set()  # the owner of each `New`
         self.mask: Int = 1
         self.line: Line | None = None
         self.checks_indices = False  # whether an IndexError is promised
-        self.observer: Callable[..., None] | None = None  # of each operation, for a profile
+        self.watcher: Watcher | None = None
+        # If set, it makes each error in full, from these operands.
+        self.explanation: tuple[Callable[..., Any], tuple[Int, ...]] | None = None
 
-    def add(self, statement: Statement) -> None:
-        if not same(statement.mask, 0):
+    @property
+    def body(self) -> list[Any]:
+        """Of the block at hand."""
+        return self.blocks[-1].body
+
+    def add(self, statement: Any) -> None:
+        if not same(getattr(statement, "mask", 1), 0):
             self.body.append(statement)
 
     def raise_if(self, condition: Int, error: Error | None, *operands: Int) -> None:
+        if error and self.explanation:
+            make, operands = self.explanation
+            error = error._replace(make=make)
         self.add(Raise(self.mask & condition, error, self.line, operands))
 
     def flag_if(self, condition: Int) -> None:
@@ -46,6 +61,53 @@ class Recorder:
 
     def store(self, place: Place, value: Int) -> None:
         self.add(Store(self.mask, place, (value,), self.line))
+
+    def jump(self) -> Edge:
+        """Ends the block at hand, as `branch` does. The edge is aimed later."""
+        self.blocks[-1].edges = (edge := Edge(line=self.line),)
+        return edge
+
+    def branch(self, condition: Int) -> tuple[Edge, Edge]:
+        edges = Edge(line=self.line), Edge(line=self.line)
+        self.blocks[-1].condition, self.blocks[-1].edges = condition, edges
+        return edges
+
+    def begin(self, arrivals: Sequence[Arrival], parameters: Sequence[Word] = ()) -> int:
+        """A new block, and its position."""
+        self.blocks.append(Block(tuple(parameters), loop=self.loop))
+        for arrival in arrivals:
+            aim(arrival, len(self.blocks) - 1)
+        return len(self.blocks) - 1
+
+    def join(self, arrivals: Sequence[Arrival], models: Sequence[Word | None] = ()) -> list[Int]:
+        """Goes on where these edges meet, with what they bring. A value that has a model comes as
+        that parameter, even if all bring the same."""
+        columns = list(zip(*(values for _, values in arrivals), strict=True))
+        own = {n: x for n, x in enumerate(models) if x is not None}
+        for n, column in enumerate(columns):
+            if n not in own and not all(same(x, column[0]) for x in column):
+                own[n] = _holding(column)
+        last, edges = self.blocks[-1], tuple(edge for edge, _ in arrivals)
+        if not own and len(edges) == 1 and (last.edges, last.loop) == (edges, self.loop):
+            last.edges = ()
+        else:
+            self.begin([(edge, [xs[n] for n in own]) for edge, xs in arrivals], list(own.values()))
+        return [own.get(n, column[0]) for n, column in enumerate(columns)]
+
+    def begin_loop(self, header: Header, parameters: Sequence[Word], firsts: Sequence[Int]) -> int:
+        self.loop = position = len(self.blocks)
+        self.blocks[self.begin([(self.jump(), firsts)], parameters)].header = header
+        return position
+
+
+def aim(arrival: Arrival, target: int) -> None:
+    edge, values = arrival
+    edge.target, edge.arguments = target, tuple(values)
+
+
+def _holding(values: Sequence[Int]) -> Word:
+    ends = [end for x in values for end in bounds(x)]
+    return leaf("a value", min(ends), max(ends))
 
 
 # While there is one, a fault is recorded and not acted on.

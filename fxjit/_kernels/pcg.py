@@ -1,6 +1,7 @@
 """PCG32 (XSH RR), on a 64-bit state and increment that are held as int64s."""
 
 from fxjit._ir import Int, divide_magnitudes, wrap
+from fxjit._ir.division import machine_divide
 
 _MULTIPLIER = 6364136223846793005
 _MASK_32, _MASK_64 = 2**32 - 1, 2**64 - 1
@@ -20,8 +21,18 @@ def advance(state: Int, increment: Int) -> tuple[Int, Int]:
     return wrap(state * _MULTIPLIER + increment, 64), rotated
 
 
+def needs_one_draw(last: Int) -> Int:
+    return (last >= 0) & (last <= _MASK_32)
+
+
+def one_draw_below(draw: Int, last: Int) -> tuple[Int, Int]:
+    """Whether an output is fair for a number from 0 to `last`, and that number."""
+    count = (last & _MASK_32) + 1
+    return draw >= machine_divide(2**32, count)[1], machine_divide(draw, count)[1]
+
+
 def two_draws_below(high: Int, low: Int, last: Int) -> tuple[Int, Int]:
-    """Whether two outputs are fair for a number from 0 to `last` (unsigned), and that number."""
+    """The same for two outputs, and a `last` that is unsigned."""
     draw, count = (high & _MASK_32) << 32 | (low & _MASK_32), (last & _MASK_64) + 1
     is_fair = draw >= divide_magnitudes(2**64, count)[1]
     return is_fair, wrap(divide_magnitudes(draw, count)[1], 64)

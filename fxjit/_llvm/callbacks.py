@@ -1,88 +1,123 @@
 """Calls from compiled code to Python, and errors that Python makes from what was known then."""
 
+import ctypes
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.callconv import CPUCallConv
+from numba.core.callconv import CPUCallConv, excinfo_ptr_t
 
-from fxjit._llvm.basics import I64, item
+from fxjit._ir.program import Line
+from fxjit._llvm.basics import BYTE, I32, I64, helper, item
 from fxjit._llvm.numba_values import Context
+from fxjit._settings import BUILD
+
+# What a function in Numba's convention takes first: room for its results, and for its error.
+FIRST_ARGUMENTS = I64.as_pointer(), excinfo_ptr_t.as_pointer()
+
+Suffix = Callable[[Line | None], str]  # for the message of an error on that line
+
+
+def naming_lines(line: Line | None) -> str:
+    return f" ({line.file}, line {line.number})" if line else ""
+
+
+def suffix_of(context: Context, build: ir.IRBuilder) -> str:
+    """For the statement that Numba is lowering. Only the contexts of `fx.jit` tell its line."""
+    return naming_lines(context.line_of(build)) if hasattr(context, "line_of") else ""
+
+
+def with_suffix(kind: Any, args: Any, suffix: str) -> Any:
+    """The arguments of a class of the user's, or of a KeyError, are data and stay as they are."""
+    is_message = kind is not None and kind.__module__ == "builtins" and kind is not KeyError
+    if is_message and args and len(args) == 1 and isinstance(args[0], str):
+        return (args[0] + suffix,)
+    return args
 
 
 def packed(build: ir.IRBuilder, values: Sequence[ir.Value]) -> ir.Value:
     """A pointer to these int64s, on the stack."""
-    slots = cgutils.alloca_once(build, I64, len(values))
+    slots = cgutils.alloca_once(build, I64, max(len(values), 1))
     for n, value in enumerate(values):
         build.store(value, item(build, slots, n))
     return slots
 
 
-def call_python(
-    context: Context,
-    build: ir.IRBuilder,
-    function: Callable[[int], object],
-    slots: ir.Value,
-    keeps_result: bool = False,
+@dataclass(frozen=True)
+class Question:
+    """Has Python call a function of int64s, which may return an error."""
+
+    function: Callable[..., BaseException | None]
+    count: int
+    suffix: str
+
+    def __call__(self, address: int) -> BaseException | None:
+        error = self.function(*(ctypes.c_int64 * self.count).from_address(address))
+        if error:
+            error.args = (f"{error}{self.suffix}",)
+        return error
+
+
+def ask(
+    context: Context, build: ir.IRBuilder, function: Callable[[int], object], slots: ir.Value
 ) -> ir.Value:
-    """`function(the address of slots)`, from any thread. It is pickled into the code, so the
-    disk cache can keep it. What it raises, such as Ctrl-C, ends the compiled function."""
-    api = context.get_python_api(build)
-    gil, result = api.gil_ensure(), cgutils.alloca_once_value(build, api.get_null_object())
-    callee = api.unserialize(api.serialize_object(function))
-    with build.if_then(cgutils.is_not_null(build, callee)):
-        address = api.long_from_longlong(build.ptrtoint(slots, I64))
-        build.store(api.call_function_objargs(callee, [address]), result)
-        api.decref(address)
-        api.decref(callee)
-    if not keeps_result:
-        api.decref(build.load(result))
-    api.gil_release(gil)
-    with build.if_then(cgutils.is_null(build, build.load(result)), likely=False):
-        context.call_conv.return_exc(build)
-    return build.load(result)
+    """`function(the address of slots)`, from any thread. It is pickled into the code, so the disk
+    cache can keep it. The status is 0 unless it returns an error, or raises one such as Ctrl-C."""
+    pickled = context.get_python_api(build).serialize_object(function)
+
+    def write(build: ir.IRBuilder, slots: ir.Value, _: ir.Value, pickled: ir.Value) -> ir.Value:
+        api = context.get_python_api(build)
+        gil, result = api.gil_ensure(), cgutils.alloca_once_value(build, api.get_null_object())
+        callee = api.unserialize(build.bitcast(pickled, kind))
+        with build.if_then(cgutils.is_not_null(build, callee)):
+            address = api.long_from_longlong(build.ptrtoint(slots, I64))
+            build.store(api.call_function_objargs(callee, [address]), result)
+            api.decref(address)
+            api.decref(callee)
+        is_none = build.icmp_unsigned("==", error := build.load(result), api.borrow_none())
+        with build.if_then(is_none):
+            api.decref(error)
+        api.gil_release(gil)
+        with build.if_then(cgutils.is_null(build, error)):
+            context.call_conv.return_exc(build)
+        with build.if_then(build.not_(is_none)):
+            raise_made(context, build, _itself, "", error)
+        for made in build.module.functions:  # another module of the library may have it too
+            if made.name.startswith("__excinfo_unwrap"):
+                made.linkage = "linkonce_odr"
+        return I32(0)
+
+    kind, args = pickled.type, [*FIRST_ARGUMENTS, BYTE.as_pointer()]
+    callee = helper(build.module, f"fxjit_ask_{BUILD}", I32, args, write, "cold")
+    return build.call(callee, [slots, build.function.args[1], build.bitcast(pickled, args[-1])])
 
 
 class _Made(Exception):
     """To make one is to raise the error that `make(*values)` gives."""
 
-    def __new__(cls, make: Callable[..., Exception], where: str, *values: Any) -> NoReturn:
+    def __new__(cls, make: Callable[..., Exception], suffix: str, *values: Any) -> NoReturn:
         error = make(*values)
-        error.args = (f"{error}{where}",)
+        error.args = (f"{error}{suffix}",)
         raise error
 
 
-def can_make_errors(context: Context, build: ir.IRBuilder) -> bool:
-    return bool(context.enable_nrt and not getattr(build, "_in_try_block", None))
-
-
 def raise_made(
-    context: Context, build: ir.IRBuilder, make: Callable[..., Exception], *values: ir.Value
+    context: Context,
+    build: ir.IRBuilder,
+    make: Callable[..., Exception],
+    suffix: str,
+    *values: ir.Value,
 ) -> None:
     """Ends the block. Each value is an int64, or a Python object that this takes over."""
-    lowerer = getattr(build, "located_by", None)
-    loc = lowerer and lowerer.loc
-    where = f" ({loc.filename}, line {loc.line})" if loc else ""
     kinds = None, None, *(types.int64 if x.type == I64 else types.pyobject for x in values)
     convention = CPUCallConv(context.subtarget(enable_nrt=True))  # for the error's own memory
-    convention.return_dynamic_user_exc(build, _Made, (make, where, *values), kinds, loc)
+    convention.return_dynamic_user_exc(build, _Made, (make, suffix, *values), kinds)
     # Numba's pruning of reference counts knows a way out by this mark on its last store.
     mark = build.module.add_metadata([ir.IntType(1)(1)])
     build.block.instructions[-2].set_metadata("numba_exception_output", mark)
-
-
-def raise_returned(
-    context: Context, build: ir.IRBuilder, function: Callable[[int], object], slots: ir.Value
-) -> None:
-    """As `call_python`, for a function that returns an error to raise, or None."""
-    api, error = context.get_python_api(build), call_python(context, build, function, slots, True)
-    with build.if_then(build.icmp_unsigned("!=", error, api.borrow_none())):
-        raise_made(context, build, _itself, error)
-    gil = api.gil_ensure()
-    api.decref(error)
-    api.gil_release(gil)
 
 
 def _itself(error: Exception) -> Exception:

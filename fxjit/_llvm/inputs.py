@@ -4,12 +4,11 @@ from typing import Any
 
 from numba import types
 
+from fxjit._ir.function import new_owner
 from fxjit._ir.primitives import assume
-from fxjit._ir.program import Array, Item
-from fxjit._ir.word import Int, Word, leaf
+from fxjit._ir.program import INT64, Array, Item
+from fxjit._ir.word import Int, Op, Word, leaf
 from fxjit._llvm.numba_values import held_as, is_integer
-
-_INT64 = -(2**63), 2**63 - 1
 
 
 def range_of(kind: types.Type) -> tuple[int, int]:
@@ -33,10 +32,13 @@ def leaves(kind: types.Type, name: str) -> list[Word]:
     if isinstance(raw, types.Array):
         shape = [leaf(f"{name}.shape[{n}]", 0, 2**63 - 1) for n in range(raw.ndim)]
         return [
-            leaf(name, *_INT64),
+            leaf(name, *INT64),
             *shape,
-            *(leaf(f"{name}.strides[{n}]", *_INT64) for n in range(raw.ndim)),
+            *(leaf(f"{name}.strides[{n}]", *INT64) for n in range(raw.ndim)),
+            new_owner(),
         ]
+    if isinstance(raw, types.SliceType):
+        return [leaf(name, *INT64) for _ in range(raw.members)]
     if isinstance(raw, types.RangeType):
         return [x for _ in range(3) for x in leaves(raw.dtype, name)]
     return []
@@ -54,19 +56,21 @@ def part_names(kind: types.Type, name: str) -> list[str]:
 def array_of(kind: types.Array, words: list[Any]) -> Array:
     """A contiguous array's strides follow from its shape."""
     item, address, shape = item_of(kind.dtype), words[0], words[1 : kind.ndim + 1]
-    strides: list[Int] = words[kind.ndim + 1 :]
-    if kind.is_contig:
+    strides: list[Int] = words[kind.ndim + 1 : -1]
+    is_contiguous = kind.is_contig and is_integer(kind.dtype)  # of others, only the shape is used
+    if is_contiguous:
         stride: Int = item.size
         for axis in range(kind.ndim)[:: 1 if kind.layout == "F" else -1]:
             strides[axis], stride = stride, assume(stride * shape[axis], 0, 2**63 - 1)
     return Array(
-        getattr(address, "detail", "array"),
+        address.detail if getattr(address, "op", None) == Op.LEAF else "an array",
         item,
         address,
         tuple(shape),
         tuple(strides),
-        kind.is_contig,
+        is_contiguous,
         kind.dtype == types.boolean,
+        words[-1],
     )
 
 

@@ -3,20 +3,23 @@
 A type of fxjit's says in `raw` which of Numba's own it is held as.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
-from fxjit._llvm.basics import I64, either, resized
+from fxjit._llvm.basics import I64, resized
 
 Context: TypeAlias = Any  # Numba's target context
 
 
 def held_as(kind: types.Type) -> types.Type:
+    if isinstance(kind, types.BoundFunction):
+        return held_as(kind.this)
     return kind.dtype if isinstance(kind, types.EnumMember) else getattr(kind, "raw", kind)
 
 
@@ -27,7 +30,7 @@ def is_integer(kind: types.Type) -> bool:
 def flattened(
     context: Context, build: ir.IRBuilder, kind: types.Type, value: ir.Value
 ) -> list[ir.Value]:
-    """As int64s. An array is its address, shape and strides. A literal has none."""
+    """As int64s. An array is its address, shape, strides and owner. A literal has none."""
     kind = held_as(kind)
 
     def of_all(kinds: Any, values: Any) -> list[ir.Value]:
@@ -42,56 +45,82 @@ def flattened(
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, build, value)
         sizes = (cgutils.unpack_tuple(build, x, kind.ndim) for x in (array.shape, array.strides))
-        return [build.ptrtoint(array.data, I64), *(x for part in sizes for x in part)]
+        address, owner = (build.ptrtoint(x, I64) for x in (array.data, array.meminfo))
+        return [address, *(x for part in sizes for x in part), owner]
+    if isinstance(kind, types.SliceType):
+        state = context.make_helper(build, kind, value)
+        return [state.start, state.stop, state.step][: kind.members]
     if isinstance(kind, types.RangeType):
         state = context.make_helper(build, kind, value)
         return of_all([kind.dtype] * 3, [state.start, state.stop, state.step])
     return []
 
 
-def assembled(
-    context: Context, build: ir.IRBuilder, kind: types.Type, words: Iterator[ir.Value]
-) -> ir.Value:
-    """The reverse of `flattened`, for a type that holds no array."""
+def can_be_assembled(kind: types.Type) -> bool:
     raw = held_as(kind)
     if isinstance(raw, types.BaseTuple):
-        return context.make_tuple(build, raw, [assembled(context, build, x, words) for x in raw])
+        return all(map(can_be_assembled, raw))
+    is_known = isinstance(raw, types.Omitted | types.NoneType | types.StringLiteral)
+    return is_known or is_integer(raw) or isinstance(raw, types.Array) or hasattr(raw, "constant")
+
+
+def assembled(
+    context: Context,
+    build: ir.IRBuilder,
+    kind: types.Type,
+    words: Iterator[ir.Value],
+    sources: Sequence[tuple[types.Type, ir.Value]] = (),
+) -> ir.Value:
+    """The reverse of `flattened`. An array may be one of those in `sources`, and Python then gets
+    the very same ndarray back."""
+    raw = held_as(kind)
+    if isinstance(raw, types.BaseTuple):
+        parts = [assembled(context, build, x, words, sources) for x in raw]
+        return context.make_tuple(build, raw, parts)
     if is_integer(raw) and not isinstance(raw, types.Literal):
         return build.trunc(next(words), context.get_value_type(raw))
-    return context.get_constant_generic(build, raw, getattr(raw, "literal_value", None))
+    if isinstance(raw, types.Array):
+        return _array(context, build, raw, words, sources)
+    if isinstance(raw, types.Literal):
+        return context.get_constant_generic(build, raw, raw.literal_value)
+    return context.get_constant_null(raw)
 
 
-def either_way(
+def _array(
+    context: Context,
     build: ir.IRBuilder,
-    value: ir.Value,
-    if_set: Callable[[], ir.Value],
-    otherwise: Callable[[], ir.Value],
+    kind: types.Array,
+    words: Iterator[ir.Value],
+    sources: Any,
 ) -> ir.Value:
-    return either(build, cgutils.is_not_null(build, value), if_set, otherwise)
+    address, *sizes, owner = (next(words) for _ in range(2 * kind.ndim + 2))
+    array = context.make_array(kind)(context, build)
+    meminfo, parent = build.inttoptr(owner, array.meminfo.type), array.parent.type(None)
+    for source in _arrays_like(context, build, kind, sources):
+        is_own = build.icmp_unsigned("==", source.meminfo, meminfo)
+        parent = build.select(is_own, source.parent, parent)
+    data = build.inttoptr(address, array.data.type)
+    size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    populate_array(array, data, sizes[: kind.ndim], sizes[kind.ndim :], size, meminfo, parent)
+    return array._getvalue()
 
 
-def if_clear(build: ir.IRBuilder, value: ir.Value) -> Any:
-    return build.if_then(cgutils.is_null(build, value), likely=False)
+def _arrays_like(
+    context: Context, build: ir.IRBuilder, kind: types.Array, sources: Any
+) -> Iterator[Any]:
+    for own, value in sources:
+        raw = held_as(own)
+        if isinstance(raw, types.BaseTuple):
+            parts = zip(raw, cgutils.unpack_tuple(build, value, len(raw)), strict=True)
+            yield from _arrays_like(context, build, kind, parts)
+        elif isinstance(raw, types.Array) and (raw.dtype, raw.ndim) == (kind.dtype, kind.ndim):
+            yield context.make_array(raw)(context, build, value)
 
 
-@contextmanager
-def scratch(context: Context, build: ir.IRBuilder, size: ir.Value) -> Iterator[Any]:
-    """The address of that many bytes, and a function that frees them, for a way out of the block.
-    No bytes cost nothing."""
-    slot = cgutils.alloca_once_value(build, cgutils.voidptr_t(None))
-    with if_set(build, size):
-        build.store(context.nrt.allocate(build, size), slot)
-
-    def free() -> None:
-        with if_set(build, size):
-            context.nrt.free(build, build.load(slot))
-
-    yield build.ptrtoint(build.load(slot), I64), free
-    free()
-
-
-def if_set(build: ir.IRBuilder, value: ir.Value) -> Any:
-    return build.if_then(cgutils.is_not_null(build, value))
+def constant_address(context: Context, build: ir.IRBuilder, array: Any) -> ir.Value:
+    """Of a global ndarray, which is frozen into the code as Numba would freeze it."""
+    kind = typeof(array)
+    return flattened(context, build, kind, context.make_constant_array(build, kind, array))[0]
 
 
 @contextmanager
@@ -115,49 +144,10 @@ def reinterpreted(
     return build.load(build.bitcast(slot, context.get_value_type(new).as_pointer()))
 
 
-def iterator_state(
-    context: Context, build: ir.IRBuilder, kind: types.Type, value: ir.Value
-) -> list[ir.Value]:
-    """Of a range: its next item, its step and how many are left. Of an array: the array. Of
-    `enumerate`: its next number, and what it numbers. Of `zip`: each of its sources."""
-    kind = held_as(kind)
-    state = context.make_helper(build, kind, value)
-    if isinstance(kind, types.RangeIteratorType):
-        items = build.load(state.iter), state.step, build.load(state.count)
-        return [resized(build, x, 64, kind.yield_type.signed) for x in items]
-    if isinstance(kind, types.ArrayIterator):
-        return flattened(context, build, kind.array_type, state.array)
-    if isinstance(kind, types.EnumerateType):
-        return [
-            build.load(state.count),
-            *iterator_state(context, build, kind.source_type, state.iter),
-        ]
-    return [
-        x
-        for n, source in enumerate(kind.source_types)
-        for x in iterator_state(context, build, source, state[n])
-    ]
-
-
-def advance(
+def range_iterator(
     context: Context, build: ir.IRBuilder, kind: types.Type, value: ir.Value, count: ir.Value
-) -> None:
-    """Takes `count` items from one of those iterators."""
-    kind = held_as(kind)
-    state = context.make_helper(build, kind, value)
-
-    def add(slot: ir.Value, amount: ir.Value) -> None:
-        build.store(build.add(build.load(slot), amount), slot)
-
-    if isinstance(kind, types.RangeIteratorType):
-        count = build.trunc(count, state.step.type)
-        add(state.iter, build.mul(count, state.step))
-        add(state.count, build.neg(count))
-    elif isinstance(kind, types.ArrayIterator):
-        add(state.index, count)
-    elif isinstance(kind, types.EnumerateType):
-        add(state.count, count)
-        advance(context, build, kind.source_type, state.iter, count)
-    else:
-        for n, source in enumerate(kind.source_types):
-            advance(context, build, source, state[n], count)
+) -> ir.Value:
+    """Numba's iterator over a range, with that many items to give."""
+    iterator = context.make_helper(build, kind, value)
+    build.store(build.trunc(count, iterator.step.type), iterator.count)
+    return value

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
-from fxjit._ir.program import Address, Flag, Leave, Load, Program, Raise, Run, Store, nested
+from fxjit._ir.program import Address, Flag, Load, Program, Raise, Run, Store, nested
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, same
 from fxjit._llvm import folds, memory
 from fxjit._llvm.basics import BYTE, item, keep_rolled, merged, pointer
-from fxjit._llvm.callbacks import raise_made
+from fxjit._llvm.callbacks import raise_made, suffix_of
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
@@ -33,10 +33,13 @@ def emit(
 ) -> list[ir.Value]:
     """Each input holds its word in any width. Returns the low `output_bits` of each output."""
     folds.mark(build.module)
-    emitter = _Emitter(build, program, output_bits, on_raise)
+    needs, is_varying = demands.of_program(program, output_bits), Varying(program.body)
+    steps = listing(program, needs.bits)
+    layouts = Layouts(steps, needs, is_varying)
+    emitter = Emitter(build, layouts, program.lanes, _is_paired(program), on_raise)
     for word, value in zip(program.inputs, inputs, strict=True):
         emitter.scalars.define(word, value)
-    emitter.run(emitter.steps)
+    emitter.run(steps)
     return list(map(emitter.scalars.fetch, program.outputs, output_bits))
 
 
@@ -47,7 +50,7 @@ def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
         assert statement.error
         kind, args, make = statement.error
         if make and not getattr(build, "_in_try_block", None):
-            raise_made(context, build, make, *operands)
+            raise_made(context, build, make, suffix_of(context, build), *operands)
         else:
             context.call_conv.return_user_exc(build, kind, args)
 
@@ -69,17 +72,14 @@ def _is_paired(program: Program) -> bool:
     return sum(1 if x.item.bits < 64 else -1 for x in places if isinstance(x, Run)) >= 0
 
 
-class _Emitter:
+class Emitter:
     def __init__(
-        self, build: ir.IRBuilder, program: Program, output_bits: Sequence[int], on_raise: OnRaise
+        self, build: ir.IRBuilder, layouts: Layouts, lanes: int, is_paired: bool, on_raise: OnRaise
     ) -> None:
         self.build, self.on_raise = build, on_raise
-        self.demands = demands.of_program(program, output_bits)
-        self.steps = listing(program, self.demands.bits)
-        self.is_varying = Varying(program.body)
+        self.demands, self.is_varying = layouts.demands, layouts.is_varying
         self.scalars = Scalars(build, self.demands)
-        layouts = Layouts(self.steps, self.demands, self.is_varying)
-        self.vectors = Vectors(self.scalars, layouts, program.lanes, _is_paired(program))
+        self.vectors = Vectors(self.scalars, layouts, lanes, is_paired)
         self.way_out: ir.Block | None = None  # of the outermost loop
 
     def run(self, steps: Sequence[Step]) -> None:
@@ -105,7 +105,7 @@ class _Emitter:
         else:
             self.scalars.compute(word)
 
-    def effect(self, statement: Flag | Raise | Leave) -> None:
+    def effect(self, statement: Any) -> None:
         build = self.build
         with build.if_then(self.scalars.test(statement.mask), likely=False):
             if isinstance(statement, Flag):
@@ -150,11 +150,11 @@ class _Emitter:
         if test is None:
             yield
             return
-        before, older = self.build.block, {*self.scalars.registers, *self.vectors.held}
+        before, sources = self.build.block, dict.fromkeys(map(self.vectors.layouts.source, kept))
+        older = {x for x in sources if x in self.scalars.registers or x in self.vectors.held}
         with self.build.if_then(test), self.scope():
             yield
             after = self.build.block
-        sources = dict.fromkeys(map(self.vectors.layouts.source, kept))
         for word in sources:
             if isinstance(word, Word) and word not in older:
                 value = self.held(word)

@@ -3,23 +3,18 @@
 Lanes run ahead of a `break` or an error, where an index may be anything, so every access is tested.
 """
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint
 from fxjit._ir.primitives import maximum, minimum, wrap
 from fxjit._ir.program import (
-    OUT_OF_RANGE,
     Address,
     Element,
-    Load,
-    Raise,
     Run,
-    Statement,
-    Store,
     from_start,
     is_out_of_range,
+    offset_of,
 )
 from fxjit._ir.word import Int, same
 from fxjit._loops.dependence import element
@@ -98,32 +93,9 @@ class Addresses:
         return Located(Address(place.item, base, wrap(offset, 64)), misses)
 
 
-def one_by_one(body: Iterable[Statement], checks_indices: bool) -> tuple[Statement, ...]:
-    """For scalar code without loops, which as Numba's own tests an index only if it is asked to."""
-    statements: list[Statement] = []
-    for x in body:
-        if isinstance(x, Load | Store):
-            place = element(x)
-            offset, misses = _offset(place, range(len(place.indices)))
-            statements += [Raise(x.mask & miss, OUT_OF_RANGE) for miss in misses if checks_indices]
-            x = replace(x, place=Address(place.item, place.array.address, offset))
-        statements.append(x)
-    return tuple(statements)
-
-
-def _offset(place: Element, axes: Iterable[int]) -> tuple[Int, list[Int]]:
-    offset: Int = 0
-    misses = []
-    for axis in axes:
-        x, length = place.indices[axis], place.array.shape[axis]
-        offset += from_start(x, length) * place.array.strides[axis]
-        misses.append(is_out_of_range(x, length))
-    return wrap(offset, 64), misses
-
-
-def _base(place: Element, axes: Iterable[int]) -> tuple[Int, list[Int]]:
-    offset, misses = _offset(place, axes)
-    return wrap(place.array.address + offset, 64), misses
+def _base(place: Element, axes: Sequence[int]) -> tuple[Int, list[Int]]:
+    misses = [is_out_of_range(place.indices[n], place.array.shape[n]) for n in axes]
+    return wrap(place.array.address + offset_of(place, axes), 64), misses
 
 
 def _column(place: Element) -> int | None:

@@ -1,4 +1,4 @@
-"""Teaches Numba fxjit's types, and gives users' loops to the lane loop.
+"""Teaches Numba fxjit's types: how they are typed, boxed and computed with.
 
-Importing `fxjit._numba.lessons` is all that it takes for `@njit`; `jit` has the decorator.
+Importing `fxjit._numba.lessons` is all that it takes for `@njit`.
 """

@@ -4,7 +4,11 @@ There is no `_numba_type_` property in Python, since Numba would swallow a Ctrl-
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
 from operator import attrgetter
+from types import MethodType
 from typing import Any
 
 import numba
@@ -16,19 +20,23 @@ from numba.core.errors import NumbaError
 from numba.core.typing.typeof import Purpose
 from numba.extending import typeof_impl
 
-from fxjit._numba.formats import format_type
+from fxjit._numba.formats import FormatMethodType, format_type, is_method
 from fxjit._numba.kinds import FixedArrayType, RngType, fixed_type, record_type
+from fxjit._numba.records import RecordClassType
 from fxjit._values.array import FixedArray, changed_dtype
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.records import RECORDS, Record
 from fxjit._values.rng import Rng
 
+Reader = Callable[[Any], Hashable]
+
+# What a reader raises for a value that is built otherwise than it expects.
+MISREAD = LookupError, AttributeError, NotImplementedError, ValueError, TypeError
+
 _numbas_own = _DispatcherBase.typeof_pyval
 _MOST_READERS = 256
-_Reader = tuple[Callable[[Any], Any], Callable[[Any], Any], dict[Hashable, types.Type]]
-_readers: dict[type, _Reader] = {}  # the latest for each class
-_all_readers: dict[Any, _Reader] = {}
+_latest: dict[type, tuple[Reader, dict[Hashable, types.Type]]] = {}  # for each class
 
 Rng._numba_type_ = RngType()  # type: ignore[attr-defined]
 Format._numba_type_ = property(attrgetter("_own_type"))  # type: ignore[attr-defined]
@@ -58,67 +66,75 @@ def _typeof_array(array: FixedArray, context: Any) -> types.Type:
     return FixedArrayType(array._format, raw.copy(readonly=True) if is_frozen else raw)
 
 
+@typeof_impl.register(MethodType)
+def _typeof_method(method: Any, context: Any) -> types.Type | None:
+    owner, name = method.__self__, method.__name__
+    if isinstance(owner, Format) and is_method(name):
+        return FormatMethodType(owner, name)
+    return RecordClassType(owner, name) if any(owner is x for x in RECORDS) else None
+
+
 def type_of(value: Any) -> types.Type:
     return typeof_argument(None, value)
 
 
 def typeof_argument(dispatcher: Any, value: Any) -> types.Type:
     """In place of a dispatcher's `typeof_pyval`."""
-    if reader := _readers.get(type(value)):
-        get_raws, get_tags, known = reader
+    if latest := _latest.get(type(value)):
         try:
-            return known[compute_fingerprint(get_raws(value)), get_tags(value)]
-        except (LookupError, AttributeError, NotImplementedError, ValueError):
+            return latest[1][latest[0](value)]
+        except MISREAD:
             pass
-    if isinstance(value, FixedArray | Record | tuple) and (kind := _learn(value)):
-        return kind
+    if isinstance(value, FixedArray | Record | tuple) and (read := reader_of(value)):
+        if len(_latest) == _MOST_READERS:
+            _latest.clear()
+        _, known = _latest[type(value)] = read, _known_to(read)
+        with suppress(*MISREAD, NumbaError):  # as for an array of objects
+            key = read(value)
+            return known.get(key) or known.setdefault(key, numba.typeof(value))
     return numba.typeof(value) if dispatcher is None else _numbas_own(dispatcher, value)
 
 
-def _learn(value: Any) -> types.Type | None:
-    """Makes a reader for values of this class that are built as this one is."""
-    paths = list(_paths(value, ""))
-    if not paths or None in paths or not any(x.endswith("_format") for _, x in paths):
-        return None
-    raws, tags = ([x for x in column if x] for column in zip(*paths, strict=True))
-    key = type(value), *raws, *tags, *(type(attrgetter(x)(value)) for x in raws)
-    if key not in _all_readers:
-        if len(_all_readers) == _MOST_READERS:
-            _all_readers.clear()
-            _readers.clear()
-        _all_readers[key] = _reader(value, raws, tags)
-    get_raws, get_tags, known = _readers[type(value)] = _all_readers[key]
-    try:
-        found = compute_fingerprint(get_raws(value)), get_tags(value)
-        return known.setdefault(found, numba.typeof(value))
-    except (NotImplementedError, ValueError, NumbaError):  # as for an array of objects
-        return None
+@lru_cache(_MOST_READERS)
+def _known_to(read: Reader) -> dict[Hashable, types.Type]:
+    return {}
 
 
-def _paths(value: Any, at: str) -> Iterator[Any]:
-    """For each part, the attributes that tell its type: one to fingerprint, and one to compare."""
-    if type(value) is FixedArray:
-        yield f"{at}_raw", f"{at}_format"
-    elif type(value) in (Fixed, *RECORDS):
-        yield from ((None, at + name) for name in ("__class__", "_format"))
-    elif type(value) is Rng:
-        yield None, f"{at}__class__"
-    elif type(value) in (np.ndarray, bool, float, int):
-        yield at[:-1], f"{at}__class__"
-    elif isinstance(value, tuple) and hasattr(value, "_fields"):
-        yield from [(None, f"{at}__class__")] if at else ()
-        for name, part in zip(value._fields, value, strict=True):
-            yield from _paths(part, f"{at}{name}.")
+def reader_of(value: Any) -> Reader | None:
+    """For values that are built as this one is, it gives a key that tells their type. There is
+    none if Numba is as quick, or if a part is of a class that is not known here."""
+    parts = list(_parts(value, "x"))
+    if None in parts or not any(is_ours for _, _, is_ours in parts):
+        return None
+    arrays, tags = ("".join(f"{part[n]}, " for part in parts if part[n]) for n in range(2))
+    return _compiled(f"lambda x: (fingerprint(({arrays})), {tags})")
+
+
+@lru_cache(_MOST_READERS)
+def _compiled(source: str) -> Reader:
+    """One expression takes a tenth of the time of a walk. It has only positions and our slots."""
+    read: Reader = eval(source, {"fingerprint": compute_fingerprint})
+    return read
+
+
+def _parts(value: Any, at: str) -> Iterator[Any]:
+    """For each part: the source of its ndarray, of the rest of its type, and whether it is ours."""
+    kind = type(value)
+    if kind is FixedArray:
+        yield f"{at}._raw", f"type({at}), {at}._format", True
+    elif kind in (Fixed, *RECORDS):
+        yield None, f"type({at}), {at}._format", True
+    elif kind in (Rng, bool, float) or isinstance(value, Enum | np.number | np.bool_):
+        yield None, f"type({at})", kind is Rng
+    elif kind is Format:
+        yield None, f"type({at}), id({at})", True  # a format lives for ever
+    elif kind is int:  # whose type depends on its size
+        yield None, f"type({at}), {at} >> 63, {at} == -2**63", False
+    elif kind is np.ndarray:
+        yield at, f"type({at})", False
+    elif isinstance(value, tuple):
+        yield None, f"type({at}), len({at})", False
+        for n, part in enumerate(value):
+            yield from _parts(part, f"{at}[{n}]")
     else:
         yield None
-
-
-def _reader(value: Any, raws: list[str], tags: list[str]) -> _Reader:
-    ints = [attrgetter(x) for x in raws if type(attrgetter(x)(value)) is int]
-    get_tags = attrgetter(*tags)
-
-    def with_sizes(value: Any) -> Any:
-        """An int's type depends on its size, which a fingerprint leaves out."""
-        return get_tags(value), *[get(value).bit_length() >> 6 and get(value) >> 63 for get in ints]
-
-    return attrgetter(*raws) if raws else lambda _: None, with_sizes if ints else get_tags, {}

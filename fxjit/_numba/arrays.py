@@ -5,18 +5,22 @@ from functools import cache
 from typing import Any
 
 from numba import types
-from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.registry import cpu_target
 from numba.core.typing import signature
 from numba.extending import lower_builtin
 
 from fxjit._llvm import Builder, Value
-from fxjit._llvm.inputs import described
-from fxjit._llvm.numba_values import Context, flattened, if_set, is_integer
-from fxjit._llvm.programs import computed
-from fxjit._loops.broadcasting import is_same
-from fxjit._numba.define import Codegen, Typed, constant, define, define_attributes, delegate
+from fxjit._llvm.numba_values import Context, is_integer
+from fxjit._numba.define import (
+    Codegen,
+    Refusal,
+    Typed,
+    constant,
+    define,
+    define_attributes,
+    delegate,
+)
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import (
     FixedArrayIterator,
@@ -24,13 +28,15 @@ from fxjit._numba.kinds import (
     FixedType,
     RecordType,
     format_of,
+    is_array,
     of_raw,
 )
-from fxjit._numba.methods import sum_method
-from fxjit._numba.recorded import Rule
+from fxjit._numba.numpy_names import method_of
 from fxjit._numba.records import is_set_item
 from fxjit._numba.refusals import refuse_text
-from fxjit._numba.whole import Step, Whole, is_array
+from fxjit._numba.rules import Rule, holds_floats, rule_of
+from fxjit._routines.indexing import set_item
+from fxjit._routines.whole import Formula, Whole
 from fxjit._values.format import Format
 from fxjit._values.operands import FLOAT_ADVICE, mixed_formats
 
@@ -72,13 +78,17 @@ def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> T
     if is_set_item(array, index, source):
         return None  # which `records` writes more quickly
     if isinstance(source, RecordType) and len(source.record._shape) > 1:
-        raise TypingError(f"a {source.record.__name__} is assigned to one item: array[i] = m")
+        raise Refusal(f"a {source.record.__name__} is assigned to one item: array[i] = m")
+    parts = index if isinstance(index := _checked_index(index), types.BaseTuple) else [index]
+    is_element = len(parts) == array.raw.ndim and all(isinstance(x, types.Integer) for x in parts)
+    if not is_element and (typed := _SET_ITEM.typer(array, index, source)):
+        return typed
     source = source.raw if isinstance(source, RecordType) else source
     load = _loader(array.format, source)
     raw = _raw_source(array.format, load[0] if load else source)
-    result, store = delegate(operator.setitem, array.raw, _checked_index(index), raw)
+    result, store = delegate(operator.setitem, array.raw, index, raw)
     if load is None:
-        return result, _unless_there(array, index, raw, store) if is_array(raw) else store
+        return result, store
 
     def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
         loaded = load[1](context, builder, args[2:])
@@ -90,9 +100,17 @@ def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> T
     return result, codegen
 
 
+def _has_known_parts(array: types.Type, index: types.Type, source: types.Type) -> bool:
+    parts = index if isinstance(index, types.BaseTuple) else [index]
+    return not any(isinstance(x, types.Boolean) for x in parts) and not holds_floats(source)
+
+
+_SET_ITEM = Rule(set_item, _has_known_parts)
+
+
 def _loader(format: Format, source: types.Type) -> Typed:
     if isinstance(source, types.Array) and is_integer(source.dtype):
-        return Whole(Step("load_int", (0,), format)).typer(source)
+        return rule_of(Whole(Formula("load_int", (0,), format))).typer(source)
     return format_type(format).typer(source) if is_integer(source) else None
 
 
@@ -103,32 +121,9 @@ def is_view(index: types.Type) -> bool:
     return all(isinstance(x, basic) for x in parts)
 
 
-def _unless_there(
-    array: FixedArrayType, index: types.Type, source: types.Array, store: Codegen
-) -> Codegen:
-    """`a[i] += x` ends by assigning `a[i]` to itself."""
-    part, get = _raw_getitem(array, index)
-    if not (is_view(index) and is_array(part)):
-        return store
-    (target, words), (origin, more_words) = described(part, "target"), described(source, "source")
-
-    def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
-        view = get(context, builder, args[:2])
-        values = flattened(context, builder, part, view) + flattened(
-            context, builder, source, args[2]
-        )
-        context.nrt.decref(builder, part, view)
-        given = dict(zip(words + more_words, values, strict=True))
-        with if_set(builder, *computed(builder, [is_same(target, origin) ^ 1], given)):  # type: ignore[arg-type]
-            store(context, builder, args)
-        return context.get_dummy_value()
-
-    return codegen
-
-
 def _checked_index(index: types.Type) -> types.Type:
     if any(map(format_of, index if isinstance(index, types.BaseTuple) else [index])):
-        raise TypingError("a fixed-point value is no index: write int(x)")
+        raise Refusal("a fixed-point value is no index: write int(x)")
     return types.unliteral(index)
 
 
@@ -137,11 +132,11 @@ def _raw_source(format: Format, source: types.Type) -> types.Type:
         return types.UniTuple(_raw_source(format, source.dtype), source.count)
     if isinstance(source, FixedType | FixedArrayType):
         if source.format is not format:
-            raise TypingError(mixed_formats(format, source.format))
+            raise Refusal(mixed_formats(format, source.format))
         return source.raw
     if isinstance(getattr(source, "dtype", source), types.Float | types.Complex):
-        raise TypingError(FLOAT_ADVICE)
-    raise TypingError(f"cannot assign {source}: give an int, or values or an array of {format}")
+        raise Refusal(FLOAT_ADVICE)
+    raise Refusal(f"cannot assign {source}: give an int, or values or an array of {format}")
 
 
 @define_attributes(FixedArrayType)
@@ -158,7 +153,7 @@ def _type_attribute(kind: FixedArrayType, name: str) -> Typed:
                 of_raw(kind.format, raw) if name == "T" else raw,
                 lambda c, b, args: c.get_getattr(kind.raw, name)(c, b, kind.raw, args[0], name),
             )
-    return sum_method(kind, name)
+    return method_of(kind, name)
 
 
 @lower_builtin("getiter", FixedArrayType)

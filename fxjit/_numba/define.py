@@ -10,6 +10,8 @@ from functools import cache, partial
 from typing import Any, TypeAlias
 
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import (
     AbstractTemplate,
@@ -22,6 +24,11 @@ from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, u
 
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context
+
+
+class Refusal(TypingError):
+    """One whose message says what to write instead."""
+
 
 Codegen: TypeAlias = Callable[[Context, Builder, list[Value]], Value]
 Typed: TypeAlias = tuple[types.Type, Codegen] | None  # None: these arguments are not ours
@@ -40,7 +47,7 @@ def define(
             prefer_literal = True
 
             def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature:
-                return _called(like or function, typer, args, kws)
+                return called(like or function, typer, args, kws)
 
             def get_impl_key(self, signature: Signature) -> Callable[..., Any]:
                 return lower
@@ -48,6 +55,8 @@ def define(
         lower = partial(_generate, typer)
         infer_global(function, types.Function(Template))
         lower_builtin(lower, types.VarArg(types.Any))(lower)
+        if global_compiler_lock.is_locked():  # typing `fx.q16.mul` may be what has imported it
+            cpu_target.typing_context.refresh()
         return typer
 
     return register
@@ -61,26 +70,35 @@ def method(function: Callable[..., Any], typer: Typer) -> Callable[[types.Type],
         prefer_literal = True
 
         def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature:
-            signature = _called(function, typer, (self.this, *args), kws)
-            return signature and signature.replace(pysig=_leading(function, signature)).as_method()
+            signature = called(function, typer, (self.this, *args), kws)
+            return signature and as_method(signature)
 
     lower_builtin(function, types.VarArg(types.Any))(partial(_generate, typer))
     return lambda kind: (types.BoundFunction(Template, kind), lambda c, b, args: args[0])
 
 
-def _called(
+def as_method(signature: Signature) -> Signature:
+    if signature.pysig is not None:
+        return signature.as_method()
+    return Signature(signature.return_type, signature.args[1:], signature.args[0])
+
+
+def called(
     function: Callable[..., Any], typer: Typer, args: tuple[types.Type, ...], kws: dict[str, Any]
 ) -> Signature:
+    """`function` tells the keywords. One that is skipped has its default."""
     if not kws:
         return _signature(typer, args)
     if not inspect.isfunction(function):
         return None
-    pysig = inspect.signature(function)
-    try:
-        bound = pysig.bind(*args, **kws)
-    except TypeError:
-        return None
-    signature = None if bound.kwargs else _signature(typer, bound.args)
+    parameters, named = list(inspect.signature(function).parameters.values()), dict(kws)
+    for parameter in parameters[len(args) :]:
+        is_there = parameter.name in named or parameter.default is not parameter.empty
+        if named and is_there and parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+            args = *args, named.pop(parameter.name, types.Omitted(parameter.default))
+        else:
+            break
+    signature = None if named else _signature(typer, args)
     return signature and signature.replace(pysig=_leading(function, signature))
 
 
@@ -138,7 +156,7 @@ class CallableConstant(types.Callable, types.Dummy):
         raise NotImplementedError
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
-        return _called(self.like, self.typer, args, kws)
+        return called(self.like, self.typer, args, kws)
 
     def get_call_signatures(self) -> tuple[tuple[()], bool]:
         return (), True

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from numba import types
-from numba.core.errors import TypingError
 
 from fxjit._kernels.operation import Operation
 from fxjit._kernels.table import OPERATIONS
-from fxjit._numba.define import Typed, define
-from fxjit._numba.kinds import RecordType, format_of
+from fxjit._numba.define import Refusal, Typed, define
+from fxjit._numba.kinds import RecordType, format_of, is_array
+from fxjit._numba.rules import rule_of
 from fxjit._numba.values import spellings, with_exponent_checked
-from fxjit._numba.whole import Step, Whole, is_array
+from fxjit._routines.whole import Formula, Whole
 
 # For each function, what it is for the types of some arguments.
 WHOLES: dict[Any, Callable[..., Whole | None]] = {}
@@ -29,14 +29,14 @@ def _whole(operation: Operation, spelling: Any, *kinds: types.Type) -> Whole | N
     if not (is_ours and any(map(is_array, kinds)) and len(kinds) == len(operation.operands)):
         return None
     if operation.gives == "int" or operation.name in ("bool", "not"):
-        raise TypingError("an array is no single number: compare it, or take an element")
+        raise Refusal("an array is no single number: compare it, or take an element")
     updates = spelling in _IN_PLACE and is_array(kinds[0])
-    return Whole(Step(operation.name, tuple(range(len(kinds)))), "update" if updates else "new")
+    return Whole(Formula(operation.name, tuple(range(len(kinds)))), "update" if updates else "new")
 
 
 def _typer(operation: Operation, spelling: Any, *kinds: types.Type) -> Typed:
     whole = WHOLES[spelling](*kinds)
-    return with_exponent_checked(operation, whole.typer, *kinds) if whole else None
+    return with_exponent_checked(operation, rule_of(whole).typer, *kinds) if whole else None
 
 
 for _operation in OPERATIONS.values():

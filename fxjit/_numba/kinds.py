@@ -126,6 +126,10 @@ def is_or_holds_ours(kind: types.Type) -> bool:
     return isinstance(kind, FixedType | FixedArrayType | RecordType | RngType)
 
 
+def is_array(kind: types.Type) -> bool:
+    return isinstance(kind, FixedArrayType | types.Array)
+
+
 def format_of(kind: types.Type) -> Format | None:
     return kind.format if isinstance(kind, FixedType | FixedArrayType) else None
 

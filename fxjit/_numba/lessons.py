@@ -5,6 +5,7 @@ from fxjit._numba import (  # noqa: F401
     boxing,
     elementwise,
     formats,
+    numpy_names,
     patches,
     records,
     refusals,

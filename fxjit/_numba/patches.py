@@ -19,6 +19,7 @@ from numba.np.ufunc.array_exprs import RewriteArrayExprs
 
 from fxjit._llvm import folds, objects, target
 from fxjit._numba.arguments import typeof_argument
+from fxjit._numba.define import Refusal
 from fxjit._numba.kinds import FixedArrayType, RngType, is_or_holds_ours
 
 _numbas_optimize = CPUCodeLibrary._optimize_final_module
@@ -45,17 +46,32 @@ def _call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
     key = function.typing_key
     is_numpy = isinstance(key, np.ufunc) or str(getattr(key, "__module__", "")).startswith("numpy")
     is_numpy = is_numpy and key not in (np.isscalar, np.iscomplexobj)  # which take anything
-    if not (is_numpy and any(map(is_or_holds_ours, (*args, *dict(kws).values())))):
+    if not any(map(is_or_holds_ours, (*args, *dict(kws).values()))):
         return _numbas_call_type(function, context, args, kws)
+    if not is_numpy:
+        return _with_our_advice(function, context, args, kws)
     ours = object.__new__(type(function))  # `copy` would give the very same, interned object
     vars(ours).update(vars(function))
     ours.templates = tuple(x for x in function.templates if _is_own(x))
     if not ours.templates:
-        raise TypingError(
+        raise Refusal(
             f"np.{key.__name__} is not supported on fixed point in compiled code: "
             "write a loop, or pass x.raw or x.to_float()"
         )
-    return _numbas_call_type(ours, context, args, kws)
+    return _with_our_advice(ours, context, args, kws)
+
+
+def _with_our_advice(function: Any, context: Any, args: Any, kws: Any) -> Any:
+    """Numba would put it at the end of a list of all that it has tried."""
+    try:
+        return _numbas_call_type(function, context, args, kws)
+    except TypingError:
+        for template in filter(_is_own, function.templates):
+            try:
+                template(context).apply(args, kws)
+            except Refusal as refusal:
+                raise refusal from None
+        raise
 
 
 def _is_own(template: Any) -> bool:

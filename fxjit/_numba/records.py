@@ -8,8 +8,6 @@ from functools import cache, partial
 from typing import Any
 
 from numba import types
-from numba.core.errors import TypingError
-from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
@@ -18,10 +16,17 @@ from fxjit._ir import Int, recording, select
 from fxjit._ir.program import Error, from_start, is_out_of_range
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context
-from fxjit._numba.define import CallableConstant, Typed, constant, define, define_attributes, method
+from fxjit._numba.define import (
+    CallableConstant,
+    Refusal,
+    Typed,
+    constant,
+    define_attributes,
+    method,
+)
 from fxjit._numba.kinds import FixedArrayType, RecordType
-from fxjit._numba.recorded import RULES, Rule, define_recorded
-from fxjit._numba.symbols import View
+from fxjit._numba.rules import RULES, Rule, define_recorded
+from fxjit._routines.views import View
 from fxjit._values import rotations, vectors  # noqa: F401
 from fxjit._values.functions import FUNCTIONS
 from fxjit._values.operands import NotAnOperand, common_format
@@ -49,27 +54,29 @@ def _places(record: type[Record], array: View, message: str) -> list[tuple[int, 
 
 def at(record: type[Record], array: View, i: Any) -> Record:
     places = _places(record, array, record._wants_array())
-    return record._of([array.get((i, *place), recording.active()) for place in places])
+    return record._of([array.get(i, *place) for place in places])
 
 
 def set_item(array: View, i: Any, record: Record) -> None:
     common_format([array.format, record._format])
+    array.require_writable()
     places = _places(type(record), array, _OTHER_SHAPE)
     for place, part in zip(places, record._parts, strict=True):
-        array.set((i, *place), part._raw, recording.active())
+        array.set((i, *place), part)
 
 
-def _update(name: str, item: View, record: Record) -> None:
+def _update(name: str, item: View, record: Record) -> View:
     """`array[i] += record`."""
     common_format([item.format, record._format])
     for length, wanted in zip(item.shape, record._shape, strict=True):
         recording.active().raise_if(length != wanted, Error(ValueError, (_OTHER_SHAPE,)))
     places = list(itertools.product(*map(range, record._shape)))
-    olds = [item.get(place, recording.active()) for place in places]
+    olds = [item.get(*place) for place in places]
     for place, part in zip(
         places, list(map(getattr(operator, name), olds, record._parts)), strict=True
     ):
-        item.set(place, part._raw, recording.active())
+        item.set(place, part)
+    return item
 
 
 def _is_update(*kinds: types.Type) -> bool:
@@ -77,20 +84,6 @@ def _is_update(*kinds: types.Type) -> bool:
         case FixedArrayType() as array, RecordType() as record:
             return bool(array.mutable and array.raw.ndim == len(record.record._shape))
     return False
-
-
-def _define_update(name: str) -> None:
-    spelling, rule = getattr(operator, f"i{name}"), Rule(partial(_update, name), _is_update)
-    RULES[spelling].insert(0, Rule(lambda item, x: rule.run(item, x) or item, _is_update))
-
-    @define(spelling)
-    def typer(*kinds: types.Type) -> Typed:
-        def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
-            typed[1](context, builder, args)
-            return impl_ret_borrowed(context, builder, kinds[0], args[0])
-
-        typed: Any = rule.typer(*kinds)
-        return typed and (kinds[0], codegen)
 
 
 def _part(record: Row, index: Any) -> Any:
@@ -134,7 +127,7 @@ def _class_rule(record: Any, method: str) -> Rule:
     def takes(*kinds: types.Type) -> bool:
         if method == "at" and not (len(kinds) == 2 and _is_item(*kinds, record)):
             dimensions = 1 + len(record._shape)
-            raise TypingError(
+            raise Refusal(
                 f"{record.__name__}.at takes a {dimensions}-D fixed-point array and an int"
             )
         return True
@@ -194,7 +187,7 @@ for _name in _ARITHMETIC:
     for _spelling in getattr(operator, _name), getattr(operator, f"i{_name}"):
         define_recorded(_spelling, Rule(partial(_arithmetic, _name), _has_a_record))
 for _name in "add", "sub":
-    _define_update(_name)
+    define_recorded(getattr(operator, f"i{_name}"), Rule(partial(_update, _name), _is_update))
 define_recorded(operator.getitem, Rule(_part, _is_part))
 define_recorded(FUNCTIONS["lerp"], Rule(FUNCTIONS["lerp"], _has_a_record))
 define_recorded(operator.neg, Rule(operator.neg, _has_a_record))
@@ -232,5 +225,5 @@ def _to_float(record: RecordType) -> Callable[[Any], Any] | None:
 @lower_builtin("getiter", RecordType)
 def _getiter(context: Context, builder: Builder, call: Any, args: Any) -> Value:
     if not _is_row(call.args[0]):
-        raise TypingError("a matrix does not unpack: write m.rows")
+        raise Refusal("a matrix does not unpack: write m.rows")
     return context.get_function("getiter", call.replace(args=(call.args[0].raw,)))(builder, args)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core.errors import TypingError
 from numba.extending import lower_cast, lower_setattr_generic
 
-from fxjit._numba.define import define
+from fxjit._numba.define import Refusal, define
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, format_of
 from fxjit._values.base import NO_FLOAT
 
@@ -19,12 +18,12 @@ _FLOAT_FUNCTIONS = (
 
 def _refuse(*kinds: Any) -> None:
     if any(isinstance(kind, types.Type) and format_of(kind) for kind in kinds):
-        raise TypingError(NO_FLOAT)
+        raise Refusal(NO_FLOAT)
 
 
 def refuse_text(attribute: str) -> None:
     if attribute in ("__str__", "__repr__"):  # Numba would give the name of the type
-        raise TypingError("compiled code cannot make text of a value: print(x) works")
+        raise Refusal("compiled code cannot make text of a value: print(x) works")
 
 
 for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FUNCTIONS.split())):
@@ -33,14 +32,14 @@ for _function in (float, np.asarray, *(getattr(math, name) for name in _FLOAT_FU
 
 def _refuse_to_set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     advice = "make a new one" if isinstance(signature.args[0], RecordType) else "it is read-only"
-    raise TypingError(f"cannot set `{name}` of a fixed-point object: {advice}")
+    raise Refusal(f"cannot set `{name}` of a fixed-point object: {advice}")
 
 
 @lower_cast(types.Number, FixedType)
 @lower_cast(types.Boolean, FixedType)
 def _refuse_to_cast(*_: object) -> None:
     """Numba asks for this before it tries `v.x = 0`."""
-    raise TypingError("a number is no fixed-point value, and a vector is immutable: make a new one")
+    raise Refusal("a number is no fixed-point value, and a vector is immutable: make a new one")
 
 
 for _kind in FixedType, FixedArrayType, RecordType:

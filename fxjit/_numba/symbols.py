@@ -7,23 +7,27 @@ so that compiled code follows the rules that Python does by running the same cod
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import dataclass
 from typing import Any
 
+import numba
+import numpy as np
 from numba import types
+from numba.np.numpy_support import as_dtype
 
-from fxjit._ir.division import floor_divide
-from fxjit._ir.primitives import clip, maximum, minimum, wrap, wrap_to
-from fxjit._ir.program import OUT_OF_RANGE, Array, Element, from_start, is_out_of_range
-from fxjit._ir.recording import Recorder
-from fxjit._ir.word import Int, Word, same
+from fxjit._ir.division import nonzero
+from fxjit._ir.primitives import wrap, wrap_to
+from fxjit._ir.program import Array
+from fxjit._ir.word import Int, Word, bounds
 from fxjit._llvm.inputs import array_of, leaves, range_of
 from fxjit._llvm.numba_values import held_as, is_integer
-from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, fixed_type, record_type
+from fxjit._numba.kinds import FixedType, RecordType, RngType, fixed_type, of_raw, record_type
+from fxjit._routines.generators import Generator
+from fxjit._routines.views import View, steps_between
 from fxjit._values.fixed import Fixed
-from fxjit._values.format import Format
 from fxjit._values.records import Record
+
+_BY_RANGE = {range_of(x): x for x in (types.boolean, *types.integer_domain)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,79 +37,15 @@ class Opaque:
     kind: types.Type
 
 
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """Of a view: `length` elements from `start` along its array's axis `number`."""
-
-    number: int
-    length: Int
-    start: Int | None = None  # None: all of it
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """An array, or a part of one. `fixed` has an index for each axis that is not in `axes`."""
-
-    array: Array
-    format: Format | None
-    axes: tuple[Axis, ...]
-    fixed: tuple[tuple[int, Int], ...] = ()
-
-    @property
-    def shape(self) -> tuple[Int, ...]:
-        return tuple(axis.length for axis in self.axes)
-
-    def part(self, indices: tuple[Any, ...], recorder: Recorder) -> View:
-        """For ints, and slices without a step."""
-        axes, fixed = [], list(self.fixed)
-        for axis, index in zip(self.axes, indices, strict=False):
-            if isinstance(index, slice):
-                axes.append(_sliced(axis, index))
-                continue
-            if axis.start is not None or recorder.checks_indices:
-                recorder.raise_if(is_out_of_range(index, axis.length), OUT_OF_RANGE)
-            if axis.start is not None:
-                index = wrap(axis.start + from_start(index, axis.length), 64)
-            fixed.append((axis.number, index))
-        return replace(self, axes=(*axes, *self.axes[len(indices) :]), fixed=tuple(fixed))
-
-    def get(self, indices: tuple[Any, ...], recorder: Recorder) -> Any:
-        part = self.part(indices, recorder)
-        if part.axes:
-            return part
-        raw = recorder.item(self.array, part.element.indices)
-        return self.format._item(raw) if self.format else raw
-
-    def set(self, indices: tuple[Any, ...], raw: Int, recorder: Recorder) -> None:
-        recorder.store(self.part(indices, recorder).element, raw)
-
-    def is_same(self, other: View) -> bool:
-        def parts(view: View) -> list[Any]:
-            axes = (y for x in view.axes for y in (x.number, x.length, x.start))
-            return [view.array.address, *axes, *(y for x in view.fixed for y in x)]
-
-        return all(a is b or same(a, b) for a, b in zip_longest(parts(self), parts(other)))
-
-    @property
-    def element(self) -> Element:
-        return Element(
-            self.array, tuple(index for _, index in sorted(self.fixed, key=lambda x: x[0]))
-        )
-
-
-def _sliced(axis: Axis, cut: slice) -> Axis:
-    if cut.start is None and cut.stop is None:
-        return axis
-    start, stop = (
-        usual if end is None else minimum(maximum(from_start(end, axis.length), 0), axis.length)
-        for end, usual in ((cut.start, 0), (cut.stop, axis.length))
-    )
-    before = 0 if axis.start is None else axis.start
-    return Axis(axis.number, maximum(stop - start, 0), wrap(before + start, 64))
+class HasNoWords(Exception):
+    def __init__(self, kind: types.Type) -> None:
+        self.kind = kind
 
 
 @dataclass(frozen=True, eq=False)
 class Range:
+    """Its ends are as they were given, and may lie outside `kind`, the type of its items."""
+
     kind: types.Integer
     start: Int
     stop: Int
@@ -113,10 +53,7 @@ class Range:
 
     @property
     def count(self) -> Int:
-        span = wrap(self.stop - self.start, self.kind.bitwidth)
-        return clip(
-            -floor_divide(-span, self.step)[0] if not same(self.step, 1) else span, 0, 2**63 - 1
-        )
+        return steps_between(self.start, self.stop, self.step)
 
     def item(self, n: Int) -> Int:
         return wrap_to(self.start + n * self.step, *range_of(self.kind))
@@ -125,6 +62,8 @@ class Range:
 def value_of(kind: types.Type, words: Iterator[Int]) -> Any:
     """From words in the order of `leaves`."""
     raw = held_as(kind)
+    if isinstance(kind, types.BoundFunction):
+        return value_of(kind.this, words)
     if isinstance(kind, FixedType):
         return kind.format._value(next(words))
     if isinstance(kind, RecordType):
@@ -132,20 +71,39 @@ def value_of(kind: types.Type, words: Iterator[Int]) -> Any:
     if isinstance(kind, types.BaseTuple):
         return tuple(value_of(part, words) for part in kind)
     if isinstance(raw, types.Array):
-        array = array_of(raw, [next(words) for _ in range(1 + 2 * raw.ndim)])
-        axes = tuple(Axis(n, length) for n, length in enumerate(array.shape))
-        is_view = isinstance(kind, FixedArrayType | types.Array)
-        return View(array, getattr(kind, "format", None), axes) if is_view else Opaque(kind)
-    if isinstance(kind, types.RangeType):
+        array = array_of(raw, [next(words) for _ in range(2 + 2 * raw.ndim)])
+        view = View(array, getattr(kind, "format", None), raw.mutable)
+        return Generator.on(view) if isinstance(kind, RngType) else view
+    if isinstance(kind, types.RangeType):  # Numba takes its step as signed, whatever the type
         start, stop, step = (next(words) for _ in range(3))
-        return Range(kind.dtype, start, stop, step)
-    if isinstance(kind, types.Literal):
-        return kind.literal_value
-    if is_integer(raw):
-        return next(words)
-    if isinstance(kind, types.Module):
-        return kind.pymod
-    return None if kind == types.none else getattr(kind, "constant", Opaque(kind))
+        return Range(kind.dtype, start, stop, nonzero(wrap(step, 64)))
+    if isinstance(kind, types.SliceType):
+        return slice(*(next(words) for _ in range(kind.members)))
+    return next(words) if is_integer(raw) and not isinstance(raw, types.Literal) else constant(kind)
+
+
+def constant(kind: types.Type) -> Any:
+    """The one thing that has this type, if there is only one."""
+    match kind:
+        case types.IntegerLiteral() | types.BooleanLiteral():
+            return int(kind.literal_value)
+        case types.StringLiteral():
+            return kind.literal_value
+        case types.Omitted():
+            return kind.value
+        case types.Module():
+            return kind.pymod
+        case types.NumberClass() | types.DType() if isinstance(
+            kind.dtype, types.Number | types.Boolean
+        ):
+            return as_dtype(kind.dtype)
+        case types.Function() if kind.typing_key in (int, bool):
+            return kind.typing_key
+        case types.NoneType():
+            return None
+        case types.EllipsisType():
+            return ...
+    return getattr(kind, "constant", Opaque(kind))
 
 
 def fresh(kind: types.Type, name: str) -> tuple[Any, list[Word]]:
@@ -154,34 +112,75 @@ def fresh(kind: types.Type, name: str) -> tuple[Any, list[Word]]:
 
 
 def is_plain(kind: types.Type) -> bool:
-    """Whether words are all that there is to it."""
+    """Whether ints are all that there is to it."""
     raw = held_as(kind)
-    return (
-        all(map(is_plain, raw))
-        if isinstance(raw, types.BaseTuple)
-        else is_integer(raw) or raw == types.none
-    )
+    if isinstance(raw, types.BaseTuple):
+        return all(map(is_plain, raw))
+    return is_integer(raw) or raw == types.none
 
 
 def words_of(kind: types.Type, value: Any) -> list[Int]:
-    """The reverse of `value_of`, for a plain type."""
+    """The reverse of `value_of`."""
     raw = held_as(kind)
+    if isinstance(value, Opaque):
+        if leaves(kind, ""):
+            raise HasNoWords(value.kind)
+        return []
     if isinstance(raw, types.BaseTuple):
         parts = value._parts if isinstance(value, Record) else value
         return [x for pair in zip(raw, parts, strict=True) for x in words_of(*pair)]
-    if isinstance(raw, types.Literal) or raw == types.none:
-        return []
-    return [value._raw if isinstance(value, Fixed) else value]
+    if isinstance(raw, types.Array):
+        (array,) = arrays_in(value)
+        return [array.address, *array.shape, *array.strides, array.owner]
+    if isinstance(raw, types.RangeType):
+        return [wrap_to(x, *range_of(raw.dtype)) for x in (value.start, value.stop, value.step)]
+    if isinstance(raw, types.SliceType):
+        return _ends(value)[: raw.members]
+    if is_integer(raw) and not isinstance(raw, types.Literal):
+        return [value._raw if isinstance(value, Fixed) else value]
+    return []
 
 
-def kind_of(value: Any, ints: types.Type) -> types.Type:
-    """Of what a recorded function gives, in which a word is of type `ints`."""
+def _ends(cut: slice) -> list[Int]:
+    """One that is left out becomes the farthest int64, as in Numba."""
+    step = 1 if cut.step is None else cut.step
+    usual = (step < 0) * (2**63 - 1), wrap(2**63 - 1 + (step < 0), 64), 1
+    ends = zip((cut.start, cut.stop, step), usual, strict=True)
+    return [wrap(y if x is None else x, 64) for x, y in ends]
+
+
+def arrays_in(value: Any) -> list[Array]:
+    if isinstance(value, tuple):
+        return [x for part in value for x in arrays_in(part)]
+    view = value.view if isinstance(value, Generator) else value
+    return [view.array] if isinstance(view, View) else []
+
+
+def kind_of(value: Any, ints: types.Type | None) -> types.Type:
+    """Of what a rule gives. A word is of type `ints`; or if that is None, of the type whose range
+    it has, and else an int64."""
     if isinstance(value, Fixed):
         return fixed_type(value._format)
     if isinstance(value, Record):
         return record_type(type(value), value._format)
     if isinstance(value, tuple):
         return types.Tuple([kind_of(x, ints) for x in value])
-    if isinstance(value, Word) and value.high >= 2**63:
-        return types.uint64
-    return types.none if value is None else ints
+    if isinstance(value, View):
+        layout = "F" if value.is_in_f_order else "C" if value.array.is_contiguous else "A"
+        raw = types.Array(numba.from_dtype(value.dtype), value.ndim, layout, not value.is_writable)
+        return of_raw(value.format, raw) if value.format else raw
+    if isinstance(value, Generator):
+        return RngType()
+    if value is None:
+        return types.none
+    return (
+        types.uint64
+        if bounds(value)[1] >= 2**63
+        else ints or _BY_RANGE.get(bounds(value), types.int64)
+    )
+
+
+def dtype_of(kind: types.Type) -> np.dtype[Any] | None:
+    """Of an int or a bool, or of a plain array of those."""
+    own = types.unliteral(kind.dtype if isinstance(kind, types.Array) else kind)
+    return as_dtype(own) if is_integer(own) else None

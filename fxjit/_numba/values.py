@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.core.errors import TypingError
 from numba.extending import lower_builtin, overload_method
 
 from fxjit._ir import Int, floor_divide, select
@@ -16,11 +15,11 @@ from fxjit._kernels.operation import Operation
 from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context, flattened, is_integer
-from fxjit._numba.define import Typed, Typer, constant, define, define_attributes
+from fxjit._numba.define import Refusal, Typed, Typer, constant, define, define_attributes
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
-from fxjit._numba.recorded import RULES, Rule, define_recorded, has_a_value, on_words
 from fxjit._numba.refusals import refuse_text
+from fxjit._numba.rules import RULES, Rule, define_recorded, has_a_value, on_words
 from fxjit._values.fixed import Fixed
 from fxjit._values.functions import FUNCTIONS
 from fxjit._values.operands import POWER, apply, not_a_count
@@ -42,7 +41,7 @@ def with_exponent_checked(operation: Operation, typer: Typer, *kinds: types.Type
 
     def refuse(*_: object) -> None:
         """Only now, since Numba would answer a refusal in typing by dropping the literal."""
-        raise TypingError(not_a_count(POWER))
+        raise Refusal(not_a_count(POWER))
 
     typed = typer(kinds[0], types.int64)
     return typed and (typed[0], refuse)
@@ -65,12 +64,14 @@ for _operation in OPERATIONS.values():
 
 
 def _extreme(name: str, *values: Any) -> Any:
+    values = values[0] if len(values) == 1 else values
     if not all(isinstance(x, Fixed) for x in values):
         raise TypeError(f"{name}() gives one of its arguments: write Q(0) for 0")
     return reduce(partial(apply, OPERATIONS[name]), values)
 
 
 def _are_several(*kinds: types.Type) -> bool:
+    kinds = tuple(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], types.BaseTuple) else kinds
     is_number = (is_integer(kind) or isinstance(kind, FixedType | types.Float) for kind in kinds)
     return len(kinds) > 1 and has_a_value(*kinds) and all(is_number)
 

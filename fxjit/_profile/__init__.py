@@ -17,15 +17,15 @@ import numba
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher
 
+from fxjit._driver.frozen import is_library
+from fxjit._driver.helpers import twin_of
+from fxjit._driver.pipeline import Pipeline
+from fxjit._driver.redirecting import redirecting
 from fxjit._ir import Int, Word, recording
 from fxjit._ir.program import Line
 from fxjit._kernels import measuring
 from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.spec import Spec
-from fxjit._numba.frozen import is_library
-from fxjit._numba.helpers import twin_of
-from fxjit._numba.pipeline import Pipeline
-from fxjit._numba.redirecting import redirecting
 from fxjit._profile import counters
 from fxjit._profile.arrays import tally_of_arrays
 from fxjit._profile.report import Report, line_report
@@ -106,8 +106,8 @@ class _Profiler:
         if mode.profiler is not self or not measuring.computes(call):
             return
         if (recorder := recording.current.get()) is not None:
-            if recorder.observer:
-                recorder.observer(call, raws)
+            if recorder.watcher:
+                recorder.watcher.observe(recorder, call, raws)
         elif not any(type(x) is Word for x in raws):
             self.note(call, raws, self.line or _users_line())
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.table import OPERATIONS
@@ -14,7 +14,7 @@ from fxjit._values import products, reductions, text
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed, Integer, reflected
 from fxjit._values.loading import load_assigned
-from fxjit._values.numpy_calls import NumPyAware, store
+from fxjit._values.numpy_calls import NumPyAware, int_type, searchsorted, store
 from fxjit._values.operands import NotAnOperand, apply
 from fxjit._values.reductions import Axes
 
@@ -182,6 +182,17 @@ class FixedArray(NumPyAware):
 
     __copy__ = copy
 
+    def fill(self, value: Fixed | Integer) -> None:
+        self._raw.fill(load_assigned(self._format, value))
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        """Each element as `int(x)` gives it, in an int type, which wraps what it cannot hold."""
+        own, raw = int_type(dtype), self._raw
+        if raw.dtype.kind == "u":
+            return (raw.astype(np.uint64) >> np.uint64(self._format.frac_bits)).astype(own)
+        raw, below_one = raw.astype(np.int64), (1 << self._format.frac_bits) - 1
+        return (raw + (raw < 0) * below_one >> self._format.frac_bits).astype(own)
+
     def tolist(self) -> Any:
         """Nested lists of `Fixed`."""
         return [x.tolist() if self.ndim > 1 else x for x in self] if self.ndim else self[()]
@@ -221,6 +232,10 @@ class FixedArray(NumPyAware):
 
     def sort(self, axis: SupportsIndex = -1, kind: object = None) -> None:
         self._raw.sort(axis)
+
+    def searchsorted(self, v: Operand, side: Literal["left", "right"] = "left") -> Any:
+        """Where each of `v` would go in this array, which is sorted."""
+        return searchsorted(self, v, side)
 
     def __str__(self) -> str:
         return self._printed(str, separator=" ")

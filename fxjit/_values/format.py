@@ -136,6 +136,10 @@ class Format(FormatBase):
     def zeros(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> FixedArray:
         return self._array(np.zeros(shape, self.dtype))
 
+    def empty(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> FixedArray:
+        """Zeros too, so that no result can depend on what was in memory."""
+        return self.zeros(shape)
+
     def full(self, shape: SupportsIndex | Sequence[SupportsIndex], item: object) -> FixedArray:
         """Filled with one item, or with a row of them, as for `Q.array`."""
         return self._array(np.full(shape, loading.load_array(self, item), self.dtype))

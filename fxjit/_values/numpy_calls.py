@@ -55,6 +55,21 @@ def store(out: Any, result: Any) -> None:
     out[...] = result
 
 
+def int_type(dtype: Any) -> np.dtype[Any]:
+    """For `astype`."""
+    own: np.dtype[Any] = np.dtype(dtype)
+    if own.kind not in "iu":
+        raise TypeError(
+            f"astype takes an int type, not {own}: write a.to_float(), a != 0, or Q(a) for a format"
+        )
+    return own
+
+
+def searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
+    _, (items, wanted) = _in_common([a, v])
+    return np.searchsorted(items, wanted, side)
+
+
 def _unsupported(name: str) -> TypeError:
     return TypeError(f"np.{name} is not supported on fixed point: pass x.to_float() or x.raw")
 
@@ -180,6 +195,7 @@ _FUNCTIONS: dict[Function, Function] = {
     np.convolve: lambda a, v, mode="full": products.convolve(a, v, mode),
     np.outer: lambda a, b: apply(OPERATIONS["mul"], np.reshape(a, (-1, 1)), np.reshape(b, (1, -1))),
     np.pad: _pad,
+    np.searchsorted: searchsorted,
     np.full_like: _full_like,
     np.ones_like: lambda a, *, shape=None: _full_like(a, 1, shape=shape),
     **{f: _joined(f) for f in (np.concatenate, np.stack, np.vstack, np.hstack, np.column_stack)},

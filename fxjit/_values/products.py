@@ -72,7 +72,7 @@ def convolve(a: object, b: object, mode: str = "full", into: FormatBase | None =
 def padding(taps: int, mode: int) -> tuple[int, int]:
     """The zeros before and after the longer signal, for one of `MODES`."""
     if mode == 1:
-        return taps // 2, (taps - 1) // 2
+        return taps >> 1, taps - 1 >> 1
     return (taps - 1, taps - 1) if mode == 0 else (0, 0)
 
 

@@ -1,4 +1,4 @@
-"""Random numbers that are part of a simulation's state. Numba compiles these very methods."""
+"""Random numbers that are part of a simulation's state."""
 
 import operator
 from typing import Any
@@ -7,11 +7,19 @@ import numpy as np
 
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.overflow import wrapped
-from fxjit._kernels.pcg import advance, last_below, seeded, two_draws_below
+from fxjit._kernels.pcg import (
+    advance,
+    last_below,
+    needs_one_draw,
+    one_draw_below,
+    seeded,
+    two_draws_below,
+)
 from fxjit._values.fixed import Fixed, Integer
 from fxjit._values.records import in_format_of
 
 EMPTY_RANGE = "below(n) needs n from 1 to 2^64"
+NO_SPAN = "uniform(low, high) needs low < high"
 
 
 class Rng:
@@ -45,7 +53,7 @@ class Rng:
         """A value from `low` up to but not including `high`, each as likely."""
         start, stop = in_format_of(high, low), in_format_of(low, high)
         if start >= stop:
-            raise ValueError("uniform(low, high) needs low < high")
+            raise ValueError(NO_SPAN)
         raw: Any = up_to(self, last_below(start.raw, stop.raw))
         return moved_by(start, raw)
 
@@ -86,11 +94,10 @@ def moved_by(start: Any, raws: Any) -> Fixed:
 
 def up_to(rng: Rng, last: Any) -> Any:
     """From 0 to `last`. Both are unsigned, but held as int64s."""
-    while 0 <= last < 2**32:
-        draw = rng.next_u32()
-        if draw > last or draw >= 2**32 % (last + 1):
-            return draw % (last + 1)
     while True:
-        is_fair, number = two_draws_below(rng.next_u32(), rng.next_u32(), last)
+        if needs_one_draw(last):
+            is_fair, number = one_draw_below(rng.next_u32(), last)
+        else:
+            is_fair, number = two_draws_below(rng.next_u32(), rng.next_u32(), last)
         if is_fair:
             return number

@@ -52,7 +52,7 @@ class AnyOrderOfCalls(RuleBasedStateMachine):
     def empty_the_caches(self):
         for function in plans._cached, operands._prepared, elementwise.mapper:
             function.cache_clear()
-        arguments._readers.clear()
+        arguments._latest.clear()
 
     @rule(F=formats, shape=shapes, layout=layouts, other=layouts, each=st.booleans())
     def integrate(self, F, shape, layout, other, each):

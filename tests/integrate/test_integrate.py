@@ -14,7 +14,7 @@ import fxjit as fx
 import fxref
 from fxjit._integrate import plans
 from fxjit.forces import damped_spring, spring
-from tests.support import SAMPLE_FORMATS, random_array, twin, values
+from tests.support import SAMPLE_FORMATS, has_lanes, random_array, twin, values
 
 Q = fx.Q16_16
 DT, K, C = Q("1/64"), Q(10), Q("0.3")
@@ -122,7 +122,7 @@ def test_a_users_accel(name, monkeypatch):
         widened = [x.astype(int) if isinstance(x, np.ndarray) else x for x in args]
         wanted = by_definition(ACCELS[name], p, v, DT, 5, widened)
         assert raws(fx.integrate(ACCELS[name], p, v, DT, 5, args)) == raws(wanted)
-    assert [x.metadata["fxjit"].reports[0].lanes > 1 for x in loops] == [True, True]
+    assert [has_lanes(x) for x in loops] == [True, True]
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, ">i4", np.int64, np.uint64])

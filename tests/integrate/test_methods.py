@@ -7,7 +7,7 @@ import fxjit as fx
 import fxref
 from fxjit._integrate import plans
 from tests.integrate.test_integrate import spying
-from tests.support import plain, random_array, twin
+from tests.support import has_lanes, plain, random_array, twin
 
 Q = fx.Q16_16
 SYMMETRIC = fx.Format(16, 16, rounding="half_even")
@@ -41,7 +41,7 @@ def test_time_and_frames_against_the_oracle(method, monkeypatch):
             accel, twin(F), p[i].raw, 0, dt.raw, 13 * frame, method=method, time=t0.raw
         )
         assert (ps[frame, i].raw, vs[frame, i].raw) == wanted
-    assert loops[0].metadata["fxjit"].reports[0].lanes > 1
+    assert has_lanes(loops[0])
 
 
 def test_frames_of_vectors_and_of_one_body():

@@ -30,8 +30,9 @@ def test_an_error_ends_the_program():
     x = leaf("x", 0, 9)
     error = Raise(x > 5, Error(ValueError, ()))
     program = Program((x,), (Flag(x == 7), error, Flag(x == 8)), (x,))
-    outcomes = [tuple(interpret(program, [n])) for n in (1, 7, 8)]
-    assert outcomes == [([1], False, None), ([], True, error), ([], False, error)]
+    outcomes = [interpret(program, [n]) for n in (1, 7, 8)]
+    outcomes = [(*x[:2], x.raised and x.raised.error) for x in outcomes]
+    assert outcomes == [([1], False, None), ([], True, error.error), ([], False, error.error)]
 
 
 def test_what_nothing_needs_is_dropped():

@@ -10,7 +10,7 @@ import fxref
 from fxjit._kernels import faults
 from fxjit._kernels.operation import NO_VALUE, Call
 from fxjit._kernels.table import OPERATIONS
-from fxjit._numba.recorded import on_words
+from fxjit._numba.rules import on_words
 from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
 
 RAWS = range(-128, 128)

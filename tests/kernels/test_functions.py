@@ -25,7 +25,7 @@ from fxjit._kernels.functions import (
     sine,
     tangent,
 )
-from fxjit._numba.recorded import on_words
+from fxjit._numba.rules import on_words
 from tests.support import expected, filled, formats, observed, random_array, values
 
 Q = fx.Q16_16

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numba import TypingError, njit, typed
+from numba import njit, typed
 from numba.experimental import jitclass
 
 import fxjit as fx
@@ -183,7 +183,7 @@ SATURATING = fx.Format(4, 12, overflow="saturate")
         (with_random_numbers, "below", "random numbers"),
         (with_a_list, "append", "a list"),
         (with_a_try, "", "`try`"),
-        (with_an_allocation, "zeros", "calls `zeros`"),
+        (with_an_allocation, "zeros", "makes a new array"),
         (with_a_while, "while i", "`while`"),
         (with_a_printing_helper, "print(x)", "prints"),
     ],
@@ -301,20 +301,3 @@ def test_only_a_function_is_taken():
         fx.jit(smear)
     with pytest.raises(TypeError, match="types from each call"):
         fx.jit("int64(int64)")
-
-
-@njit
-def bad_helper(x):
-    return x * 0.5
-
-
-@pytest.mark.parametrize(
-    "program", [lambda a: a[0] + 0.5, lambda a: bad_helper(a[0]), lambda a: a.nothing]
-)
-def test_a_typing_error_reads_as_under_njit(program):
-    messages = []
-    for decorator in njit, fx.jit:
-        with pytest.raises(TypingError) as caught:
-            decorator(program)(Q.zeros(1))
-        messages.append(str(caught.value).split())  # Numba indents by the depth of its stack
-    assert messages[0] == messages[1]

@@ -1,0 +1,42 @@
+"""TypingErrors that begin with their cause and the user's line."""
+
+import linecache
+import re
+
+from numba.core.errors import TypingError
+
+from fxjit._frontend.portability import NotPortable
+from fxjit._ir.program import Line
+
+_FORMATTING = re.compile(r"\x1b\[[\d;]*m|^Failed in \w+ mode pipeline.*\n", re.MULTILINE)
+_PLACE = re.compile(r"^During: .* at (.+) \((\d+)\)$|^File \"(.+)\", line (\d+):$", re.MULTILINE)
+_LOCATED = re.compile(r"\A.* \(.+, line \d+\)$", re.MULTILINE)
+
+
+def not_portable(obstacle: NotPortable, name: str) -> TypingError:
+    advice = f"`{name}` has strict=True, which takes only portable code."
+    return _error(f"this line {obstacle.what}", obstacle.line, advice)
+
+
+def cause_first(error: TypingError) -> TypingError:
+    text = _FORMATTING.sub("", str(error)).strip()
+    if _LOCATED.match(text) or not (place := _PLACE.search(text)):  # as a helper's error is
+        return _error(text, None, "")
+    file, number = place[1] or place[3], int(place[2] or place[4])
+    line = (
+        Line(error.loc.filename, error.loc.line)
+        if getattr(error.loc, "line", 0) and not place[1]
+        else Line(file, number)
+    )
+    cause, _, details = text[: place.start()].strip().partition("\n")
+    if cause.endswith("found for signature:"):
+        call, _, details = details.strip().partition("\n")
+        cause = f"{cause.removesuffix(' found for signature:')} for {call.strip('> ')}"
+    return _error(cause, line, details)
+
+
+def _error(cause: str, line: Line | None, details: str) -> TypingError:
+    if line:
+        source = linecache.getline(*line).strip()
+        cause += f" ({line.file}, line {line.number})" + f"\n    {source}" * bool(source)
+    return TypingError(f"{cause}\n{details.strip()}".strip(), highlighting=False)

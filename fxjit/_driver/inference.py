@@ -1,0 +1,44 @@
+"""Numba's type inference, with the types of portable NumPy calls taken from fxjit's rules.
+
+To type such a call, Numba would compile its own version of it, which is then never used.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core.errors import TypingError
+
+from fxjit._frontend.expressions import method_name
+from fxjit._numba.define import as_method, called
+from fxjit._numba.kinds import is_or_holds_ours
+from fxjit._numba.numpy_names import FUNCTIONS, METHODS, method_of
+from fxjit._numba.rules import holds_floats
+
+
+class TypingContext:
+    def __init__(self, numbas: Any) -> None:
+        self._numbas = numbas
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._numbas, name)
+
+    def resolve_getattr(self, kind: types.Type, name: str) -> Any:
+        found = self._numbas.resolve_getattr(kind, name)
+        if found is None and isinstance(kind, types.Array) and not holds_floats(kind):
+            return (method_of(kind, name) or [None])[0]
+        return found
+
+    def resolve_function_type(self, callee: Any, args: Any, kws: Any) -> Any:
+        owner = (callee.this,) if isinstance(callee, types.BoundFunction) else ()
+        rule = (
+            METHODS.get(method_name(callee))
+            if owner
+            else FUNCTIONS.get(getattr(callee, "typing_key", None))
+        )
+        if rule and not any(map(is_or_holds_ours, (*owner, *args, *dict(kws).values()))):
+            try:
+                if signature := called(rule.run, rule.typer, (*owner, *args), kws):
+                    return as_method(signature) if owner else signature
+            except TypingError:
+                pass
+        return self._numbas.resolve_function_type(callee, args, kws)

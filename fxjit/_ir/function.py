@@ -1,0 +1,197 @@
+"""A whole function: blocks of statements, joined by edges.
+
+A word belongs to no block. It can be used wherever the leaves that it is made from have their
+values. What a loop has computed leaves it only as the argument of an edge.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from fxjit._ir.program import Array, Flag, Line, Load, Program, Raise, Store, words_in
+from fxjit._ir.word import Int, Word, leaf
+
+_OWNER = "<owner>"
+
+
+def new_owner() -> Word:
+    """A handle that keeps the memory of an array alive. It is 0 where nothing needs to."""
+    return leaf(_OWNER, -(2**63), 2**63 - 1)
+
+
+def is_owner(x: Int) -> bool:
+    return isinstance(x, Word) and x.detail is _OWNER
+
+
+@dataclass(frozen=True, eq=False)
+class New:
+    """Makes room for `size` bytes, or raises a MemoryError."""
+
+    address: Word
+    owner: Word
+    size: Int
+    is_zeroed: bool
+    line: Line | None
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """Nothing more is done through this owner, until it gets another value."""
+
+    owner: Word
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Does nothing, but tells that `array` is a view of `parent`.
+
+    Its first element is the parent's at `starts`. `axes` has for each of its own axes the parent's
+    that it runs along, or None for a new one, and by what step, or None if it is the whole of
+    that. On the other axes a start may count from the end.
+    """
+
+    array: Array
+    parent: Array
+    starts: tuple[Int, ...]
+    axes: tuple[tuple[int | None, Int | None], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """`arrays` are the caller's for those of the function."""
+
+    function: Function
+    arguments: tuple[Int, ...]
+    results: tuple[Word, ...]
+    arrays: tuple[Array, ...]
+    line: Line | None
+
+
+@dataclass(frozen=True, eq=False)
+class Ask:
+    """Python runs `function(*operands)`, and the error that this may return is raised."""
+
+    mask: Int
+    function: Callable[..., BaseException | None]
+    operands: tuple[Int, ...]  # int64s
+    line: Line | None
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """Runs a program. With a `crew`, it is shared among threads if `is_worth_threads`."""
+
+    mask: Int
+    program: Program
+    arguments: tuple[Int, ...]
+    results: tuple[Word, ...]
+    is_inlined: bool  # so that what its guards share can leave the loop around
+    crew: Callable[[int], None] | None = None
+    is_worth_threads: Int = 0
+    work: tuple[Int, ...] = ()  # the iterations and their cycles, for the crew
+
+
+Instruction: TypeAlias = Load | Store | Flag | Raise | New | Release | Part | Call | Ask | Lanes
+
+
+@dataclass(eq=False)
+class Edge:
+    """To a block, by its position, with a value for each of its parameters."""
+
+    target: int = -1
+    arguments: tuple[Int, ...] = ()
+    line: Line | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """Marks the first block of a loop, to which one edge leads from outside.
+
+    With an `index` the loop is counted. The index is `start` on that edge and gains 1 on any
+    other. The block takes its first edge while the index is below `count`, and has no statements.
+    """
+
+    line: Line | None
+    outer: int | None  # the first block of the loop around
+    index: Word | None = None
+    count: Int = 0
+    start: Int = 0
+    is_written: bool = False  # by the user, and not part of an operation on arrays
+    is_independent: bool = False  # no iteration touches what another writes
+    is_over_tuple: bool = False
+    is_short: bool = False  # it is expected to do no more than a few rounds
+    lines: Mapping[Word, Line] = field(default_factory=dict)  # where each parameter is set
+
+
+@dataclass(eq=False)
+class Block:
+    """Of two edges, the first is taken if `condition`. With none it `returns`, or has raised."""
+
+    parameters: tuple[Word, ...] = ()
+    body: list[Instruction] = field(default_factory=list)
+    condition: Int = 1
+    edges: tuple[Edge, ...] = ()
+    returns: bool = False
+    header: Header | None = None
+    loop: int | None = None  # the first block of the innermost loop that it is in
+    is_rare: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Function:
+    """Only the edge that closes a loop leads to an earlier block, and at most one block returns."""
+
+    name: str
+    inputs: tuple[Word, ...]
+    blocks: tuple[Block, ...]
+    outputs: tuple[Int, ...]
+    arrays: tuple[Array, ...] = ()  # among the inputs, and then among the outputs
+    threads: int | None = 1  # the most that a loop may have
+    keeps_order: bool = False  # whether all that comes before an error must be done, and no more
+    stand_in: Any = None  # is called instead, if this has a `Raise` without an error
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def uses(statement: Any) -> list[Word]:
+    """The words that must have their values for it to run."""
+    match statement:
+        case Load():
+            return words_in(statement.mask, statement.place)
+        case New():
+            return words_in(statement.size)
+        case Call():
+            return words_in(statement.arguments)
+        case Lanes():
+            given = statement.arguments, statement.is_worth_threads, statement.work
+            return words_in(statement.mask, given)
+        case Part() | Release():
+            return []
+    return words_in(statement)
+
+
+def defines(statement: Any) -> Sequence[Word]:
+    match statement:
+        case Load():
+            return (statement.word,)
+        case New():
+            return statement.address, statement.owner
+        case Call() | Lanes():
+            return statement.results
+    return ()
+
+
+def leaves_of(block: Block) -> list[Word]:
+    """Those that get their values in it."""
+    index = [block.header.index] if block.header and block.header.index is not None else []
+    return [*block.parameters, *index, *(x for y in block.body for x in defines(y))]
+
+
+def ending(function: Function, block: Block) -> list[Word]:
+    """The words that it takes to leave the block."""
+    count = block.header.count if block.header else 0
+    given = function.outputs if block.returns else [x.arguments for x in block.edges]
+    return words_in(block.condition, count, given)

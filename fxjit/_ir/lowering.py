@@ -1,0 +1,85 @@
+"""Makes a function ready for a back end: memory is released, elements become addresses, and what
+nothing needs is dropped."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from fxjit._ir.function import Call, Edge, Function, Part, defines, is_owner, uses
+from fxjit._ir.lifetimes import with_releases
+from fxjit._ir.program import Address, Element, Load, Store, offset_of, words_in
+from fxjit._ir.verifier import verified
+from fxjit._ir.word import Int, Word
+
+_lowered: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
+
+
+def lowered(function: Function) -> Function:
+    """It has only the inputs that it needs."""
+    if function.stand_in:
+        return function
+    if function not in _lowered:
+        own = with_releases(function)
+        blocks = tuple(replace(x, body=list(addressed(x.body))) for x in own.blocks)
+        _lowered[function] = verified(_pruned(replace(own, blocks=blocks, arrays=())))
+    return _lowered[function]
+
+
+def addressed(body: Iterable[Any]) -> Iterator[Any]:
+    for x in body:
+        if isinstance(x, Load | Store) and isinstance(place := x.place, Element):
+            offset = offset_of(place, range(len(place.indices)))
+            yield replace(x, place=Address(place.item, place.array.address, offset))
+        elif isinstance(x, Call):
+            given, callee = (
+                dict(zip(x.function.inputs, x.arguments, strict=True)),
+                lowered(x.function),
+            )
+            arguments = tuple(given[word] for word in callee.inputs)
+            yield replace(x, function=callee, arguments=arguments, arrays=())
+        elif not isinstance(x, Part):
+            yield x
+
+
+def _pruned(function: Function) -> Function:
+    live = _live(function)
+    kept = [[x in live for x in block.parameters] for block in function.blocks]
+    blocks = tuple(
+        replace(
+            block,
+            parameters=tuple(compress(block.parameters, own)),
+            body=[x for x in block.body if not isinstance(x, Load) or x.word in live],
+            edges=tuple(
+                Edge(x.target, tuple(compress(x.arguments, kept[x.target]))) for x in block.edges
+            ),
+        )
+        for block, own in zip(function.blocks, kept, strict=True)
+    )
+    return replace(function, inputs=tuple(x for x in function.inputs if x in live), blocks=blocks)
+
+
+def _live(function: Function) -> set[Word]:
+    sources: dict[Word, list[Int]] = {}
+    pending: list[Int] = list(function.outputs)
+    for block in function.blocks:
+        ends: Sequence[Int] = (block.header.start, block.header.count) if block.header else ()
+        pending += words_in(block.condition, ends)
+        pending += filter(is_owner, block.parameters)
+        for statement in block.body:
+            if isinstance(statement, Load):
+                sources[defines(statement)[0]] = list(uses(statement))
+            else:
+                pending += uses(statement)
+        for edge in block.edges:
+            for word, x in zip(
+                function.blocks[edge.target].parameters, edge.arguments, strict=True
+            ):
+                sources.setdefault(word, []).append(x)
+    live: set[Word] = set()
+    while pending:
+        if isinstance(x := pending.pop(), Word) and x not in live:
+            live.add(x)
+            pending += sources.get(x, x.operands)
+    return live

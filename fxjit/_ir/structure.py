@@ -1,0 +1,87 @@
+"""Branches and loops for code that runs on words, as functions that take their bodies."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from fxjit._ir.function import Function, Header
+from fxjit._ir.recording import Recorder, active, aim
+from fxjit._ir.word import Int, Word, bounds, leaf
+
+MOST_COUNT = 2**63 - 1
+
+Values = Sequence[Int] | None  # None for no values
+
+
+class State(NamedTuple):
+    """One thing that a loop carries. It must stay within `low..high`."""
+
+    first: Int
+    low: int = 0
+    high: int = MOST_COUNT
+
+    def word(self) -> Word:
+        return leaf("a value", self.low, self.high)
+
+
+def counted_up(count: Int, more: Int) -> Int:
+    """For a `State` that counts."""
+    return count + more & MOST_COUNT
+
+
+def either(
+    condition: Int,
+    then: Callable[[], Values],
+    otherwise: Callable[[], Values] = lambda: None,
+    is_rare: bool = False,
+) -> Sequence[Int]:
+    """`then() if condition else otherwise()`, of which only one is run. Neither gives an owner."""
+    if not isinstance(condition, Word):
+        return (then() if condition else otherwise()) or ()
+    recorder, arrivals = active(), []
+    for edge, side in zip(recorder.branch(condition), (then, otherwise), strict=True):
+        recorder.blocks[recorder.begin([(edge, ())])].is_rare = is_rare and side is then
+        values = side() or ()
+        arrivals.append((recorder.jump(), values))
+    return recorder.join(arrivals)
+
+
+def new_index(count: Int) -> Word:
+    return leaf("round", 0, max(bounds(count)[1] - 1, 1))
+
+
+def repeat(
+    count: Int, advance: Callable[..., Values], *state: State, is_independent: bool = False
+) -> Sequence[Int]:
+    """`state = advance(i, *state)` for each i below `count`."""
+    firsts, recorder = [x.first for x in state], active()
+    if isinstance(count, int) and count <= 1:
+        return (advance(0, *firsts) or ()) if count == 1 else firsts
+    index, words = new_index(count), [x.word() for x in state]
+    header = Header(recorder.line, recorder.loop, index, count, is_independent=is_independent)
+    position = recorder.begin_loop(header, words, firsts)
+    goes_on, ends = recorder.branch(1)
+    recorder.begin([(goes_on, ())])
+    nexts = advance(index, *words) or ()
+    aim((recorder.jump(), nexts), position)
+    recorder.loop = header.outer
+    return recorder.join([(ends, words)], [x.word() for x in state])
+
+
+def repeat_until(advance: Callable[..., tuple[Int, Sequence[Int]]], *state: State) -> Sequence[Int]:
+    """`is_done, state = advance(*state)`, at least once."""
+    recorder, words = active(), [x.word() for x in state]
+    header = Header(recorder.line, recorder.loop)
+    position = recorder.begin_loop(header, words, [x.first for x in state])
+    is_done, nexts = advance(*words)
+    ends, goes_on = recorder.branch(is_done)
+    aim((goes_on, nexts), position)
+    recorder.loop = header.outer
+    return recorder.join([(ends, nexts)], [x.word() for x in state])
+
+
+def finished(
+    recorder: Recorder, name: str, inputs: Sequence[Word], outputs: Sequence[Int], **more: Any
+) -> Function:
+    """The function that returns from the block at hand."""
+    recorder.blocks[-1].returns = True
+    return Function(name, tuple(inputs), tuple(recorder.blocks), tuple(outputs), **more)

@@ -1,0 +1,145 @@
+"""A loop that could have lanes: what they would gain, and the statement that runs them."""
+
+import math
+from dataclasses import replace
+
+from fxjit._ir.function import Function, Lanes
+from fxjit._ir.graph import Graph
+from fxjit._ir.operations import Substitution
+from fxjit._ir.program import Element, Loop, Program, mapped, nested
+from fxjit._ir.word import Int, Word, bounds, leaf, same
+from fxjit._loops import cost
+from fxjit._loops.flattening import flattened
+from fxjit._loops.independence import only_adds, sharing
+from fxjit._loops.isolating import isolated
+from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
+from fxjit._loops.lanes import lane_loop
+from fxjit._loops.slices import can_be_sliced, on_threads, sliced
+
+_FEWEST_ITERATIONS = 5
+_FEWEST_ELEMENTS = 8  # of an operation on arrays
+_WORTH_TAKING_TURNS = 0.6  # of the time as written
+_TIE = 1.35
+_HEAVY_ROUND = 50  # cycles
+_SHORT_ROUNDS = 8
+_FEWEST_IN_A_GROUP = 3
+
+
+class Candidate:
+    """Raises HeldBack if there is no way. Costs are for one iteration."""
+
+    def __init__(
+        self, function: Function, graph: Graph, position: int, register_lanes: int
+    ) -> None:
+        header = function.blocks[position].header
+        assert header
+        self.header, self.register_lanes, most = header, register_lanes, bounds(header.count)[1]
+        if header.index is None:
+            what = "is a `while` loop, and lanes need to know the number of iterations"
+            raise HeldBack(what, header.line)
+        if most < (_FEWEST_ITERATIONS if header.is_written else _FEWEST_ELEMENTS):
+            raise HeldBack(f"has no more than {most} iterations", header.line)
+        if header.is_over_tuple:
+            raise HeldBack("runs over a tuple, and not over a range or an array", header.line)
+        self.rounds = most if isinstance(header.count, int) else min(most, cost.LONG)
+        iterations, self.callees = flattened(function, graph, position)
+        iterations, self.given = isolated(iterations)
+        self.as_written = cost.as_written(iterations, cost.LONG)
+        # Heavy bodies are worth a group of which a few lanes work, and lose little to its masks.
+        self.is_light = self.as_written <= cost.LIGHT
+        self.guard: Int = 1
+        if self.is_light and not header.is_written:
+            iterations, self.guard = _dense(iterations)
+        self.iterations = iterations
+        self.sharing = sharing(iterations, function.keeps_order, not header.is_independent)
+        # Operations on arrays are long and small, so they can have more in flight than a user's.
+        few_steps = 24 if header.is_written else 10 * register_lanes
+        self.lanes = cost.lanes_for(iterations, register_lanes, few_steps)
+        self.moves_back = self.is_light and header.is_written
+        is_nested = header.outer is not None
+        self.is_inlined = is_nested and (self.is_light or not header.is_written)
+        is_threaded = function.threads != 1 and not self.is_inlined and can_be_sliced(self.sharing)
+        self.threads = function.threads if is_threaded else 1
+        self.program = self._built()
+        self.once, group = cost.of_program(self.program, register_lanes, cost.LONG)
+        self.on_lanes = group / self.lanes
+        obstacle = self.sharing.obstacle
+        if obstacle and not only_adds(self.sharing):
+            if self.on_lanes > _WORTH_TAKING_TURNS * self.as_written:
+                raise obstacle
+        if not header.is_written and self.on_lanes >= self.as_written:
+            raise HeldBack("gains nothing from lanes", header.line)
+
+    def _built(self) -> Program:
+        lasts = [x.last for x in self.iterations.carried]
+        if self.threads == 1:
+            return lane_loop(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.moves_back)
+        self.sliced = sliced(self.sharing, self.lanes, lasts, _FEWEST_IN_A_GROUP, self.moves_back)
+        return self.sliced.program
+
+    def gain(self) -> float:
+        return max(self.rounds * (self.as_written - self.on_lanes) - self.once, 0)
+
+    def beats(self, inner_lanes: float) -> bool:
+        """In a tie the outer loop wins, since an inner one may well be short; but not if its lanes
+        lie across the rows, for then the outer one may well be, as a few channels are."""
+        is_heavy = inner_lanes > _HEAVY_ROUND * cost.LONG
+        if is_heavy or not cost.scatters_in_inner_loops(self.program):
+            return self.on_lanes <= _TIE * inner_lanes
+        return self.on_lanes * _TIE <= inner_lanes
+
+    def for_short_inner_loops(self) -> bool:
+        """Keeps it for the calls in which they are too short for lanes, if it gains then."""
+        changes = self.iterations.changes()
+        counts = [x.most for x in nested(self.iterations.body) if isinstance(x, Loop)]
+        known = [x for x in counts if x is not None and not isinstance(x, int) and not changes(x)]
+        if not known:
+            return False
+        group = cost.of_program(self.program, self.register_lanes, cost.SHORT).each
+        if group / self.lanes > _WORTH_TAKING_TURNS * cost.as_written(self.iterations, cost.SHORT):
+            return False
+        are_short: Int = sum(x >= _SHORT_ROUNDS for x in known) == 0
+        self.sharing = replace(self.sharing, guard=self.sharing.guard & are_short)
+        self.program = self._built()
+        return True
+
+    def statement(self) -> Lanes:
+        """Its results begin with how many iterations were done, and what those carried."""
+        to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / self.as_written)
+        fewest = (
+            self.lanes if self.moves_back else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
+        )
+        if not self.header.is_written:
+            fewest = min(fewest, _FEWEST_ELEMENTS)
+        program, outside = self.program, Substitution(self.given)
+        results = [leaf("done", 0, MOST_ITERATIONS), *(x.last for x in self.iterations.carried)]
+        results += [leaf("spare", *bounds(x)) for x in program.outputs[len(results) :]]
+        mask = (self.header.count >= fewest) & outside(self.guard)
+        arguments = tuple(map(outside, program.inputs))
+        alone = Lanes(mask, program, arguments, tuple(results), self.is_inlined)
+        if self.threads == 1:
+            return alone
+        threads = on_threads(self.sliced, self.iterations, self.on_lanes, self.threads)
+        return replace(
+            alone,
+            arguments=(*arguments[:-2], 0, MOST_ITERATIONS),
+            crew=threads.crew,
+            is_worth_threads=outside(threads.is_worth_it),
+            work=(outside(threads.count), outside(threads.cycles)),
+        )
+
+
+def _dense(iterations: Iterations) -> tuple[Iterations, Int]:
+    """So light a loop gains only where lanes need not gather. Also gives the guard for that."""
+    guard: Int = 1
+    sizes: dict[Word, Int] = {}
+    for access in iterations.accesses():
+        assert isinstance(access.place, Element)
+        array, indices = access.place.array, access.place.indices
+        for index, stride in zip(indices, array.strides, strict=True):
+            if index is iterations.index:
+                guard &= stride == array.item.size
+                sizes |= {stride: array.item.size} if isinstance(stride, Word) else {}
+    if same(guard, 0):
+        raise HeldBack("has elements that lie apart", None)
+    return mapped(iterations, Substitution(sizes)), guard

@@ -1,0 +1,48 @@
+"""Cuts a loop off from the function around it, which then computes its inputs."""
+
+from dataclasses import replace
+from typing import Any
+
+from fxjit._ir.operations import Substitution
+from fxjit._ir.program import INT64, Array, Element, Load, Loop, Store, mapped, words_in
+from fxjit._ir.word import Int, Op, Word, held_bits, leaf
+from fxjit._loops.iterations import HeldBack, Iterations
+
+_LINEAR = Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.WRAP, Op.ASSUME  # which the analyses see through
+_MOST_ARRAYS = 64
+
+
+def isolated(iterations: Iterations) -> tuple[Iterations, dict[Word, Int]]:
+    """Also gives what each new leaf stands for. Each distinct array gets an address of its own."""
+    changes, given = iterations.changes(), dict[Word, Int]()
+    arrays: dict[tuple[Any, ...], Array] = {}
+
+    def with_own_arrays(x: Any) -> Any:
+        if isinstance(x, Loop):
+            return replace(x, body=tuple(map(with_own_arrays, x.body)))
+        if not isinstance(x, Load | Store) or not isinstance(x.place, Element):
+            return x
+        array = x.place.array
+        if (key := (array.item, array.address, *array.shape, *array.strides)) not in arrays:
+            if changes.touches(array):
+                raise HeldBack("uses an array that is made or chosen inside the loop", x.line)
+            if len(arrays) == _MOST_ARRAYS:
+                raise HeldBack(f"uses more than {_MOST_ARRAYS} arrays in one loop", x.line)
+            arrays[key] = array
+            if isinstance(array.address, Word):
+                given[address := leaf(array.name, *INT64)] = array.address
+                arrays[key] = replace(array, address=address)
+        return replace(x, place=Element(arrays[key], x.place.indices))
+
+    iterations = replace(iterations, body=tuple(map(with_own_arrays, iterations.body)))
+    cuts: dict[Word, Int] = {}
+    pending, seen = words_in(iterations), set()
+    while pending:
+        if (word := pending.pop()) not in seen and word.op != Op.LEAF:
+            seen.add(word)
+            if changes(word) or word.op in _LINEAR or held_bits(word) > 64:
+                pending += words_in(word.operands)
+            else:
+                cuts[word] = own = leaf("a value", word.low, word.high)
+                given[own] = word
+    return mapped(iterations, Substitution(cuts)), given

@@ -1,0 +1,197 @@
+"""Sums of values and of their products: exact to the end, and then rounded once."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import zip_longest
+from typing import Any
+
+from fxjit._arrays.sums import Ending
+from fxjit._ir.primitives import maximum, minimum, wrap
+from fxjit._ir.program import INT64, Error
+from fxjit._ir.recording import active
+from fxjit._ir.structure import State, either, repeat
+from fxjit._ir.word import Int, leaf, same, signed_bits
+from fxjit._kernels import faults, total
+from fxjit._routines.elementwise import copied
+from fxjit._routines.explaining import explained
+from fxjit._routines.reductions import along
+from fxjit._routines.views import View, new_array
+from fxjit._routines.walking import each_row, fill_with, fold
+from fxjit._values import products, reductions
+from fxjit._values.format import Format
+
+_OTHER_SHAPES = Error(ValueError, ("the shapes do not multiply",))
+_NO_SIGNAL = Error(ValueError, (products.NOT_TWO_SIGNALS,))
+_SMALL_SQUARES = 4, 3  # which get code of their own, without loops
+
+
+class _Sum:
+    """Of the products of one element from each of the factors."""
+
+    def __init__(self, format: Format, *factors: View, is_mean: bool = False) -> None:
+        frac_bits = sum(x.format.frac_bits for x in factors if x.format)
+        self.ending = Ending(format._spec, frac_bits, is_mean)
+        self.term = reduce(operator.mul, (leaf("factor", *x.array.item.range) for x in factors))
+        self.bits = self.ending.low_bits or signed_bits(self.term) + 63
+
+    def state(self) -> State:
+        return State(0, -(1 << self.bits - 1), (1 << self.bits - 1) - 1)
+
+    def added(self, exact: Int, term: Int) -> list[Int]:
+        return [wrap(exact + term, self.bits)]
+
+    def of(self, count: Int, term: Callable[[Int], Int], is_innermost: bool = True) -> Int:
+        """Unless few bits decide the result, it is kept in limbs, which lanes can add to."""
+
+        def whole(is_independent: bool = False) -> Sequence[Int]:
+            def advance(i: Int, exact: Int) -> Sequence[Int]:
+                return self.added(exact, term(i))
+
+            return repeat(count, advance, self.state(), is_independent=is_independent)
+
+        def advance(i: Int, *limbs: Int) -> Sequence[Int]:
+            pairs = zip_longest(limbs, total.limbs_of(term(i)), fillvalue=0)
+            return [wrap(x + y, 64) for x, y in pairs]
+
+        def in_limbs() -> Sequence[Int]:
+            zeros = [State(0, *INT64)] * len(total.limbs_of(self.term))
+            return [total.joined(repeat(count, advance, *zeros, is_independent=is_innermost))]
+
+        if self.ending.low_bits:
+            return whole(is_innermost)[0]
+        return either(count > total.MOST_TERMS, whole, in_limbs, is_rare=True)[0]
+
+    def ended(self, exact: Int, terms: Int = 1) -> Int:
+        raw, fault = self.ending(exact, terms)
+        faults.record(active(), fault, self.ending.call.origin)
+        return raw
+
+
+def _summed(a: View, axis: Any, is_mean: bool) -> Any:
+    assert a.format
+    own = _Sum(a.format, a, is_mean=is_mean)
+
+    def row(rows: Sequence[View], exact: Int) -> Sequence[Int]:
+        return own.added(exact, own.of(rows[0].shape[0], rows[0].load))
+
+    def of(part: View) -> Int:
+        return own.ended(each_row([part], row, own.state())[0], part.size)
+
+    if hasattr(axis, "format"):
+        raise TypeError("an axis is an int: write int(x)")
+    with explained(
+        reductions.mean if is_mean else reductions.total, a, *[axis] * (axis is not None)
+    ):
+        return along(a, axis, of, a)
+
+
+def exact_sum(a: View, axis: Any = None) -> Any:
+    return _summed(a, axis, is_mean=False)
+
+
+def mean(a: View, axis: Any = None) -> Any:
+    return _summed(a, axis, is_mean=True)
+
+
+def exact_cumsum(a: View) -> View:
+    assert a.format
+    own, result = _Sum(a.format, a), new_array((a.size,), a)
+
+    def advance(position: Int, x: Int, exact: Int) -> Sequence[Int]:
+        (exact,) = own.added(exact, x)
+        result.store((position,), own.ended(exact))
+        return [exact]
+
+    with explained(reductions.running, a):
+        fold(a, advance, own.state(), in_order=True, is_independent=False)
+    return result
+
+
+def _require_factors(name: str, dimensions: tuple[int, ...], a: Any, b: Any) -> None:
+    def is_fit(x: Any) -> bool:
+        return isinstance(x, View) and x.ndim in dimensions and bool(x.format or x.dtype != "u8")
+
+    if not (is_fit(a) and is_fit(b) and (a.format or b.format)):
+        shapes = " or ".join(f"{n}-D" for n in dimensions)
+        raise TypeError(f"{name} takes two {shapes} arrays: fixed-point ones, or one of ints")
+
+
+def _dot(own: _Sum, a: View, b: View) -> Int:
+    return own.ended(own.of(a.shape[0], lambda i: a.load(i) * b.load(i)))
+
+
+def dot(Q: Format, a: View, b: View) -> Any:
+    _require_factors("dot", (1,), a, b)
+    with explained(partial(Format.dot, Q), a, b):
+        active().raise_if(a.shape[0] != b.shape[0], _OTHER_SHAPES)
+        return Q._value(_dot(_Sum(Q, a, b), a, b))
+
+
+def matmul(Q: Format, a: View, b: View) -> Any:
+    _require_factors("matmul", (1, 2), a, b)
+    own = _Sum(Q, a, b)
+    with explained(partial(Format.matmul, Q), a, b):
+        active().raise_if(a.shape[-1] != b.shape[0], _OTHER_SHAPES)
+        if a.ndim == b.ndim == 1:
+            return Q._value(_dot(own, a, b))
+        result = new_array((*a.shape[:-1], *b.shape[1:]), Q)
+        if b.ndim == 1:
+            repeat(a.shape[0], lambda i: result.store((i,), _dot(own, a.part(i), b)))
+        elif a.ndim == 1:
+            _row_of_product(own, result, a, _with_dense_rows(b))
+        else:
+            _product(own, result, a, b, _SMALL_SQUARES)
+        return result
+
+
+def _product(own: _Sum, out: View, a: View, b: View, sizes: Sequence[int]) -> None:
+    def rows(out: View, a: View, b: View) -> None:
+        repeat(a.shape[0], lambda i: _row_of_product(own, out.part(i), a.part(i), b))
+
+    lengths = *a.shape, b.shape[1]
+    if not sizes or all(isinstance(x, int) for x in lengths):
+        return rows(
+            out, a, b if isinstance(b.shape[1], int) and b.shape[1] < 8 else _with_dense_rows(b)
+        )
+    squares = [replace(x, array=replace(x.array, shape=(sizes[0],) * 2)) for x in (out, a, b)]
+    is_square = reduce(operator.and_, (x == sizes[0] for x in lengths))
+    either(is_square, lambda: rows(*squares), lambda: _product(own, out, a, b, sizes[1:]))
+    return None
+
+
+def _with_dense_rows(b: View) -> View:
+    return b if same(b.array.strides[1], b.array.item.size) else copied(b)
+
+
+def _row_of_product(own: _Sum, out: View, a: View, b: View) -> None:
+    def one(column: Int) -> None:
+        exact = own.of(a.shape[0], lambda n: a.load(n) * b.load(n, column), is_innermost=False)
+        out.store((column,), own.ended(exact))
+
+    repeat(out.shape[0], one, is_independent=True)
+
+
+def convolve(Q: Format, a: View, b: View, mode: Any = "full") -> View:
+    _require_factors("convolve", (1,), a, b)
+    if not isinstance(mode, str) or mode not in products.MODES:
+        raise TypeError(f"{products.NOT_A_MODE}, and in compiled code a literal")
+    own, (m,), (n,) = _Sum(Q, a, b), a.shape, b.shape
+    before, after = products.padding(maximum(minimum(m, n), 1), products.MODES.index(mode))  # type: ignore[arg-type]
+
+    def filtered(taps: View, signal: View) -> None:
+        padded = new_array((before + signal.shape[0] + after,), signal, is_zeroed=True)
+        middle = padded.part(slice(before, None))
+        fill_with(
+            replace(middle, array=replace(middle.array, shape=signal.shape)), lambda x: x, signal
+        )
+        shape, strides = (*taps.shape, *result.shape), padded.array.strides * 2
+        windows = replace(padded.array, shape=shape, strides=strides, is_contiguous=False)
+        _row_of_product(own, result, taps.part(slice(None, None, -1)), View(windows))
+
+    with explained(partial(Format.convolve, Q, mode=mode), a, b):
+        active().raise_if(minimum(m, n) == 0, _NO_SIGNAL)
+        result = new_array((maximum(before + after + abs(m - n) + 1, 0),), Q)
+        either(m <= n, partial(filtered, a, b), partial(filtered, b, a))
+    return result

@@ -1,0 +1,98 @@
+"""An expression on whole arrays of values, as one loop.
+
+The loop only finds out whether some element fails. If one does, nothing has been written, and
+Python runs the operators in turn to name it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fxjit._ir.program import Error, Flag, Raise
+from fxjit._ir.recording import active, recording
+from fxjit._ir.word import Int, Word
+from fxjit._kernels.table import OPERATIONS
+from fxjit._routines.elementwise import computed, overwrite, views_in
+from fxjit._routines.explaining import explained
+from fxjit._routines.views import View
+from fxjit._values.fixed import Fixed
+from fxjit._values.format import Format
+from fxjit._values.loading import loaded
+from fxjit._values.numpy_calls import store
+from fxjit._values.operands import apply, mixed_formats
+
+_MORE_AXES = Error(ValueError, ("the result has more axes than its target",))
+
+
+class Formula(NamedTuple):
+    """One operation. An int among its operands is the position of an argument."""
+
+    name: str
+    operands: tuple[Formula | int, ...]
+    into: Format | None = None
+
+
+def evaluated(tree: Formula | int, args: Sequence[Any] | dict[int, Any]) -> Any:
+    if isinstance(tree, int):
+        return args[tree]
+    operands = [evaluated(x, args) for x in tree.operands]
+    if tree.name.startswith("load_"):
+        return loaded(tree.name, tree.into, *operands)  # type: ignore[arg-type]
+    return apply(OPERATIONS[tree.name], *operands, into=tree.into)
+
+
+@dataclass(frozen=True)
+class Whole:
+    """It makes a new array; or its first argument is a target, as for `+=` or `[...] =`."""
+
+    tree: Formula | int
+    use: Literal["new", "update", "assign"] = "new"
+
+    def __call__(self, *args: Any) -> None:
+        """In Python, and for no more than its error."""
+        result = evaluated(self.tree, args)
+        if self.use == "update":
+            store(args[0].copy(), result)
+        elif self.use == "assign":
+            args[0].copy()[...] = result
+
+    def record(self, *args: Any) -> View:
+        read = {n: args[n] for n in _positions(self.tree)}
+        if any(not x.ndim for x in views_in(args)):
+            raise TypeError("an array without dimensions is no operand here: write a[()]")
+        with recording() as trial:
+            items = {n: x.value(x.load()) if isinstance(x, View) else x for n, x in read.items()}
+            format = getattr(evaluated(self.tree, items), "format", None)
+
+        def element(*items: Any) -> Int:
+            value: Fixed | Word = evaluated(self.tree, dict(zip(read, items, strict=True)))
+            return value._raw if isinstance(value, Fixed) else value
+
+        operands, faults = list(read.values()), {type(x) for x in trial.body}
+        with explained(self, *args) as ask:
+            if self.use == "new":
+                result = computed(element, operands, format or np.dtype(bool))
+            else:
+                _require_target(result := args[0], format)
+                has_more_axes = any(x.ndim > result.ndim for x in views_in(operands))
+                active().raise_if(self.use == "update" and has_more_axes, _MORE_AXES)
+                overwrite(result, element, operands, Raise in faults)
+            if faults & {Raise, Flag} and any(x is not result for x in views_in(args)[1:]):
+                ask(result.size == 0)  # a part of the expression may have elements even so
+        return result
+
+
+def _positions(tree: Formula | int) -> list[int]:
+    return [tree] if isinstance(tree, int) else [n for x in tree.operands for n in _positions(x)]
+
+
+def _require_target(target: View, format: Format | None) -> None:
+    if target.format is None or format is None:
+        raise TypeError("plain and fixed-point arrays cannot hold each other's results")
+    if target.format is not format:
+        raise TypeError(mixed_formats(target.format, format))
+    target.require_writable()
