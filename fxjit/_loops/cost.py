@@ -44,6 +44,8 @@ SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
 LIGHT = 24  # cycles an iteration
 _KNOWN_ROUNDS = 1000
 _UNKNOWN_ROUNDS = 16  # where a guess that is too high would make a small loop pay for threads
+_HUGE = 1000  # steps, among which the CPU finds enough to do at once
+_MANY_ACCESSES = 30
 _CALL = 30  # of a lane loop
 
 
@@ -81,18 +83,16 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
         return sum(map(of_step, steps))
 
     steps = listing(program, needs.bits)
-    loops = [x for x in steps if isinstance(x, Rounds)]
-    once = of_steps([x for x in steps if not isinstance(x, Rounds)])
-    return Cost(_CALL + once, sum(of_steps(x.steps) for x in loops))
+    main = [x for x in steps if isinstance(x, Rounds)][-1:]
+    once = of_steps([x for x in steps if not any(x is y for y in main)])
+    return Cost(_CALL + once, sum(of_steps(x.steps) for x in main))
 
 
 def scatters_in_inner_loops(program: Program) -> bool:
     """Whether one of them reaches memory a lane at a time."""
-    is_varying, loops = (
-        Varying(program.body),
-        [x for x in nested(program.body) if isinstance(x, Loop)],
-    )
-    places = [x.place for loop in loops[1:] for x in loop.body if isinstance(x, Load | Store)]
+    is_varying, outer = Varying(program.body), [x for x in program.body if isinstance(x, Loop)]
+    loops = [x for loop in outer for x in nested(loop.body) if isinstance(x, Loop)]
+    places = [x.place for loop in loops for x in loop.body if isinstance(x, Load | Store)]
     return any(
         is_varying.touches(x) and not (isinstance(x, Run) and _is_likely_dense(x)) for x in places
     )
@@ -152,4 +152,6 @@ def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) 
     size = sum(x.op not in (Op.WRAP, Op.ASSUME) for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
-    return registers * register_lanes
+    if len(list(iterations.accesses())) > _MANY_ACCESSES:
+        registers = 2
+    return (registers if size <= _HUGE else 1) * register_lanes

@@ -37,6 +37,7 @@ class Sharing:
     iterations: Iterations
     count: Int
     guard: Int  # must hold for any of this to
+    tests: Sequence[Loop]  # give words of the guard their values
     for_threads: Int  # and this too, for iterations far apart to run at once
     before: Sequence[Load]  # the loop
     side_by_side: Sequence[Statement]
@@ -65,7 +66,7 @@ def sharing(
     found = dependence(iterations, count, MOST_LANES)
     far = dependence(iterations, count, MOST_ITERATIONS) if found.has_delays else None
     for_threads = 1 if far is None else 0 if far.tangled else far.guard
-    guard = found.guard & (are_separate(iterations, found.in_memory) if may_overlap else 1)
+    are_apart, tests = are_separate(iterations, found.in_memory) if may_overlap else (1, [])
     before, iterations, after = promoted(iterations, found.in_memory)
     iterations, more_results = without_counters(iterations, done)
 
@@ -92,9 +93,9 @@ def sharing(
         side_by_side.pop()
     on_error = _on_error(iterations, side_by_side, in_turn, checks_indices)
     return Sharing(
-        iterations, count, guard, for_threads, before, side_by_side, in_turn, at_end, after,
-        shared, serial, is_serial, done, results | more_results, on_error,
-        obstacles[0] if obstacles else None,
+        iterations, count, found.guard & are_apart, tests, for_threads, before, side_by_side,
+        in_turn, at_end, after, shared, serial, is_serial, done, results | more_results,
+        on_error, obstacles[0] if obstacles else None,
     )  # fmt: skip
 
 

@@ -84,7 +84,7 @@ def lane_loop(
     results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
     own_index = assume(group.iteration, index.low, index.high)
     whole: tuple[tuple[Statement, ...], tuple[Int, ...]]
-    whole = (*before, loop, *after), (sharing.done, *lasts)
+    whole = (*sharing.tests, *before, loop, *after), (sharing.done, *lasts)
     done = minimum(counter.last, limit)
     for given in (
         results | {index: own_index},

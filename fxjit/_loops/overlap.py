@@ -1,30 +1,68 @@
 """The guard that no array which a loop writes shares memory with another, or with itself."""
 
-from itertools import combinations
+from dataclasses import replace
 
 from fxjit._ir.division import floor_divide
 from fxjit._ir.primitives import maximum, minimum, select, wrap
-from fxjit._ir.program import Array, Load, Loop, Store
-from fxjit._ir.word import Int, same
+from fxjit._ir.program import Array, Carried, Load, Loop, Store
+from fxjit._ir.word import Int, leaf, same
 from fxjit._loops.dependence import Access, by_array, element
 from fxjit._loops.iterations import Iterations
 
 
-def are_separate(iterations: Iterations, in_memory: set[Int]) -> Int:
+_MOST_PAIRS = 16  # that are tested one by one. More take a loop, since code for each is slow to make
+
+
+def are_separate(iterations: Iterations, in_memory: set[Int]) -> tuple[Int, list[Loop]]:
+    """Also gives the loops that must have run for the guard to have its value."""
+    uses = {element(x[0]).array: x for x in by_array(iterations).values()}
+    forms: dict[object, list[Array]] = {}
+    for x in (x for x in uses if _writes(uses[x])):
+        forms.setdefault((x.item, len(x.shape), x.is_contiguous), []).append(x)
+
+    def may_be_one(a: Array, b: Array) -> bool:
+        is_held = not in_memory & {a.address, b.address}
+        return is_held and _works_in_place(iterations, uses[a], uses[b])
+
+    def is_safe(written: list[Array], others: list[Array], turn: Int) -> Int:
+        """For one of the written, against the later ones and the others."""
+        a = _chosen(written, turn)
+        guard = _is_one_to_one(a)
+        for n, b in enumerate([*written, *others]):
+            in_place = sum(may_be_one(x, b) << k for k, x in enumerate(written))
+            is_one = (in_place >> turn & 1) & _are_one(a, b) if in_place else 0
+            guard &= (turn >= n) | _are_apart(a, b) | _interleave(a, b) | is_one
+        return guard
+
     guard: Int = 1
-    groups = list(by_array(iterations).values())
-    for accesses in filter(_writes, groups):
-        guard &= _is_one_to_one(element(accesses[0]).array)
-    for first, second in combinations(groups, 2):
-        if _writes(first) or _writes(second):
-            a, b = element(first[0]).array, element(second[0]).array
-            is_safe = _are_apart(a, b) | _interleave(a, b)
-            if not in_memory & {a.address, b.address} and _works_in_place(
-                iterations, first, second
-            ):
-                is_safe |= _are_one(a, b)
-            guard &= is_safe
-    return guard
+    others, loops = list(uses), []
+    for written in forms.values():
+        count, others = len(written), [x for x in others if x not in written]
+        if count == 1 or count * (count // 2 + len(others)) <= _MOST_PAIRS:
+            for n in range(count):
+                guard &= is_safe(written, others, n)
+            continue
+        turn, so_far = leaf("an array", 0, count - 1), leaf("are apart", 0, 1)
+        holds = Carried.of(so_far, 1, is_safe(written, others, turn))
+        counter = Carried.of(turn, 0, minimum(turn + 1, count - 1))
+        loops.append(Loop(1, (counter, holds), (), holds.next & (turn < count - 1), count))
+        guard &= holds.last
+    return guard, loops
+
+
+def _chosen(arrays: list[Array], turn: Int) -> Array:
+    def of(*values: Int) -> Int:
+        chosen = values[0]
+        for n, x in enumerate(values[1:], 1):
+            chosen = select(turn == n, x, chosen)
+        return chosen
+
+    return replace(
+        arrays[0],
+        address=of(*(x.address for x in arrays)),
+        shape=tuple(map(of, *(x.shape for x in arrays))),
+        strides=tuple(map(of, *(x.strides for x in arrays))),
+    )
 
 
 def _writes(accesses: list[Access]) -> bool:
