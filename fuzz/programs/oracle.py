@@ -26,10 +26,15 @@ class Format:
             raise OverflowError
         return Number(self, raw)
 
+    def zeros(self, length: int) -> Any:
+        return np.full(length, Number(self, 0), object).view(Array)
+
+    empty = zeros
+
     def mul(self, a: Any, b: Any) -> Any:
         return self.evaluate("mul", a, b)
 
-    def dot(self, a: "Array", b: "Array") -> Any:
+    def dot(self, a: Any, b: Any) -> Any:
         return self.evaluate("dot", list(map(_exact, a)), list(map(_exact, b)))
 
     def evaluate(self, name: str, *operands: Any) -> Any:
@@ -46,7 +51,7 @@ class Format:
 def _exact(x: Any) -> Any:
     if isinstance(x, Number):
         return x.format.format.value(x.raw)
-    return x if isinstance(x, list) else Fraction(x)
+    return x if isinstance(x, list) else Fraction(int(x))
 
 
 def _each(function: Callable[..., Any], operands: Any) -> Any:
@@ -60,12 +65,69 @@ def _each(function: Callable[..., Any], operands: Any) -> Any:
 class Array(np.ndarray[Any, Any]):
     """Of Numbers. An operator goes in C order, and reads all before it writes."""
 
+    format: Format  # of the program at hand, since an empty array cannot tell
+
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> Any:
         result = _each(ufunc, inputs)
+        if ufunc in _COMPARISONS:
+            return np.asarray(result, bool)
         if out is None:
             return result
         out[0][...] = result
         return out[0]
+
+    def along(self, axis: Any, reduce: Callable[[list[Any]], Any]) -> Any:
+        if axis is None:
+            return reduce(list(self.flat))
+        return np.array([reduce(list(x)) for x in np.moveaxis(self, axis, -1)], object).view(Array)
+
+    def sum(self, axis: Any = None) -> Any:  # type: ignore[override]
+        return self.along(axis, lambda xs: self.format.evaluate("sum", list(map(_exact, xs))))
+
+    def min(self, axis: Any = None) -> Any:  # type: ignore[override]
+        return self.along(axis, min)
+
+    def max(self, axis: Any = None) -> Any:  # type: ignore[override]
+        return self.along(axis, max)
+
+    def cumsum(self) -> Any:  # type: ignore[override]
+        return np.array([self[: n + 1].sum() for n in range(len(self))], object).view(Array)
+
+    def argsort(self) -> Any:  # type: ignore[override]
+        return np.asarray(self).argsort(kind="stable")
+
+    def astype(self, dtype: Any) -> Any:  # type: ignore[override]
+        return np.array([int(x) for x in self], dtype)
+
+    def __matmul__(self, other: Any) -> Any:
+        if other.ndim == 2:
+            if self.ndim == 2:
+                rows = [list(x @ other) for x in self]
+                return np.array(rows, object).reshape(len(self), other.shape[1]).view(Array)
+            return other.T @ self
+        return self.along(None if self.ndim == 1 else 1, lambda xs: self.format.dot(xs, other))
+
+
+def _keeping_class(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        result = function(*args)
+        return result.view(Array) if result.dtype == object else result
+
+    return call
+
+
+_COMPARISONS = np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal
+numpy = SimpleNamespace(
+    **vars(np) | {name: _keeping_class(getattr(np, name)) for name in ("where", "concatenate")}
+)
+
+
+class Rng(fxref.Rng):
+    def below(self, n: Any) -> int:
+        return super().below(int(n))
+
+    def uniform(self, low: Any, high: Any) -> Any:  # type: ignore[override]
+        return Number(low.format, low.raw + self.below(high.raw - low.raw))
 
 
 def _arithmetic(name: str) -> Callable[..., "Number"]:

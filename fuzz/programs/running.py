@@ -1,9 +1,12 @@
-"""Runs a program three ways on the same inputs, and compares all that it does."""
+"""Runs a program in several ways on the same inputs, and compares all that it does."""
 
+from enum import IntEnum
+from functools import partial
+from fuzz.programs.interpreting import interpreted
 import random
 import re
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 from unittest import mock
@@ -21,6 +24,7 @@ from fxjit._numba.kinds import FixedArrayType
 FILE = "<random program>"
 
 _LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100, 270]
+_INTERPRETED = 33  # the longest
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
 
@@ -30,6 +34,8 @@ class Program(NamedTuple):
     other: Layout  # of `W`
     seed: int  # of the constants, and of the arguments' types
     checks_indices: bool
+    is_for_njit: bool = True  # or its ints do what Numba leaves undefined
+    is_portable: bool = True
 
 
 class Outcome(NamedTuple):
@@ -46,6 +52,8 @@ class _Side(NamedTuple):
     W: Any
     fx: Any
     Vec2: Any
+    Rng: Any
+    np: Any
     njit: Callable[..., Any]
     array: Callable[[Any], Any]  # from raw values
     view: Callable[[Any], Any]  # of a part of that
@@ -65,6 +73,8 @@ class Runner:
             oracle.Format(other, self.flags),
             oracle.functions,
             oracle.Vec2,
+            oracle.Rng,
+            oracle.numpy,
             lambda f: f,
             lambda raws: numbers(raws).view(oracle.Array),
             lambda x: x,
@@ -74,6 +84,8 @@ class Runner:
             W,
             fx,
             fx.Vec2,
+            fx.Rng,
+            np,
             numba.njit(boundscheck=program.checks_indices),
             np.copy,
             self.Q.from_raw,
@@ -81,24 +93,28 @@ class Runner:
         self.as_written = self.define(self.oracle)
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.threads = chance.choice([1, None, 3])
-        self.jit: Any = fx.jit(boundscheck=program.checks_indices, threads=self.threads)(
-            self.define(self.fxjit)
-        )
-        function: Any
-        for function in self.njit, self.jit:
+        self.jit: Any = fx.jit(
+            boundscheck=program.checks_indices, threads=self.threads, strict=program.is_portable
+        )(self.define(self.fxjit))
+        self.ways = {"njit": self.njit} if program.is_for_njit else {}
+        self.ways["jit"] = self.jit
+        for function in self.ways.values():
             with eager_threads(self.threads == 3):
                 function.compile(self.signature())
             function.disable_compile()
 
     def define(self, side: _Side) -> Any:
-        Q = side.Q
+        Q, is_small = side.Q, "Rng(" not in self.program.source
         names = {f"K{n}": Q.from_raw(raw) for n, raw in enumerate(self.constants)}
         names |= {
             "ULP": Q.from_raw(1),
             "ALMOST_ONE": Q.from_raw(max((1 << self.Q.frac_bits) - 1, 1)),
         }
         names |= side._asdict() | {
-            "int64": int if side is self.oracle else np.int64,
+            "int64": int if is_small and side is self.oracle else np.int64,
+            "helper": side.njit,
+            "NamedTuple": NamedTuple,
+            "IntEnum": IntEnum,
             "__name__": "program",
         }
         exec(compile(self.program.source, FILE, "exec"), names)
@@ -163,18 +179,24 @@ class Runner:
     def outcome(self, function: Any, side: _Side, seed: int) -> Outcome:
         arguments, memory = self.arguments(side, seed)
         self.flags.clear()
+        oracle.Array.format = self.oracle.Q
         try:
             with fx.watch_overflow() as watch, eager_threads(self.threads == 3):
-                results = function(*arguments)
-        except (ArithmeticError, ValueError, IndexError) as error:
+                with np.errstate(all="ignore"):
+                    results = function(*arguments)
+        except (ArithmeticError, ValueError, IndexError, AssertionError) as error:
             return Outcome((type(error), _line_of(error, function is self.as_written)))
         flagged = watch.overflowed or bool(self.flags)
         return Outcome(None, _plain(results), [_plain(x.tolist()) for x in memory], flagged)
 
     def check(self, seed: int) -> Outcome:
         wanted = self.outcome(self.as_written, self.oracle, seed)
-        for name in "njit", "jit":
-            found = self.outcome(getattr(self, name), self.fxjit, seed)
+        ways = dict(self.ways)
+        if self.program.is_portable and self.arguments(self.fxjit, seed)[0][-1] <= _INTERPRETED:
+            with_lanes = self.threads == 1 and seed % 2 == 0
+            ways["the interpreter"] = partial(interpreted, self.jit, with_lanes=with_lanes)
+        for name, function in ways.items():
+            found = self.outcome(function, self.fxjit, seed)
             if name == "njit" and found.error and wanted.error:
                 found = Outcome((found.error[0], wanted.error[1]))  # it names no line
             for part, a, b in zip(Outcome._fields, found, wanted, strict=True):
@@ -201,8 +223,9 @@ def eager_threads(is_on: bool = True) -> Iterator[None]:
         yield
 
 
-def _plain(items: Sequence[Any]) -> list[int]:
-    return [int(getattr(x, "raw", x)) for x in items]
+def _plain(items: Iterable[Any]) -> list[Any]:
+    raws = (getattr(x, "raw", x) for x in items)
+    return [_plain(x) if isinstance(x, np.ndarray) else int(x) for x in raws]
 
 
 def _line_of(error: Exception, is_python: bool) -> int:

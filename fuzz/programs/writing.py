@@ -66,9 +66,9 @@ class Writer:
         self.ints.append("m")
         body += self.block(self.chance.randint(1, 5), 2)
         body.append(self.store())
-        loop = [f"for {header}:", *_indented(body)]
+        loop = [f"for {header}:", *indented(body)]
         if self.chance.random() < 0.1:
-            loop = ["for _ in range(k % 3):", *_indented(loop)]
+            loop = ["for _ in range(k % 3):", *indented(loop)]
         for _ in range(self.pick(0, 0, 1, 2)):
             loop.insert(self.pick(0, len(loop)), whole_statement(self.chance))
         results = ["total", "low", "high", "best", "where", "last", "tally", "found"]
@@ -80,7 +80,7 @@ class Writer:
         ]
         main = [
             f"def program({PARAMETERS}):",
-            *_indented([*start, *loop, f"return {', '.join(results)}"]),
+            *indented([*start, *loop, f"return {', '.join(results)}"]),
         ]
         return "\n".join([*self.helpers, *main, ""])
 
@@ -89,7 +89,7 @@ class Writer:
 
     def statement(self, depth: int) -> list[str]:
         def nested(extra: int = 0) -> list[str]:
-            return _indented(self.block(self.chance.randint(1, 2 + extra), depth - 1))
+            return indented(self.block(self.chance.randint(1, 2 + extra), depth - 1))
 
         def branch() -> list[str]:
             lines = [f"if {self.condition(2)}:", *nested()]
@@ -287,7 +287,7 @@ class Writer:
         name = f"helper{self.calls}"
         body = [*self.block(self.chance.randint(1, 2), 1), f"return {self.value(1)}"]
         self.values, self.ints, self.inner, self.in_helper = outer
-        self.helpers += ["@njit", f"def {name}(p, q, s, m, k):", *_indented(body)]
+        self.helpers += ["@njit", f"def {name}(p, q, s, m, k):", *indented(body)]
         return f"{name}({arguments})"
 
     def integer(self, depth: int) -> str:
@@ -324,7 +324,7 @@ class Writer:
         return self.pick(f"{self.pick(*self.values[1:])} == K0", f"{self.ints[1]} == 37 + k")
 
 
-def _indented(lines: list[str]) -> list[str]:
+def indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 

@@ -16,6 +16,7 @@ NAMES = (
     "algebra",
     "integrator",
     "programs",
+    "portable",
     "reader",
     "peers",
     "packets",

@@ -1,4 +1,4 @@
-"""Random loop programs: `fx.jit` against `@njit` and the oracle."""
+"""Random programs: `fx.jit`, its IR in the interpreter and `@njit`, against the oracle."""
 
 import random
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """What is not portable code, and how to say so."""
 
+import inspect
+from functools import cache
 from typing import Any
 
 from numba import types
@@ -85,6 +87,9 @@ def is_attribute_redefined(kind: types.Type, name: str) -> bool:
     return bool(found and _is_foreign(type(found["template"])))
 
 
+@cache
 def _is_foreign(template: Any) -> bool:
-    author = getattr(template, "_overload_func", template)
+    author = getattr(template, "_overload_func", None) or getattr(template, "generic", template)
+    if getattr(author, "__qualname__", "").startswith("type_callable."):
+        author = inspect.getclosurevars(author).nonlocals["typing_func"]
     return str(getattr(author, "__module__", "")).partition(".")[0] not in ("numba", "fxjit")

@@ -45,7 +45,6 @@ LIGHT = 24  # cycles an iteration
 _KNOWN_ROUNDS = 1000
 _UNKNOWN_ROUNDS = 16  # where a guess that is too high would make a small loop pay for threads
 _HUGE = 1000  # steps, among which the CPU finds enough to do at once
-_MANY_ACCESSES = 30
 _CALL = 30  # of a lane loop
 
 
@@ -152,6 +151,4 @@ def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) 
     size = sum(x.op not in (Op.WRAP, Op.ASSUME) for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
-    if len(list(iterations.accesses())) > _MANY_ACCESSES:
-        registers = 2
     return (registers if size <= _HUGE else 1) * register_lanes
