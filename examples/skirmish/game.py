@@ -51,7 +51,7 @@ def new_world(seed: int = 1, players: int = PLAYERS) -> World:
     )
 
 
-@fx.jit(cache=True)
+@fx.jit(cache=True, strict=True)
 def step(world: World, inputs: Ints) -> None:
     for player in range(len(inputs)):
         x, y = inputs[player]

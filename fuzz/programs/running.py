@@ -157,7 +157,7 @@ class Runner:
             used += 3 * size
             flat = buffer[start : start + abs(step) * size][::step]
             if self.is_strided and may_overlap and size and chance.random() < 0.1:
-                flat = np.lib.stride_tricks.as_strided(flat, flat.shape, (0,))
+                flat = np.lib.stride_tricks.as_strided(flat, flat.shape, (0,), subok=True)
             return side.view(
                 flat.reshape(shape[::-1]).T
                 if self.is_strided and chance.random() < 0.3

@@ -20,15 +20,14 @@ def not_portable(obstacle: NotPortable, name: str) -> TypingError:
 
 def cause_first(error: TypingError) -> TypingError:
     text = _FORMATTING.sub("", str(error)).strip()
-    if _LOCATED.match(text) or not (place := _PLACE.search(text)):  # as a helper's error is
+    if _LOCATED.match(text):  # as a helper's error is
         return _error(text, None, "")
-    file, number = place[1] or place[3], int(place[2] or place[4])
-    line = (
-        Line(error.loc.filename, error.loc.line)
-        if getattr(error.loc, "line", 0) and not place[1]
-        else Line(file, number)
-    )
-    cause, _, details = text[: place.start()].strip().partition("\n")
+    place, line = _PLACE.search(text), None
+    if getattr(error.loc, "line", 0) and not (place and place[1]):
+        line = Line(error.loc.filename, error.loc.line)
+    elif place:
+        line = Line(place[1] or place[3], int(place[2] or place[4]))
+    cause, _, details = text[: place and place.start()].strip().partition("\n")
     if cause.endswith("found for signature:"):
         call, _, details = details.strip().partition("\n")
         cause = f"{cause.removesuffix(' found for signature:')} for {call.strip('> ')}"

@@ -1,5 +1,6 @@
 """One statement of Numba's, other than a jump."""
 
+from fxjit._numba.symbols import tuple_kind
 import operator
 from collections.abc import Sequence
 from enum import Enum
@@ -294,7 +295,7 @@ class Evaluator:
         helper, name = self.frame.helper(dispatcher, signature.args), dispatcher.__name__
         if helper is None:
             self.refuse(f"calls `{name}`, which is compiled in a way of its own")
-        kinds, function = types.Tuple(signature.args), helper.whole
+        kinds, function = tuple_kind(signature.args), helper.whole
         if function is None or (function.stand_in and not can_be_assembled(kinds)):
             assert helper.obstacle
             raise NotPortable(helper.obstacle.what, helper.obstacle.line)
@@ -360,7 +361,7 @@ def _name_of(function: Any) -> str:
     is_random = (
         "random" in str(function) or "random" in str(getattr(function, "__self__", "")).lower()
     )
-    return "random." * is_random + name.split(".")[-1]
+    return "np.random." * is_random + name.split(".")[-1]
 
 
 def _global_array(value: Any, kind: types.Array, name: str) -> View:

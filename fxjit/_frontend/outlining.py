@@ -4,6 +4,7 @@ Each outermost portable loop becomes a function of the IR, and so does each oper
 that is left. Numba compiles the rest, and calls those.
 """
 
+from fxjit._numba.symbols import tuple_kind
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -194,7 +195,7 @@ class _Region:
                 raise NotPortable(
                     described(kind), frame.lines_that_set(self.header)[users_name(name)]
                 )
-        return words_of(types.Tuple(list(kinds.values())), tuple(left[x] for x in kinds))
+        return words_of(tuple_kind(kinds.values()), tuple(left[x] for x in kinds))
 
     def blocks(self, first_label: int) -> dict[int, ir.Block]:
         """The call, a test for each way out, and the assignments on that way."""

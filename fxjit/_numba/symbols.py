@@ -6,6 +6,7 @@ so that compiled code follows the rules that Python does by running the same cod
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -109,6 +110,11 @@ def constant(kind: types.Type) -> Any:
 def fresh(kind: types.Type, name: str) -> tuple[Any, list[Word]]:
     words = leaves(kind, name)
     return value_of(kind, iter(words)), words
+
+
+def tuple_kind(kinds: Iterable[types.Type]) -> types.Type:
+    """For `words_of` and the like. `types.Tuple` would turn helpers into function pointers."""
+    return types.StarArgTuple(tuple(kinds))
 
 
 def is_plain(kind: types.Type) -> bool:

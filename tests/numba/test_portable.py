@@ -1,0 +1,251 @@
+"""Portable code is compiled whole, and `strict=True` refuses the rest."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+from numba import njit, vectorize
+from numba.core.errors import TypingError
+from numba.core.runtime import _nrt_python, rtsys
+from numba.extending import overload
+
+import fxjit as fx
+from fuzz.programs.interpreting import interpreted
+from fuzz.targets import portable
+from tests.support import plain
+
+Q = fx.Q16_16
+zeros = Q.zeros
+
+
+def defined(source, parameters="a"):
+    """Its first statement is on line 2."""
+    lines = "".join(f"    {line}\n" for line in source.splitlines())
+    exec(compile(f"def function({parameters}):\n{lines}", "game.py", "exec"), scope := dict(globals()))
+    return scope["function"]
+
+
+@njit
+def wobble(x):
+    return int(math.cos(x))
+
+
+@njit
+def countdown(n):
+    return 0 if n <= 0 else countdown(n - 1) + 1
+
+
+@vectorize(["int64(int64)"])
+def twice(x):
+    return 2 * x
+
+
+def own(x):
+    return x
+
+
+overload(own)(lambda x: lambda x: x)
+
+REFUSED = {
+    "a[0] = int(math.sin(a[1]))": "floats",
+    "a[0] = int(a[1] / 2)": "floats",
+    "a[0] = np.random.randint(5)": "np.random",
+    "a[0] = len([1, 2])": "a list",
+    "a[0] = len({1: 2})": "a dict",
+    "a[0] = len({1, 2})": "a set",
+    "a[0] = len(str(a[0]))": "text",
+    "a[:] = np.argsort(a)": "argsort",
+    "a[0] = own(a[1])": "own",
+    "a[0] = twice(a[1])": "twice",
+    "raise ValueError(a[0])": "not constants",
+    "print(a[0])": "print",
+    "try: a[0] //= a[1]\nexcept Exception:\n    a[0] = 0": "try",
+    "yield a[0]": "yields",
+}
+
+
+@pytest.mark.parametrize("source", REFUSED)
+def test_strict_names_the_line_and_the_construct(source):
+    function, a = defined(source), np.arange(1, 4)
+    with pytest.raises(TypingError) as raised:
+        fx.jit(strict=True)(function)(a)
+    first = str(raised.value).splitlines()[0]
+    assert REFUSED[source] in first and first.endswith("(game.py, line 2)")
+    cause = first.removeprefix("this line ").partition(" (game.py")[0]
+    assert f"line 2 {cause}" in str(fx.jit(function).explain(a))
+
+
+@pytest.mark.parametrize("helper, cause", [(wobble, "floats"), (countdown, "calls itself")])
+def test_strict_looks_into_helpers(helper, cause):
+    function = defined(f"return {helper.__name__}(a)")
+    assert fx.jit(function)(3) == helper(3)
+    line = helper.py_func.__code__.co_firstlineno + 2
+    with pytest.raises(TypingError, match=rf"^.*{cause}.*test_portable.py, line {line}\)"):
+        fx.jit(strict=True)(function)(3)
+
+
+def test_a_pickled_function_stays_strict():
+    function = fx.jit(strict=True)(lambda x: x / 2)
+    with pytest.raises(TypingError, match="floats"):
+        pickle.loads(pickle.dumps(function))(1)
+
+
+@pytest.mark.parametrize(
+    "source, cause",
+    [
+        ("return a[0] + fx.Q32_32(1)", "Q32.32"),
+        ("return a * 0.5", "float"),
+        ("return a.colour", "colour"),
+        ("x = 0\nx = a[0] if len(a) else x\nreturn x", "int"),
+        ("return missing(a)", "missing"),
+    ],
+)
+def test_a_typing_error_starts_with_its_cause_and_line(source, cause):
+    with pytest.raises(TypingError) as raised:
+        fx.jit(defined(source))(Q.zeros(2))
+    first = str(raised.value).splitlines()[0]
+    assert cause in first and "(game.py, line " in first
+
+
+# `a` is a row of some int type, `m` a table of it, and `t` bools.
+OF_INTS = [
+    "a + a, a * 3, a - t, a // (a | 1), a % 7, -a, ~a, a >> 1, a << 2, a & 5",
+    "a < 3, a == a[::-1], t & (a > 0), t ^ t[::-1], ~t, m + a[:4], m.T * 2",
+    "a.sum(), m.sum(), m.sum(axis=0), t.sum(), a.cumsum(), np.cumsum(t), np.sum(m, 1)",
+    "a.min(), m.max(), a.argmin(), m.argmax(), t.any(), t.all(), np.any(a), np.flatnonzero(t)",
+    "np.where(t, a, 0), np.where(t, a, t), np.where(t)[0], np.concatenate((a, np.arange(3)))",
+    "np.concatenate((m, m), axis=1), m.reshape(2, -1), m.T.copy(), m.astype(np.int16), m.size",
+    "np.sort(a), np.argsort(a, kind='mergesort'), np.searchsorted(np.sort(a), a, side='right')",
+    "np.arange(a[3] & 7), np.arange(9, 1, -3), np.full(3, a[0]), np.ones((2, 2), a.dtype)",
+    "a[t], a[np.arange(3)], m[1], m[:, 2], m[np.arange(2)], m[::-1, 1:], a[-3:], a[0] in a",
+]
+
+
+@pytest.mark.parametrize("dtype", [np.int16, pytest.param(np.uint8, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("results", OF_INTS)
+def test_arrays_of_ints_have_numbas_types_and_results(results, dtype):
+    function = defined(f"return {results}", "a, m, t")
+    a = np.random.default_rng(1).integers(-30000, 30000, 40).astype(dtype)
+    arguments = a, a[:12].reshape(3, 4), a % 3 == 0
+    ours, numbas = fx.jit(strict=True)(function), njit(function)
+    wanted = [np.asarray(x).tolist() for x in numbas(*arguments)]
+    assert [np.asarray(x).tolist() for x in ours(*arguments)] == wanted
+    assert ours.nopython_signatures == numbas.nopython_signatures
+    assert [np.asarray(x).tolist() for x in interpreted(ours, *arguments)] == wanted
+
+
+@pytest.mark.parametrize(
+    "source, right",
+    [
+        ("a[2:] += a[:-2]\nreturn a[-1]", 2 + 4 + 300),  # NumPy has 304
+        ("return (a * a)[-1]", 300 * 300 - 2**16),
+        ("return a[-1] * a[-1]", 300 * 300),  # NumPy wraps to int16
+    ],
+)
+def test_numbas_ints_stay_where_they_differ_from_numpys(source, right):
+    for jit in njit, fx.jit(strict=True):
+        found = jit(defined(source))(np.array([1, 2, 3, 4, 5, 300], np.int16))
+        assert found == right
+
+
+@pytest.mark.parametrize("jit", [lambda f: f, njit, fx.jit(strict=True)])
+def test_what_a_game_needs(jit):
+    @jit
+    def needs(a):
+        made, empty = zeros(3), Q.empty((2, 2))
+        made[1:].fill(a[0])
+        both, where = np.concatenate((a, made)), np.where(a > 0, a, -a)
+        places = a.searchsorted(a[1]), np.searchsorted(a, made, side="right")
+        return empty, both, where, a.astype(np.int8), places
+
+    empty, both, where, ints, (place, places) = needs(Q.array(["-2.5", "0.5", "3.75"]))
+    assert plain(empty) == plain(Q.zeros((2, 2)))
+    assert plain(both) == plain(Q.array(["-2.5", "0.5", "3.75", 0, "-2.5", "-2.5"]))
+    assert plain(where) == plain(Q.array(["2.5", "0.5", "3.75"]))
+    assert (ints.dtype, ints.tolist(), place, places.tolist()) == (np.int8, [-2, 0, 3], 1, [1, 1, 1])
+
+
+def test_empty_gives_zeros():
+    @fx.jit(strict=True)
+    def dirtied(n):
+        total = 0
+        for _ in range(9):
+            a = np.empty(n, np.int64)
+            total += a.sum()
+            a[:] = 7
+        return total
+
+    assert [dirtied(n) for n in (3, 5000)] == [0, 0]
+
+
+@njit
+def longer(a, b):
+    return a if len(a) > len(b) else np.concatenate((b, a[:1]))
+
+
+def test_no_memory_is_lost_by_a_return_or_an_error():
+    @fx.jit(strict=True)
+    def churn(a, fails_at):
+        kept = a.copy()
+        for i in range(9):
+            fresh = Q.zeros(200 + 40 * i)
+            kept = longer(kept, fresh) if i % 3 else fresh[1:]
+            a[0] = a[1] / (i - fails_at)
+        return kept, kept[1:]
+
+    def held():
+        stats = rtsys.get_allocation_stats()
+        return stats.alloc - stats.free
+
+    churn(a := Q.zeros(300), -1)
+    _nrt_python.memsys_enable_stats()
+    before, results = held(), churn(a, -1)
+    assert held() > before
+    del results
+    with pytest.raises(ZeroDivisionError):
+        churn(a, 5)
+    assert held() == before
+
+
+@njit
+def applied(function, x):
+    return function(x)
+
+
+def test_a_helper_can_be_an_argument():
+    half = njit(lambda x: x >> 1)
+    function = fx.jit(strict=True)(lambda f, x: applied(f, x) + applied(half, x))
+    assert function(half, Q(3)) == 3
+
+
+@pytest.mark.parametrize("written, read", [(16, 16), (32, 0), (6, 3), (70, 0)])
+def test_a_loop_with_many_arrays_of_which_any_two_may_overlap(written, read):
+    names = [f"a{n}" for n in range(written + read)]
+    lines = [f"    a{n}[i] += a{written + n % read if read else n}[i] + {n}" for n in range(written)]
+    function = defined("\n".join(["for i in range(len(a0)):", *lines]), ", ".join(names))
+    compiled = fx.jit(function)
+    last = len(names) - 1
+    for moved, onto, by in (0, 0, 0), (1, 0, 1), (last, 2, -1), (written - 1, 1, 3), (last, 0, 0):
+        starts = [100 * n + 5 for n in range(len(names))]
+        starts[moved] = starts[onto] + by
+        memories = [np.arange(100 * len(names)) % 97 for _ in range(2)]
+        for way, memory in zip((function, compiled), memories, strict=True):
+            way(*(arrays := [memory[start : start + 80] for start in starts]))
+        assert memories[0].tolist() == memories[1].tolist()
+    (loop,) = compiled.explain(*arrays).loops
+    assert loop.lanes > 1 if len(names) <= 64 else "more than 64 arrays" in loop.reason
+
+
+@pytest.mark.slow
+def test_a_very_long_loop_gets_one_lane():
+    arms = "".join(f"    elif a[i] == {n}:\n        a[i] = {n * n}\n" for n in range(1, 300))
+    compiled = fx.jit(defined(f"for i in range(len(a)):\n    if a[i] == 0:\n        pass\n{arms}"))
+    compiled(a := np.arange(300))
+    assert a.tolist() == [n * n for n in range(300)]
+    assert "too long" in compiled.explain(a).loops[0].reason
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 20))])
+def test_random_functions(seed):
+    portable.check(*portable.draw(str(seed).encode(), None))
