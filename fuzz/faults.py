@@ -3,6 +3,7 @@
 A fault stands in for one of fxjit's functions. It gets the right one, and then the arguments.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -10,6 +11,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from fxjit._ir import Int, Table, bounds, clip, division, negate_if, scaled_root, select, wrap
+from fxjit._ir.function import New
 from fxjit._kernels.spec import Spec
 
 Function = Callable[..., Any]
@@ -262,3 +264,65 @@ def a_lane_goes_on_after_its_loop_ends(right: Function, self: Any, loop: Any, *_
 @fault("_loops.groups:Group.present", "hazards", "programs")
 def the_last_group_does_some_iterations_twice(right: Function, self: Any) -> Any:
     return right(replace(self, done=0))
+
+
+@fault("_frontend.integers:apply", target="portable")
+def a_shift_takes_its_count_modulo_64(
+    right: Function, function: Any, signature: Any, args: Any, raises: bool
+) -> Any:
+    if function in (operator.lshift, operator.rshift):
+        args = args[0], args[1] & 63
+    return right(function, signature, args, raises)
+
+
+@fault("_frontend.integers:apply", target="portable")
+def a_uint64_is_compared_as_signed(
+    right: Function, function: Any, signature: Any, args: Any, raises: bool
+) -> Any:
+    if function in (operator.lt, operator.le, operator.gt, operator.ge):
+        args = [wrap(x, 64) for x in args]
+    return right(function, signature, args, raises)
+
+
+@fault("_routines.views:steps_between", target="portable")
+def a_long_ranges_span_overflows(right: Function, start: Int, stop: Int, step: Int) -> Any:
+    return select(abs(stop - start) < 2**63, right(start, stop, step), 0)
+
+
+@fault("_routines.elementwise:_clashes", target="portable")
+def an_assignment_reads_what_it_has_written(right: Function, *views: Any) -> Any:
+    return 0
+
+
+@fault("_routines.reductions:_place", target="portable")
+def argmax_takes_the_last_of_a_tie(
+    right: Function, a: Any, axis: Any, name: str, beats: Function
+) -> Any:
+    return right(a, axis, name, lambda x, y: beats(x, y) | (x == y))
+
+
+@fault("_routines.sorting:searchsorted", target="portable")
+def searchsorted_ignores_its_side(right: Function, a: Any, v: Any, side: str = "left") -> Any:
+    return right(a, v, "left")
+
+
+@fault("_ir.lifetimes:with_releases", target="portable")
+def a_new_array_is_not_cleared(right: Function, function: Any) -> Any:
+    for block in function.blocks:
+        block.body[:] = (
+            replace(x, is_zeroed=False) if isinstance(x, New) else x for x in block.body
+        )
+    return right(function)
+
+
+@fault("_ir.lifetimes:confined", target="portable")
+def an_array_on_the_stack_outlives_its_function(right: Function, function: Any) -> Any:
+    return right(replace(function, outputs=()))
+
+
+@fault("_loops.planning:_put_before", target="portable")
+def the_loop_repeats_what_its_lanes_did(
+    right: Function, entry: Any, loop: Any, candidate: Any
+) -> None:
+    right(entry, loop, candidate)
+    loop.header = replace(loop.header, start=0)

@@ -48,5 +48,5 @@ def _value(kind: types.Type, words: Iterator[int]) -> Any:
         return None if kind == types.none else next(words)
     address, *sizes, _ = (next(words) for _ in range(2 * kind.ndim + 2))
     dtype, shape, strides = np.dtype(str(kind.dtype)), sizes[: kind.ndim], sizes[kind.ndim :]
-    first = np.frombuffer((ctypes.c_char * dtype.itemsize).from_address(address), dtype)
+    first = np.asarray((ctypes.c_uint8 * dtype.itemsize).from_address(address)).view(dtype)
     return np.lib.stride_tricks.as_strided(first, shape, strides).copy()

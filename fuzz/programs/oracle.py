@@ -126,7 +126,7 @@ class Rng(fxref.Rng):
     def below(self, n: Any) -> int:
         return super().below(int(n))
 
-    def uniform(self, low: Any, high: Any) -> Any:  # type: ignore[override]
+    def uniform(self, low: Any, high: Any) -> Any:
         return Number(low.format, low.raw + self.below(high.raw - low.raw))
 
 

@@ -166,20 +166,21 @@ class PortableWriter(Writer):
         if depth <= 0:
             return self.pick("z0", "z1")
         a, b, pick = self.int_line(depth - 1), self.pick("z0", "z1", self.wide(0)), self.pick
+        side = pick("", ", side='right'")
         return pick(
             f"({a} {pick(*'&|^')} {b})",
             f"({a} {pick(*'+-*')} {b})" if self.has_edges else f"({a} % 99 * ({b} & 63))",
             f"({a} {pick('//', '%')} ({b} << 2 | 2))",
             f"({a} {pick('<<', '>>')} {b})" if self.has_edges else f"({a} >> k)",
-            f"{a}.astype(np.{pick(*_NARROW)}){pick('.astype(np.int64)', '.cumsum().astype(np.int64)')}",
+            f"{a}.astype(np.{pick(*_NARROW)}){pick('', '.cumsum()')}.astype(np.int64)",
             pick(f"np.sort({a})", f"{a}[::-1]", f"{a}[{self.order()}]", self.order()),
             pick("np.arange(n)", "np.arange(2 * n, 0, -2)", f"np.full(n, {self.wide(0)})"),
             f"np.{pick('zeros', 'ones')}(n, np.int64)",
             f"np.where({self.bool_line(depth - 1)}, {a}, {b})",
             f"np.concatenate(({a}[k:], z1[:k]))",
-            f"np.searchsorted(np.sort({self.line(0)}), {self.line(depth - 1)}{pick('', ', side=RIGHT')})",
+            f"np.searchsorted(np.sort({self.line(0)}), {self.line(depth - 1)}{side})",
             f"{self.line(depth - 1)}.astype(np.int64)",
-        ).replace("RIGHT", "'right'")
+        )
 
     def bool_line(self, depth: int) -> str:
         pick = self.pick
@@ -202,7 +203,9 @@ class PortableWriter(Writer):
             self.pick(f"{self.some()}.sum()", extreme, f"({self.line(0)} @ {self.line(1)})"),
             f"table[{self.wide(1)} % 14 - 7]",
             f"PAIRS[{self.wide(0)} % 3][0]",
-            "rng.uniform(K0, K1)" if self.chance.random() < 0.1 else "rng.uniform(Q(0), ALMOST_ONE)",
+            "rng.uniform(K0, K1)"
+            if self.chance.random() < 0.1
+            else "rng.uniform(Q(0), ALMOST_ONE)",
         )
 
     def wide(self, depth: int) -> str:

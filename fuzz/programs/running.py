@@ -1,13 +1,12 @@
 """Runs a program in several ways on the same inputs, and compares all that it does."""
 
-from enum import IntEnum
-from functools import partial
-from fuzz.programs.interpreting import interpreted
 import random
 import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -16,6 +15,7 @@ import numpy as np
 
 import fxjit as fx
 from fuzz.programs import oracle
+from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
 from fxjit._checking.edges import edges
 from fxjit._loops import slices, threads
@@ -25,6 +25,7 @@ FILE = "<random program>"
 
 _LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100, 270]
 _INTERPRETED = 33  # the longest
+_quiet = partial(np.errstate, all="ignore")  # since NumPy warns when an int wraps
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
 
@@ -181,9 +182,8 @@ class Runner:
         self.flags.clear()
         oracle.Array.format = self.oracle.Q
         try:
-            with fx.watch_overflow() as watch, eager_threads(self.threads == 3):
-                with np.errstate(all="ignore"):
-                    results = function(*arguments)
+            with fx.watch_overflow() as watch, eager_threads(self.threads == 3), _quiet():
+                results = function(*arguments)
         except (ArithmeticError, ValueError, IndexError, AssertionError) as error:
             return Outcome((type(error), _line_of(error, function is self.as_written)))
         flagged = watch.overflowed or bool(self.flags)

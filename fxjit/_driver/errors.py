@@ -2,6 +2,7 @@
 
 import linecache
 import re
+from typing import Any
 
 from numba.core.errors import TypingError
 
@@ -18,7 +19,7 @@ def not_portable(obstacle: NotPortable, name: str) -> TypingError:
     return _error(f"this line {obstacle.what}", obstacle.line, advice)
 
 
-def cause_first(error: TypingError) -> TypingError:
+def cause_first(error: Any) -> TypingError:
     text = _FORMATTING.sub("", str(error)).strip()
     if _LOCATED.match(text):  # as a helper's error is
         return _error(text, None, "")

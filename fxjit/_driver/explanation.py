@@ -48,9 +48,8 @@ def explained(frame: Frame, code: CodeType) -> Explanation:
     lines, reports = set(_lines_of(code)), [_reports(x) for x in frames]
     own = [x for x in reports[0] if x.file == code.co_filename and x.line in lines]
     others = dict.fromkeys(x for some in reports for x in some if x not in own)
-    obstacle = frame.obstacle and _reason(
-        frame.obstacle, Line(code.co_filename, code.co_firstlineno)
-    )
+    first = Line(code.co_filename, code.co_firstlineno)
+    obstacle = _reason(frame.obstacle, first) if frame.obstacle else None
     return Explanation(frame.name, own, list(others), obstacle)
 
 

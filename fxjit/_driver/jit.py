@@ -68,7 +68,8 @@ def jit(
             raise TypeError(f"fx.jit does not take {name}={value!r}: {_REFUSED[name]}")
         if name not in _TAKEN and name not in _REFUSED:
             raise TypeError(
-                f"fx.jit has no option {name!r}: it takes threads, cache, strict, {', '.join(_TAKEN)}"
+                f"fx.jit has no option {name!r}: "
+                f"it takes threads, cache, strict, {', '.join(_TAKEN)}"
             )
     if threads is not None and operator.index(threads) < 1:
         raise ValueError(f"threads must be 1 or more, not {threads}")
@@ -115,9 +116,11 @@ class JitFunction(CPUDispatcher):
         self.threads, self.is_strict = threads, is_strict
         self._all_entries: dict[Reader, dict[Any, Any]] = {}
         self._quick: tuple[Reader, dict[Any, Any]] = len, {}
+        self._misses = 0
 
     def add_overload(self, result: Any) -> None:
         super().add_overload(result)
+        self._misses = 0
         if any(map(is_or_holds_ours, result.signature.args)):
             self.__class__ = _QuickToCall
 
@@ -183,20 +186,25 @@ class _QuickToCall(JitFunction):
         except MISREAD:
             entry = None
         if entry is None or kwargs or redirecting.is_on:
-            return self._call_and_learn(args, kwargs)
+            entry = None if kwargs or redirecting.is_on else self._other_entry(args)
+            if entry is None:
+                return super().__call__(*args, **kwargs)
         return entry(*args)
 
-    def _call_and_learn(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        is_plain = not kwargs and len(args) == self.__code__.co_argcount == len(
-            self._compiler.pysig.parameters
-        )
-        if is_plain and not redirecting.is_on and (read := reader_of(args)):
+    def _other_entry(self, args: tuple[Any, ...]) -> Any:
+        for read, entries in list(self._all_entries.items()):
+            with suppress(*MISREAD):
+                entry, self._quick = entries[read(args)], (read, entries)
+                return entry
+        self._misses += 1
+        is_plain = len(args) == self.__code__.co_argcount == len(self._compiler.pysig.parameters)
+        # To learn is slow, and some calls cannot be learned. So it is tried ever less often.
+        if is_plain and self._misses.bit_count() == 1 and (new := reader_of(args)):
             with suppress(*MISREAD, NumbaError):
-                entries = self._all_entries.setdefault(read, {})
-                if (key := read(args)) not in entries:
-                    entries[key] = self.overloads[tuple(map(type_of, args))].entry_point
-                self._quick = read, entries
-        return super().__call__(*args, **kwargs)
+                entry = self.overloads[tuple(map(type_of, args))].entry_point
+                self._all_entries.setdefault(new, {})[new(args)] = entry
+                self._misses = 0
+        return None
 
 
 def _classes_in(kind: types.Type) -> Any:

@@ -93,6 +93,7 @@ class _Context:
     """Functions that all code shares are lowered with it too, by builders of their own."""
 
     lowering: Lowering
+    cast: Any
 
     @property
     def call_conv(self) -> Any:
@@ -123,9 +124,8 @@ class _Context:
             return value
         _, count = (_LENGTH if key is len else _COUNT).typer(*signature.args)  # type: ignore[misc]
         if key is len:
-            return self.cast(
-                builder, count(self, builder, args), types.int64, signature.return_type
-            )  # type: ignore[attr-defined]
+            items = count(self, builder, args)
+            return self.cast(builder, items, types.int64, signature.return_type)
         return range_iterator(
             self, builder, signature.return_type, value, count(self, builder, args)
         )

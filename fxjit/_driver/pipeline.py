@@ -165,7 +165,7 @@ class Pipeline(compiler.CompilerBase):
 
     @classmethod
     def like(cls, helper: Any) -> type:
-        """A helper has the threads of its caller, unless it asks for fewer; and its own `strict`."""
+        """A helper has the threads of its caller, or fewer if it asks; and its own `strict`."""
         own = getattr(helper, "threads", None)
         threads = cls.threads if own is None else min(own, cls.threads or own)
         return variant(cls.base(), threads, getattr(helper, "is_strict", False))

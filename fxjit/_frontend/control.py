@@ -118,7 +118,7 @@ class Walker:
             _Loop(label, len(recorder.blocks), leaf("", 0, 1).serial, [], {}),
             dict(variables),
         )
-        parameters, firsts, lines, setters = [], [], {}, frame.lines_that_set(label)
+        parameters, firsts, lines, setters = [], [], dict[Word, Any](), frame.lines_that_set(label)
         for name in sorted(frame.live[label] & frame.assigned_in(label)):
             kind = frame.types[name]
             if name in variables and not is_plain(kind) and (label, name) not in self.changing:

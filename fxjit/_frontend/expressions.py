@@ -1,6 +1,5 @@
 """One statement of Numba's, other than a jump."""
 
-from fxjit._numba.symbols import tuple_kind
 import operator
 from collections.abc import Sequence
 from enum import Enum
@@ -39,6 +38,7 @@ from fxjit._numba.symbols import (
     arrays_in,
     constant,
     is_plain,
+    tuple_kind,
     value_of,
     words_of,
 )
@@ -342,7 +342,7 @@ class Evaluator:
 
 _OF_VIEWS = "shape", "ndim", "size", "T", "raw", "format"
 _ADVICE = {
-    "argsort": 'calls `argsort` on ints without kind="stable", so the order of ties is Numba\'s own',
+    "argsort": 'calls `argsort` on ints without kind="stable", so Numba decides the order of ties',
     "getitem": "indexes in a way that is not portable",
     "setitem": "assigns to an element or a slice in a way that is not portable",
 }

@@ -4,7 +4,6 @@ Each outermost portable loop becomes a function of the IR, and so does each oper
 that is left. Numba compiles the rest, and calls those.
 """
 
-from fxjit._numba.symbols import tuple_kind
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,7 +19,7 @@ from fxjit._ir.function import Function
 from fxjit._ir.recording import Recorder, recording
 from fxjit._ir.word import Int, Word
 from fxjit._llvm.numba_values import can_be_assembled
-from fxjit._numba.symbols import HasNoWords, Opaque, fresh, words_of
+from fxjit._numba.symbols import HasNoWords, Opaque, fresh, tuple_kind, words_of
 
 OUTLINED = "fxjit"  # the `op` of an expression that calls such a function
 
@@ -64,7 +63,7 @@ def _call(
 
 
 def _statement(frame: Frame, statement: Any) -> Any:
-    node = getattr(statement, "value", None)
+    node: Any = getattr(statement, "value", None)
     if not isinstance(statement, ir.Assign) or getattr(node, "op", None) not in _OPERATIONS:
         return statement
     kind = frame.types[statement.target.name]

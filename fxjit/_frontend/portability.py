@@ -84,7 +84,7 @@ def is_redefined(function: Any, kinds: tuple[types.Type, ...]) -> bool:
 
 def is_attribute_redefined(kind: types.Type, name: str) -> bool:
     found = cpu_target.typing_context.find_matching_getattr_template(kind, name)
-    return bool(found and _is_foreign(type(found["template"])))
+    return bool(found and _is_foreign(found["template"].__class__))
 
 
 @cache

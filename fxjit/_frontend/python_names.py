@@ -45,7 +45,7 @@ def builtin(function: Any, signature: Any, args: Sequence[Any]) -> Any:
         return (
             sequences.zipped(sources)
             if function is zip
-            else sequences.numbered(*sources, *args[1:] or [0])
+            else sequences.numbered(sources[0], args[1] if args[1:] else 0)
         )
     if function is operator.contains:
         return sequences.contains(*args)

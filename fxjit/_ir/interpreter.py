@@ -83,9 +83,9 @@ class _Machine:
         if word.op == Op.ASSUME:
             return operands[0]
         if word.op == Op.ACROSS:
-            total = reduce(OPERATIONS[word.detail].plain, operands[0])
+            total: Any = reduce(OPERATIONS[word.detail].plain, operands[0])
             if word.detail == Op.ADD:
-                total = wrap_to(total, word.low, word.high)  # type: ignore[assignment]
+                total = wrap_to(total, word.low, word.high)
             return [total] * self.lanes
         if word.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]

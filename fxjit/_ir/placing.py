@@ -59,7 +59,7 @@ def placed(function: Function, needed: Container[Word]) -> list[Placed]:
         if users[word] != {homes[word]}:
             found[homes[word]].kept.append(word)
     for n, block in enumerate(function.blocks):
-        starts = [x.start for y in block.edges if (x := function.blocks[y.target].header)]
+        starts = [own.start for y in block.edges if (own := function.blocks[y.target].header)]
         found[n].kept.extend(
             x for x in words_in(ending(function, block), starts) if homes.get(x) == n
         )

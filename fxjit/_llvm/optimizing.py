@@ -11,7 +11,8 @@ from fxjit._llvm import folds
 
 
 def optimize_once(library: Any) -> None:
-    library.__class__ = _once(type(library))
+    numbas: Any = type(library)
+    library.__class__ = _once(numbas)
 
 
 @cache

@@ -95,7 +95,7 @@ class _Region:
         if target not in self.arrivals:
             return 0
         start = self._dominator(target)
-        mask = self.masks[start] & self._decide(start, lambda edge: int(edge.target == target))
+        mask: Int = self.masks[start] & self._decide(start, lambda edge: int(edge.target == target))
         if target != self.entry:
             self.dominators[target], self.masks[target] = start, mask
         return mask

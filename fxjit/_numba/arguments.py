@@ -103,25 +103,27 @@ def _known_to(read: Reader) -> dict[Hashable, types.Type]:
 def reader_of(value: Any) -> Reader | None:
     """For values that are built as this one is, it gives a key that tells their type. There is
     none if Numba is as quick, or if a part is of a class that is not known here."""
-    parts = list(_parts(value, "x"))
+    unpacking: list[str] = []
+    parts = list(_parts(value, "x", unpacking))
     if None in parts or not any(is_ours for _, _, is_ours in parts):
         return None
     arrays, tags = ("".join(f"{part[n]}, " for part in parts if part[n]) for n in range(2))
-    return _compiled(f"lambda x: (fingerprint(({arrays})), {tags})")
+    return _compiled(f"def read(x): {''.join(unpacking)}return fingerprint(({arrays})), {tags}")
 
 
 @lru_cache(_MOST_READERS)
 def _compiled(source: str) -> Reader:
-    """One expression takes a tenth of the time of a walk. It has only positions and our slots."""
-    read: Reader = eval(source, {"fingerprint": compute_fingerprint})
-    return read
+    """Straight code takes a tenth of the time of a walk. It has only positions and our slots."""
+    scope: dict[str, Reader] = {"fingerprint": compute_fingerprint}
+    exec(source, scope)
+    return scope["read"]
 
 
-def _parts(value: Any, at: str) -> Iterator[Any]:
+def _parts(value: Any, at: str, unpacking: list[str]) -> Iterator[Any]:
     """For each part: the source of its ndarray, of the rest of its type, and whether it is ours."""
     kind = type(value)
     if kind is FixedArray:
-        yield f"{at}._raw", f"type({at}), {at}._format", True
+        yield f"{at}._raw", f"{at}._format", True  # no other class has both, with an ndarray
     elif kind in (Fixed, *RECORDS):
         yield None, f"type({at}), {at}._format", True
     elif kind in (Rng, bool, float) or isinstance(value, Enum | np.number | np.bool_):
@@ -133,8 +135,10 @@ def _parts(value: Any, at: str) -> Iterator[Any]:
     elif kind is np.ndarray:
         yield at, f"type({at})", False
     elif isinstance(value, tuple):
-        yield None, f"type({at}), len({at})", False
-        for n, part in enumerate(value):
-            yield from _parts(part, f"{at}[{n}]")
+        names = [f"{at}_{n}" for n in range(len(value))]
+        unpacking.append(f"[{', '.join(names)}] = {at}[:]; ")  # a slice uses up no iterator
+        yield None, f"type({at})", False
+        for part, name in zip(value, names, strict=True):
+            yield from _parts(part, name, unpacking)
     else:
         yield None

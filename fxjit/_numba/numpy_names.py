@@ -80,7 +80,8 @@ def _convolve(a: Any, v: Any, mode: Any = "full") -> View:
 
 
 # A routine, the method that it is, and the functions. Its first argument is an array.
-_OF_BOTH: list[tuple[Routine, str | None, tuple[Any, ...]]] = [
+_Rows = list[tuple[Routine, str | None, tuple[Any, ...]]]
+_OF_BOTH: _Rows = [
     (making.copy, "copy", ()),
     (making.copy_in_order, None, (np.copy,)),
     (making.ravel, "ravel", (np.ravel,)),
@@ -110,12 +111,12 @@ _OF_BOTH: list[tuple[Routine, str | None, tuple[Any, ...]]] = [
     (lambda a: a.size, None, (np.size,)),
     (lambda a: int(a.ndim), None, (np.ndim,)),
 ]
-_OF_VALUES = [
+_OF_VALUES: _Rows = [
     (sums.mean, "mean", (np.mean,)),
     (_diff, None, (np.diff,)),
     (_outer, None, (np.outer,)),
 ]
-_OF_INTS = [
+_OF_INTS: _Rows = [
     (reductions.any_of, "any", (np.any,)),
     (reductions.all_of, "all", (np.all,)),
     (indexing.flatnonzero, None, (np.flatnonzero,)),
@@ -161,13 +162,14 @@ for _rows, _classes in (
         _own = _rule(_routine, partial(lambda classes, a, *_: isinstance(a, classes), _classes))
         METHODS |= {_name: _own} if _name else {}
         _add(_own, *_functions)
-for _routine, _functions in {
+_MAKERS: dict[Routine, tuple[Any, ...]] = {
     making.zeros: (np.zeros, np.empty),
     making.ones: (np.ones,),
     making.full: (np.full,),
     making.arange: (np.arange,),
     _where: (np.where,),
-}.items():
+}
+for _routine, _functions in _MAKERS.items():
     for _function in _functions:
         FUNCTIONS[_function] = _own = _rule(_routine, _are_plain)
         RULES.setdefault(_function, []).append(_own)

@@ -6,8 +6,7 @@ so that compiled code follows the rules that Python does by running the same cod
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 

@@ -61,7 +61,7 @@ def may_clash(target: Array, source: Array) -> Int:
         return 0
     (low, high), (source_low, source_high) = _extent(target), _extent(source)
     axes = zip(target.shape, target.strides, strict=True)
-    is_sound = reduce(operator.and_, ((n == 1) | (stride != 0) for n, stride in axes), 1)
+    is_sound: Int = reduce(operator.and_, ((n == 1) | (stride != 0) for n, stride in axes), 1)
     is_sound &= wrap(high - low, 64) >= size_of((target.item.size, *target.shape))
     return (low < source_high) & (source_low < high) & ((is_same(target, source) & is_sound) ^ 1)
 

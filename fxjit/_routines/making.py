@@ -127,7 +127,7 @@ def astype(a: View, dtype: Any) -> View:
 def where(condition: Any, x: Any, y: Any, *, dtypes: Dtypes) -> View:
     if any(own is None for own in dtypes) or not views_in((condition, x, y)):
         raise NotAnOperand
-    dtype = np.result_type(*dtypes[1:])  # type: ignore[arg-type]
+    dtype = np.result_type(*dtypes[1:])
     has_one_order = all(isinstance(z, View) for z in (condition, x, y))
     in_f_order = has_one_order and _keeps_f_order([condition, x, y])
     return computed(lambda *xs: cast(select(*xs), dtype), [condition, x, y], dtype, in_f_order)
@@ -151,7 +151,7 @@ def concatenate(arrays: Any, axis: Any = 0) -> View:
     rest = with_last(result, axis).array
     for part in parts:
         own = replace(result, array=replace(rest, shape=part.shape, is_contiguous=False))
-        fill_with(own, lambda x, own=own, part=part: own.stored(part.value(x)), part)  # type: ignore[misc]
+        fill_with(own, lambda x, own=own, part=part: own.stored(part.value(x)), part)
         rest = replace(rest, address=wrap(rest.address + part.shape[-1] * rest.strides[-1], 64))
     return result
 

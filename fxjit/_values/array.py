@@ -191,7 +191,7 @@ class FixedArray(NumPyAware):
         if raw.dtype.kind == "u":
             return (raw.astype(np.uint64) >> np.uint64(self._format.frac_bits)).astype(own)
         raw, below_one = raw.astype(np.int64), (1 << self._format.frac_bits) - 1
-        return (raw + (raw < 0) * below_one >> self._format.frac_bits).astype(own)
+        return np.asarray(raw + (raw < 0) * below_one >> self._format.frac_bits).astype(own)
 
     def tolist(self) -> Any:
         """Nested lists of `Fixed`."""

@@ -1,4 +1,4 @@
-"""A loop means the same on lanes, in its last iterations, and in a function that is not portable."""
+"""A loop means the same on lanes, in its last iterations, and among code that is not portable."""
 
 import enum
 import operator
@@ -84,7 +84,7 @@ def test_an_expression(expression, is_portable):
 
 @pytest.mark.parametrize("is_portable", [True, False])
 @pytest.mark.parametrize(
-    "body, right",
+    ("body", "right"),
     [
         ("it = iter(range(100))\nfor x, y in zip(it, it):\n    out[0] += x * y", 164150),
         ("for x in range(-(2**62), 2**62, 2**55):\n    out[0] += 1", 256),

@@ -22,7 +22,10 @@ zeros = Q.zeros
 def defined(source, parameters="a"):
     """Its first statement is on line 2."""
     lines = "".join(f"    {line}\n" for line in source.splitlines())
-    exec(compile(f"def function({parameters}):\n{lines}", "game.py", "exec"), scope := dict(globals()))
+    exec(
+        compile(f"def function({parameters}):\n{lines}", "game.py", "exec"),
+        scope := dict(globals()),
+    )
     return scope["function"]
 
 
@@ -71,12 +74,13 @@ def test_strict_names_the_line_and_the_construct(source):
     with pytest.raises(TypingError) as raised:
         fx.jit(strict=True)(function)(a)
     first = str(raised.value).splitlines()[0]
-    assert REFUSED[source] in first and first.endswith("(game.py, line 2)")
+    assert REFUSED[source] in first
+    assert first.endswith("(game.py, line 2)")
     cause = first.removeprefix("this line ").partition(" (game.py")[0]
     assert f"line 2 {cause}" in str(fx.jit(function).explain(a))
 
 
-@pytest.mark.parametrize("helper, cause", [(wobble, "floats"), (countdown, "calls itself")])
+@pytest.mark.parametrize(("helper", "cause"), [(wobble, "floats"), (countdown, "calls itself")])
 def test_strict_looks_into_helpers(helper, cause):
     function = defined(f"return {helper.__name__}(a)")
     assert fx.jit(function)(3) == helper(3)
@@ -92,7 +96,7 @@ def test_a_pickled_function_stays_strict():
 
 
 @pytest.mark.parametrize(
-    "source, cause",
+    ("source", "cause"),
     [
         ("return a[0] + fx.Q32_32(1)", "Q32.32"),
         ("return a * 0.5", "float"),
@@ -105,7 +109,8 @@ def test_a_typing_error_starts_with_its_cause_and_line(source, cause):
     with pytest.raises(TypingError) as raised:
         fx.jit(defined(source))(Q.zeros(2))
     first = str(raised.value).splitlines()[0]
-    assert cause in first and "(game.py, line " in first
+    assert cause in first
+    assert "(game.py, line " in first
 
 
 # `a` is a row of some int type, `m` a table of it, and `t` bools.
@@ -136,7 +141,7 @@ def test_arrays_of_ints_have_numbas_types_and_results(results, dtype):
 
 
 @pytest.mark.parametrize(
-    "source, right",
+    ("source", "right"),
     [
         ("a[2:] += a[:-2]\nreturn a[-1]", 2 + 4 + 300),  # NumPy has 304
         ("return (a * a)[-1]", 300 * 300 - 2**16),
@@ -163,7 +168,12 @@ def test_what_a_game_needs(jit):
     assert plain(empty) == plain(Q.zeros((2, 2)))
     assert plain(both) == plain(Q.array(["-2.5", "0.5", "3.75", 0, "-2.5", "-2.5"]))
     assert plain(where) == plain(Q.array(["2.5", "0.5", "3.75"]))
-    assert (ints.dtype, ints.tolist(), place, places.tolist()) == (np.int8, [-2, 0, 3], 1, [1, 1, 1])
+    assert (ints.dtype, ints.tolist(), place, places.tolist()) == (
+        np.int8,
+        [-2, 0, 3],
+        1,
+        [1, 1, 1],
+    )
 
 
 def test_empty_gives_zeros():
@@ -219,10 +229,12 @@ def test_a_helper_can_be_an_argument():
     assert function(half, Q(3)) == 3
 
 
-@pytest.mark.parametrize("written, read", [(16, 16), (32, 0), (6, 3), (70, 0)])
+@pytest.mark.parametrize(("written", "read"), [(16, 16), (32, 0), (6, 3), (70, 0)])
 def test_a_loop_with_many_arrays_of_which_any_two_may_overlap(written, read):
     names = [f"a{n}" for n in range(written + read)]
-    lines = [f"    a{n}[i] += a{written + n % read if read else n}[i] + {n}" for n in range(written)]
+    lines = [
+        f"    a{n}[i] += a{written + n % read if read else n}[i] + {n}" for n in range(written)
+    ]
     function = defined("\n".join(["for i in range(len(a0)):", *lines]), ", ".join(names))
     compiled = fx.jit(function)
     last = len(names) - 1
@@ -246,6 +258,8 @@ def test_a_very_long_loop_gets_one_lane():
     assert "too long" in compiled.explain(a).loops[0].reason
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 20))])
+@pytest.mark.parametrize(
+    "seed", [1, 2, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 20))]
+)
 def test_random_functions(seed):
     portable.check(*portable.draw(str(seed).encode(), None))

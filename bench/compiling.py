@@ -1,0 +1,175 @@
+"""What a whole program waits for: its first call, and each later one.
+
+A first call is timed in a new process: `python -m bench.compiling PROGRAM COMPILER`.
+"""
+
+import math
+import re
+import statistics
+import subprocess
+import sys
+from collections import namedtuple
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+import fxjit as fx
+from bench import siege
+from bench.harness import Race, Row, Target
+
+Q = fx.Q16_16
+JIT, NJIT, FLOAT = "fx.jit", "@njit", "float64, @njit"
+GAME = "a whole game"
+_ROUNDS, _TICKS = 3, 300
+
+
+def _loop(*lines: str) -> list[str]:
+    return ["for i in range(len(a0)):", *(f"    {line}" for line in lines)]
+
+
+def _heavy(count: int) -> list[str]:
+    steps = (f"x = fx.sin(x) / (C + {n})" for n in range(count // 2))
+    return _loop("x = a1[i]", *steps, "a0[i] = x")
+
+
+# The body of a function of arrays a0, a1, ..., and how many it takes.
+_GROWING = {
+    "16 + 16 arrays": (_loop(*(f"a{n}[i] = a{n + 16}[i] * C + {n}" for n in range(16))), 32),
+    "32 written arrays": (_loop(*(f"a{n}[i] = a{n}[i] * C + {n}" for n in range(32))), 32),
+    "a 300-way elif": (
+        _loop(*(f"{'el' * bool(n)}if a1[i].raw == {n}: a0[i] *= C + {n}" for n in range(300))),
+        2,
+    ),
+    "40 Q32.32 / and sin": (_heavy(40), 2),
+    "500 Q32.32 / and sin": (_heavy(500), 2),
+}
+_SMALL = {
+    "a[i] += vector": (["m = a0.reshape(-1, 4)", "for i in range(len(m)): m[i] += a1[:4]"], 2),
+    "argsort": (["return a0.argsort()"], 1),
+}
+
+
+def rows() -> Iterator[Row]:
+    yield from _first_calls(GAME, JIT, FLOAT, ("at most", 0.5))
+    yield _tick()
+    for name in _GROWING:
+        yield from _first_calls(name, JIT, NJIT, ("at most", 2), with_memory=True)
+    for name in _SMALL:
+        for compiler in JIT, NJIT:
+            seconds = _in_a_new_process(name, compiler)[0]
+            yield Row(f"{name}, first call, {compiler}", "1 s", ("at most", 1), seconds)
+    yield from _calls()
+    yield from _small_products()
+
+
+def _first_calls(
+    name: str, ours: str, peer: str, target: Target, with_memory: bool = False
+) -> Iterator[Row]:
+    runs = [
+        [_in_a_new_process(name, x) for x in (ours, peer)]
+        for _ in range(1 if with_memory else _ROUNDS)
+    ]
+    ratio, note = statistics.median(a[0] / b[0] for a, b in runs), "{:.2f} vs {:.2f} s"
+    yield Row(
+        f"{name}, first call", peer, target, ratio, note=note.format(*(x[0] for x in runs[0]))
+    )
+    if with_memory:
+        yield Row(
+            f"{name}, compiling", peer, target, runs[0][0][1] / runs[0][1][1], measure="memory"
+        )
+
+
+def _in_a_new_process(name: str, compiler: str) -> list[float]:
+    """The seconds of the first call, and the peak memory."""
+    command = [sys.executable, "-m", __name__, name, compiler]
+    return list(map(float, subprocess.check_output(command, cwd=Path(__file__).parents[1]).split()))
+
+
+def _game(compiler: str) -> tuple[Any, siege.World]:
+    if compiler == FLOAT:
+        return siege.define(float, math, njit(error_model="numpy")), siege.new_world(float)
+    jit = njit if compiler == NJIT else fx.jit(strict=True, threads=1)
+    return siege.define(Q, fx, jit), siege.new_world(Q)
+
+
+def _first_call(name: str, compiler: str) -> float:
+    if name == GAME:
+        step, world = _game(compiler)
+        call = partial(step, world, np.zeros((siege.PLAYERS, 3), np.int64))
+    else:
+        (lines, count), F = (_GROWING | _SMALL)[name], fx.Q32_32 if "Q32" in name else Q
+        header = f"def program({', '.join(f'a{n}' for n in range(count))}):"
+        scope: dict[str, Any] = {"C": F("1.5"), "fx": fx}
+        exec("\n    ".join([header, *lines]), scope)
+        jit: Any = fx.jit if compiler == JIT else njit
+        jit(lambda a: a[0] * a[0])(F.zeros(1))  # what any first function pays for is left out
+        call = partial(jit(scope["program"]), *(F.zeros(100) for _ in range(count)))
+    began = perf_counter()
+    call()
+    return perf_counter() - began
+
+
+def _tick() -> Row:
+    orders = np.random.default_rng(3).integers(0, 64, (_TICKS, siege.PLAYERS, 3))
+    orders[:, :, 0] %= 16
+
+    def play(step: Any, format: Any) -> Any:
+        world = siege.new_world(format)
+        for inputs in orders:
+            step(world, inputs)
+        return world.raiders.x
+
+    plays = {x: partial(play, _game(x)[0], float if x == FLOAT else Q) for x in (JIT, NJIT, FLOAT)}
+    assert np.array_equal(plays[JIT]().raw, plays.pop(NJIT)().raw)
+    return Race(plays, _TICKS, same_bits=False).row(f"{GAME}, a tick", JIT, FLOAT)
+
+
+def _calls() -> Iterator[Row]:
+    def six(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> None:
+        a[0] = f[0]
+
+    arrays = [Q.zeros(8) for _ in range(6)]
+    contenders = {
+        JIT: partial(fx.jit(six), *arrays),
+        "ndarrays": partial(fx.jit(six), *(x.raw for x in arrays)),
+    }
+    yield Race(contenders, 1).row("a call with six FixedArrays", JIT, "ndarrays", ("at most", 3))
+    state = namedtuple("state", "array rng")
+    for name, jit in (JIT, fx.jit), (NJIT, njit):
+        draw = jit(lambda state: state.rng.below(1))
+        contenders = {
+            name: partial(draw, state(np.zeros(4, np.int32), fx.Rng(1))),
+            "a FixedArray too": partial(draw, state(Q.zeros(4), fx.Rng(1))),
+        }
+        title = f"a state with an Rng, {name}"
+        yield Race(contenders, 1).row(title, name, "a FixedArray too", ("at most", 1.05))
+
+
+def _small_products() -> Iterator[Row]:
+    def products(a: Any, b: Any, out: Any) -> None:
+        for n in range(len(a)):
+            out[n] = a[n] @ b
+
+    a = np.random.default_rng(5).uniform(-2, 2, (1000, 4, 4))
+    floats = a, a[0].copy(), a.copy()
+    values = list(map(Q.from_float, floats))
+    contenders = {
+        JIT: partial(fx.jit(threads=1)(products), *values),
+        NJIT: partial(njit(products), *values),
+        FLOAT: partial(njit(products), *floats) if find_spec("scipy") else None,
+    }
+    race = Race(contenders, len(a))
+    for name in JIT, NJIT:
+        yield race.row(f"a[n] @ b, 4 × 4, {name}", name, FLOAT, ("at least", 3))
+
+
+if __name__ == "__main__":
+    waited = _first_call(*sys.argv[1:])
+    # getrusage would count the peak of the process that started this one.
+    print(waited, *re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()))
