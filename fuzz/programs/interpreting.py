@@ -44,6 +44,8 @@ def _value(kind: types.Type, words: Iterator[int]) -> Any:
     kind = held_as(kind)
     if isinstance(kind, types.BaseTuple):
         return tuple(_value(part, words) for part in kind)
+    if isinstance(kind, types.Literal):
+        return kind.literal_value
     if not isinstance(kind, types.Array):
         return None if kind == types.none else next(words)
     address, *sizes, _ = (next(words) for _ in range(2 * kind.ndim + 2))

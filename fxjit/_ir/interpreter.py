@@ -83,9 +83,10 @@ class _Machine:
         if word.op == Op.ASSUME:
             return operands[0]
         if word.op == Op.ACROSS:
-            total: Any = reduce(OPERATIONS[word.detail].plain, operands[0])
+            combine: Any = OPERATIONS[word.detail].plain
+            total = reduce(combine, operands[0])
             if word.detail == Op.ADD:
-                total = wrap_to(total, word.low, word.high)
+                total = int(wrap_to(total, word.low, word.high))
             return [total] * self.lanes
         if word.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]

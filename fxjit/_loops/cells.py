@@ -45,9 +45,10 @@ def promoted(iterations: Iterations, in_memory: set[Int]) -> Promoted:
     fixed = {x: cells.cells[x] for x in cells.written(iterations.body) if x in cells.cells}
     starts = cells.carry(fixed, set())
     body = cells.block(iterations.body, set())
-    carried = [*mapped(iterations.carried, cells.new), *cells.carried(starts, fixed)]
+    carried = [*mapped(iterations.carried, cells.new), *cells.carried(starts, fixed, ["value"])]
     lines = {cell.value: cells.cells[key].line for key, cell in starts.items()}
-    after = [_store(cells.cells.pop(key)) for key in fixed]
+    ends = [(cells.cells.pop(key), first.value) for key, first in fixed.items()]
+    after = [_store(cell._replace(is_changed=cell.value != first)) for cell, first in ends]
     body += [_store(x) for x in cells.cells.values() if not same(x.is_changed, 0)]
     lines |= iterations.lines  # type: ignore[arg-type]
     changed = replace(iterations, body=tuple(body), carried=tuple(carried), lines=lines)  # type: ignore[arg-type]
@@ -128,7 +129,8 @@ class _Cells:
         unchanged = {key: cell._replace(is_changed=0) for key, cell in firsts.items()}
         starts = self.carry(unchanged, holding)
         body = self.block(loop.body, holding)
-        carried = [*mapped(loop.carried, self.new), *self.carried(starts, unchanged)]
+        own = self.carried(starts, unchanged, ["value", "is_known", "is_changed"])
+        carried = [*mapped(loop.carried, self.new), *own]
         self.cells = outside | {
             key: self.cells[key]._replace(is_changed=cell.is_changed | self.cells[key].is_changed)
             for key, cell in firsts.items()
@@ -147,13 +149,13 @@ class _Cells:
         return {key: self.cells[key] for key in firsts}
 
     def carried(
-        self, starts: dict[Hashable, _Cell], firsts: dict[Hashable, _Cell]
+        self, starts: dict[Hashable, _Cell], firsts: dict[Hashable, _Cell], parts: Sequence[str]
     ) -> list[Carried]:
         """Closes what `carry` opened, and leaves the cells as they are after the loop."""
         found = []
         for key, start in starts.items():
             lasts = {"is_known": firsts[key].is_known}
-            for part in "value", "is_known", "is_changed":
+            for part in parts:
                 word, first, next = (
                     getattr(x, part) for x in (start, firsts[key], self.cells[key])
                 )

@@ -4,13 +4,14 @@ Lanes keep those as totals. A result that does not fit takes a rare branch, whic
 Python if no int64 holds it.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from fxjit._ir import Int, maximum, minimum, wrap
+from fxjit._ir import Int, wrap
 from fxjit._ir.function import Ask
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import Array, Element, Item, Line
@@ -77,8 +78,12 @@ def _update(recorder: Recorder, memory: Any, n: int, change: Callable[[Int], Int
 
 
 def _widen(recorder: Recorder, memory: Any, first: int, value: Int) -> None:
-    _update(recorder, memory, first, partial(minimum, value))
-    _update(recorder, memory, first + 1, partial(maximum, value))
+    """A branch that is seldom taken is quicker than a store."""
+    for n, beats in (first, operator.lt), (first + 1, operator.gt):
+        place = _element(memory, n)
+        either(
+            beats(value, recorder.item(place.array, (n,))), partial(recorder.store, place, value)
+        )
 
 
 class Counting:
