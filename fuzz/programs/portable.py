@@ -115,7 +115,7 @@ class PortableWriter(Writer):
             [f"{x} in {self.some()}", f"m += int({self.test(1)})"],
             [f"i in np.flatnonzero({self.bool_line(1)})", f"{v}[i] = {self.scalar(1)}"],
             [f"{x}, {w} in zip({self.some()}, {self.int_line(1)})", f"m ^= int({wide(1)} & 7)"],
-            [f"i in {far if self.has_edges else 'range(9, -k, -2)'}", f"{w} ^= int64(i) >> k"],
+            [f"i in {far if self.has_edges else 'range(9, -k, -2)'}", f"{w} ^= (i + {w} % 7) >> k"],
         )
         return [f"for {header}:", *indented(body)]
 

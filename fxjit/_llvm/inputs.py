@@ -46,7 +46,7 @@ def leaves(kind: types.Type, name: str) -> list[Word]:
 
 def part_names(kind: types.Type, name: str) -> list[str]:
     if isinstance(kind, types.BaseNamedTuple):
-        return [f"{name}.{field}" for field in kind.fields]
+        return [f"{name}.{field}" for field in kind.fields[: len(kind)]]  # Numba drops defaults
     return [
         f"{name}[{n}]" if isinstance(kind, types.BaseTuple) else name
         for n in range(len(held_as(kind)))

@@ -26,7 +26,7 @@ from fxjit._values.operands import NotAnOperand, apply, common_format
 _OTHER_SIZE = Error(ValueError, ("total size of new array must be unchanged",))
 _TWO_UNKNOWN = Error(ValueError, ("multiple negative shape values",))
 _OTHER_SHAPES = Error(ValueError, ("np.concatenate(): the arrays differ along another axis",))
-_ZERO_STEP = Error(ZeroDivisionError, ("the step of arange must not be zero",))
+_ZERO_STEP = Error(ValueError, ("the step of arange must not be zero",))
 
 Dtypes = Sequence[np.dtype[Any] | None]  # of the arguments that are ints or bools, or hold them
 

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -263,3 +264,12 @@ def test_a_very_long_loop_gets_one_lane():
 )
 def test_random_functions(seed):
     portable.check(*portable.draw(str(seed).encode(), None))
+
+
+class Shot(NamedTuple):
+    speed: int
+    damage: int = 3
+
+
+def test_a_field_can_be_left_to_its_default():
+    assert fx.jit(strict=True)(lambda speed: Shot(speed))(4) == (4, 3)
