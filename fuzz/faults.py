@@ -10,9 +10,11 @@ from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fxjit._ir import Int, Table, bounds, clip, division, negate_if, scaled_root, select, wrap
-from fxjit._ir.function import New
 from fxjit._kernels.spec import Spec
+from fxjit._routines.views import new_array
 
 Function = Callable[..., Any]
 
@@ -306,13 +308,9 @@ def searchsorted_ignores_its_side(right: Function, a: Any, v: Any, side: str = "
     return right(a, v, "left")
 
 
-@fault("_ir.lifetimes:with_releases", target="portable")
-def a_new_array_is_not_cleared(right: Function, function: Any) -> Any:
-    for block in function.blocks:
-        block.body[:] = (
-            replace(x, is_zeroed=False) if isinstance(x, New) else x for x in block.body
-        )
-    return right(function)
+@fault("_routines.making:zeros", target="portable")
+def a_new_array_is_not_cleared(right: Function, shape: Any, dtype: Any = None) -> Any:
+    return new_array((shape,), np.dtype(dtype))
 
 
 @fault("_ir.lifetimes:confined", target="portable")
@@ -326,3 +324,13 @@ def the_loop_repeats_what_its_lanes_did(
 ) -> None:
     right(entry, loop, candidate)
     loop.header = replace(loop.header, start=0)
+
+
+@fault("_loops.turns:Turns._wanted", target="programs")
+def a_lane_that_only_counts_loses_its_turn(right: Function, self: Any, body: Any) -> Any:
+    return right(replace(self, serial=()), body) if body else 1
+
+
+@fault("_loops.addresses:Addresses._interleaved", target="programs")
+def a_strided_element_is_in_the_first_column(right: Function, self: Any, places: Any) -> Any:
+    return {key: (row, 0) for key, (row, _) in right(self, places).items()}

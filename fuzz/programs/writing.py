@@ -24,6 +24,7 @@ _LOOPS = {
     "i in range(k, n)": 1,
     "i in range(n - 1, -1, -1)": 1,
     "i in range(0, n, 2)": 1,
+    "i in range(n // 4)": 2,  # so that `4 * i + 3` is an index too
     "i in range(0, n, k + 1)": 1,
     "i, x0 in enumerate(a)": 1,
     "i, (x0, x1) in enumerate(zip(b, c))": 1,
@@ -40,7 +41,7 @@ class Writer:
         self.helpers: list[str] = []
         self.values, self.ints = ["s"], ["k"]
         self.inner: list[str] = []  # the counters of the loops around, which stay below 4
-        self.in_helper, self.calls = False, 0
+        self.in_helper, self.is_quartered, self.calls = False, False, 0
         self.written = chance.sample(
             ["a", "b", "c", "rows", "pairs", "sheet"], chance.randint(1, 3)
         )
@@ -56,7 +57,7 @@ class Writer:
 
     def program(self) -> str:
         (header,) = self.chance.choices(list(_LOOPS), list(_LOOPS.values()))
-        body = []
+        body, self.is_quartered = [], "// 4" in header
         self.ints.append("i")
         for name in "x0", "x1", "x2":
             if name not in header and self.chance.random() < 0.97:  # else it is carried
@@ -71,11 +72,11 @@ class Writer:
             loop = ["for _ in range(k % 3):", *indented(loop)]
         for _ in range(self.pick(0, 0, 1, 2)):
             loop.insert(self.pick(0, len(loop)), whole_statement(self.chance))
-        results = ["total", "low", "high", "best", "where", "last", "tally", "found"]
+        results = ["total", "low", "high", "best", "where", "last", "tally", "found", "kept"]
         results += self.pick([], [], [], ["x1"], ["i"])
         start = [
             "x0 = x1 = x2 = total = low = high = best = last = s",
-            "i = where = tally = 0",
+            "i = where = tally = kept = 0",
             "found = False",
         ]
         main = [
@@ -140,6 +141,7 @@ class Writer:
             )
         else:
             makers |= {"store": (3, lambda: [self.store()]), "carry": (2, self.carried)}
+            makers |= {"append": (1.5, self.appended), "recurrence": (1.5, self.recurrence)}
         return self.one_of(makers)
 
     def store(self) -> str:
@@ -172,12 +174,36 @@ class Writer:
             ),
         )
 
+    def appended(self) -> list[str]:
+        """Or compacted in place, where the array is read too."""
+        store = f"{self.pick('a', 'b', 'c')}[kept] = {self.value(1)}"
+        also = self.pick([], [], [f"counts[kept] = ({self.integer(1)}) % 6"])
+        guard = self.pick([], [], ["else:", "    tally += 1"])
+        return [
+            f"if {self.condition(1)} and kept < n:",
+            *indented([store, *also, "kept += 1"]),
+            *guard,
+        ]
+
+    def recurrence(self) -> list[str]:
+        """With work after it."""
+        step = self.pick(
+            f"last += ({self.value(1)} - last) >> 2", f"last = max(last * s, {self.value(0)})"
+        )
+        use = self.pick(
+            "last * last * s + last", f"{self.value(0)} / last", "fx.sqrt(abs(last)) * s"
+        )
+        return [step, f"{self.pick(*self.values[1:])} = {use}"]
+
     def element(self, array: str, elsewhere: float) -> str:
         i = "i"
         if self.chance.random() < elsewhere:
             i = self.pick(
                 "i - 1", "n - 1 - i", "-1 - i", "i - n", "i // 2", "(i + 1) % n", "0", "i * k % n"
             )
+        if self.is_quartered and self.chance.random() < 0.8:
+            step = self.pick(*[2 + len(array) % 3] * 6, 2, 4)
+            i = f"{step} * i + {self.pick(*range(step), *range(step), -1, 'k % 2', '-(k % 4)')}"
         if self.checks_indices and self.chance.random() < 0.1:
             i = self.pick("i + 1", "i + k", "i - n - k")
         small = self.pick(*self.inner * 3, "0", "1", "2", "-1", "k % 3")

@@ -86,7 +86,7 @@ class _Machine:
             combine: Any = OPERATIONS[word.detail].plain
             total = reduce(combine, operands[0])
             if word.detail == Op.ADD:
-                total = int(wrap_to(total, word.low, word.high))
+                total = wrap_to(total, word.low, word.high)  # type: ignore[assignment]
             return [total] * self.lanes
         if word.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]

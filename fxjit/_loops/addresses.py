@@ -6,6 +6,7 @@ Lanes run ahead of a `break` or an error, where an index may be anything, so eve
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Taint
 from fxjit._ir.primitives import maximum, minimum, wrap
 from fxjit._ir.program import (
@@ -16,8 +17,8 @@ from fxjit._ir.program import (
     is_out_of_range,
     offset_of,
 )
-from fxjit._ir.word import Int, same
-from fxjit._loops.dependence import element
+from fxjit._ir.word import Int, bounds, same
+from fxjit._loops.dependence import difference, element
 from fxjit._loops.iterations import Iterations, at_iteration, slope
 
 _WIDEST_ROW = 4  # items, for a load by shuffles
@@ -36,14 +37,32 @@ class Addresses:
         self.changes = iterations.changes()
         self.guard: Int = 1
         self.limit = limit
-        self.in_range: set[tuple[Int, Int]] = (
-            set()
-        )  # each index that the limit keeps below a length
+        self.in_range = set[tuple[Int, Int]]()  # each index that the limit keeps below a length
+        self.interleaved = self._interleaved(list(map(element, iterations.accesses())))
         self.widths: dict[Int, int] = {}
         for place in map(element, iterations.accesses()):
             if (column := _column(place)) is not None:
                 array = place.array.address
                 self.widths[array] = max(self.widths.get(array, 1), column + 1)
+
+    def _interleaved(self, places: Sequence[Element]) -> dict[tuple[Int, ...], tuple[Int, int]]:
+        """`x[2 * i]` and `x[2 * i + 1]` are the columns of a row of two. For each such element, by
+        its array and indices: the index at which its row begins, and its column."""
+        rows, kin = {}, dict[tuple[tuple[Int, ...], int], list[Int]]()
+        for place in places:
+            (*others, index), array = place.indices, place.array
+            step = slope(index, self.index, self.changes)
+            is_dense = same(array.strides[-1], place.item.size)
+            if is_dense and isinstance(step, int) and 1 < step <= _WIDEST_ROW:
+                kin.setdefault(((array.address, *others), step), []).append(index)
+        for (key, width), indices in kin.items():
+            for index in indices:
+                ahead = {x: n for x in indices if isinstance(n := difference(index, x), int)}
+                lowest = max(ahead, key=ahead.__getitem__)
+                if bounds(at_iteration(lowest, self.index, 0))[1] >= 0:
+                    column = ahead[lowest] % width
+                    rows[(*key, index)] = lowest + (ahead[lowest] - column), column
+        return rows
 
     def locate(self, place: Element, count: Int, is_sure: bool) -> Located:
         """For `count` lanes. `is_sure` says that every iteration makes this access."""
@@ -64,17 +83,25 @@ class Addresses:
         if column is not None and (width := self.widths[array.address]) > 1:
             base, _ = _base(place, others[:-1])
             is_dense &= array.shape[-1] >= width
+        row = first
+        found = self.interleaved.get((array.address, *place.indices))
+        if found and axis == len(array.shape) - 1:
+            assert isinstance(step, int)
+            row, column, width = at_iteration(found[0], self.index, self.group), found[1], step
+            self.guard &= at_iteration(found[0], self.index, 0) >= 0
+            is_dense = (row >= 0) & (row + step * count <= length)
         is_dense &= wrap(step * stride, 64) == width * place.item.size
         start = at_iteration(index, self.index, 0)
-        if is_sure and same(step, 1) and not self.changes(start):
+        if is_sure and isinstance(step, int) and step > 0 and not self.changes(start):
             self.guard &= start >= -length
-            self.limit = minimum(self.limit, maximum(length - start, 0))
+            room = floor_divide(maximum(length - start, 0) + (step - 1), step)[0]
+            self.limit = minimum(self.limit, room)
             self.in_range.add((index, length))
         elif (index, length) not in self.in_range:
             last = first + step * (count - 1)
             is_inside = (first >= 0) & (first < length) & (last >= 0) & (last < length)
             misses.append((is_inside ^ 1) & is_out_of_range(index, length))
-        run = Run(place.item, base, first, step, length, stride, is_dense, 0, column or 0, width)
+        run = Run(place.item, base, row, step, length, stride, is_dense, 0, column or 0, width)
         return Located(run, misses)
 
     def address(self, place: Element) -> Located:
@@ -91,6 +118,13 @@ class Addresses:
                 offset += wrap(from_start(short, short_length), 32) * wrap(stride, 32)
                 misses += short != x, is_out_of_range(short, short_length)
         return Located(Address(place.item, base, wrap(offset, 64)), misses)
+
+
+def on_scalars(place: Element) -> Located:
+    """For an element whose index is known only in its turn."""
+    axes = range(len(place.indices))
+    address = Address(place.item, place.array.address, wrap(offset_of(place, axes), 64))
+    return Located(address, _base(place, axes)[1])
 
 
 def _base(place: Element, axes: Sequence[int]) -> tuple[Int, list[Int]]:

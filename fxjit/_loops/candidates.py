@@ -59,7 +59,7 @@ class Candidate:
         is_nested = header.outer is not None
         self.is_inlined = is_nested and (self.is_light or not header.is_written)
         is_threaded = function.threads != 1 and not self.is_inlined and can_be_sliced(self.sharing)
-        self.threads = function.threads if is_threaded else 1
+        self.threads = function.threads if is_threaded and most > self.lanes else 1
         self.program = self._built()
         self.once, group = cost.of_program(self.program, register_lanes, cost.LONG)
         self.on_lanes = group / self.lanes

@@ -94,7 +94,7 @@ class _Paths:
             return 1, False  # it will be carried from one iteration to the next, as a variable is
         own, apart = [], []
         for p, q, length in zip(*map(self.paths, (a, b)), a.array.shape, strict=True):
-            if p and q and same(p.slope, q.slope) and same(_offset(p.start, q.start), 0):
+            if p and q and same(p.slope, q.slope) and same(difference(p.start, q.start), 0):
                 own.append(_never_returns(p, length))
             elif p and q:
                 self.has_delays |= same(p.slope, q.slope) and not same(p.slope, 0)
@@ -128,7 +128,7 @@ def _never_meet(p: _Path, q: _Path, length: Int, window: int) -> Int:
     if same(p.slope, 0) and same(q.slope, 0):
         return from_start(p.start, length) != from_start(q.start, length)
     are_plain = (p.lowest >= 0) & (q.lowest >= 0) & (p.highest < 2**63) & (q.highest < 2**63)
-    offset = _offset(p.start, q.start)
+    offset = difference(p.start, q.start)
     is_far: Int = 0  # as the two ends of a delay line are
     if same(p.slope, q.slope) and isinstance(p.slope, int):
         is_far = abs(offset) >= abs(p.slope) * window
@@ -137,7 +137,7 @@ def _never_meet(p: _Path, q: _Path, length: Int, window: int) -> Int:
     return are_plain & (is_far | (p.highest < q.lowest) | (q.highest < p.lowest))
 
 
-def _offset(a: Int, b: Int) -> Int:
+def difference(a: Int, b: Int) -> Int:
     """`a - b`, which is a constant wherever their terms cancel."""
     terms: Counter[Word | None] = Counter()
     pending = [(a, 1), (b, -1)]

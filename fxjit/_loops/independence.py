@@ -1,25 +1,29 @@
 """How a loop's work can be shared among lanes.
 
 Whatever depends on an earlier iteration is done *in turn*: for one lane after another, on scalars,
-once all the lanes have done the rest side by side.
+once all the lanes have done the rest side by side. Where that is only a recurrence, it can run
+alone as a *scan*, which gives each lane its value. The work that needs the value then has lanes.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import dropwhile
 
-from fxjit._ir.flow import Taint, dependents
+from fxjit._ir.flow import Taint, defined_in, dependents
 from fxjit._ir.lanes import MOST_LANES
 from fxjit._ir.primitives import minimum
-from fxjit._ir.program import Carried, Leave, Load, Loop, Raise, Statement, Store, nested
+from fxjit._ir.program import Carried, Leave, Load, Loop, Raise, Statement, Store, nested, words_in
 from fxjit._ir.pruning import pruned
-from fxjit._ir.word import Int, Word, leaf
+from fxjit._ir.word import Int, Op, Word, cone, leaf
 from fxjit._loops.cells import promoted
 from fxjit._loops.counters import without_counters
 from fxjit._loops.dependence import Access, dependence, element
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.overlap import are_separate
 from fxjit._loops.totals import Total, totals
+
+_WORTH_A_SCAN = 8  # steps
 
 
 class OnError(Enum):
@@ -42,6 +46,7 @@ class Sharing:
     before: Sequence[Load]  # the loop
     side_by_side: Sequence[Statement]
     in_turn: Sequence[Statement]
+    after_scan: Sequence[Statement] | None  # side by side again; None if there is no scan
     at_end: Sequence[Store]  # of each iteration, side by side
     after: Sequence[Store]  # the loop
     totals: dict[Carried, Total]
@@ -59,8 +64,8 @@ def sharing(
     """Raises HeldBack if there is no way. With `checks_indices`, every error is left to the loop as
     written: an IndexError is promised, or so is all that was done before one."""
     if not checks_indices:
-        body = pruned(iterations.body, [x.next for x in iterations.carried])
-        iterations = replace(iterations, body=body)
+        needed = pruned(iterations.body, [x.next for x in iterations.carried])
+        iterations = replace(iterations, body=needed)
     count, done = minimum(iterations.count, MOST_ITERATIONS), leaf("done", 0, MOST_ITERATIONS)
     iterations, results = without_counters(iterations, done)
     found = dependence(iterations, count, MOST_LANES)
@@ -76,7 +81,16 @@ def sharing(
     obstacles += [_recurrence(x, iterations) for x in serial]
     side_by_side: list[Statement] = []
     in_turn: list[Statement] = []
-    for statement in iterations.body:
+    after_scan: list[Statement] | None = None
+    at_end: list[Store] = []
+    body = list(iterations.body)
+    if not found.tangled and _gains_from_a_scan(body, serial, is_serial):
+        while body and isinstance(last := body[-1], Store):
+            at_end.insert(0, last)
+            body.pop()
+        side_by_side = [x for x in body if not is_serial.touches(x)]
+        after_scan, body = [x for x in body if is_serial.touches(x)], []
+    for statement in body:
         accesses = [x for x in nested([statement]) if isinstance(x, Load | Store)]
         arrays = {element(x).array.address for x in accesses}
         if not (arrays & found.tangled.keys() or is_serial.touches(statement)):
@@ -87,15 +101,14 @@ def sharing(
             in_turn.append(statement)
         else:
             raise obstacles[0]
-    at_end: list[Store] = []
     while side_by_side and isinstance(last := side_by_side[-1], Store):
         at_end.insert(0, last)
         side_by_side.pop()
     on_error = _on_error(iterations, side_by_side, in_turn, checks_indices)
     return Sharing(
-        iterations, count, found.guard & are_apart, tests, for_threads, before, side_by_side,
-        in_turn, at_end, after, shared, serial, is_serial, done, results | more_results,
-        on_error, obstacles[0] if obstacles else None,
+        iterations, count, found.guard & are_apart, tests, for_threads, before,
+        side_by_side, in_turn, after_scan, at_end, after, shared, serial, is_serial, done,
+        results | more_results, on_error, obstacles[0] if obstacles else None,
     )  # fmt: skip
 
 
@@ -122,6 +135,21 @@ def _shared(iterations: Iterations, tangled: set[Int]) -> tuple[dict[Carried, To
         candidates = [x for x in shared if not is_serial(x.next)]
         if len(candidates) == len(shared):
             return shared, is_serial
+
+
+def _gains_from_a_scan(body: list[Statement], serial: list[Carried], is_serial: Taint) -> bool:
+    """Whether the recurrences can run alone before any store, and much work is then left."""
+    own = set(cone(x.next for x in serial))
+    if not serial or any(map(is_serial, own.intersection(defined_in(body)))):
+        return False
+    if any(isinstance(x, Store) for x in nested(list(dropwhile(_is_store, reversed(body))))):
+        return False
+    rest = [x for x in cone(words_in(body), own) if is_serial(x) and x.op != Op.WRAP]
+    return len(rest) >= _WORTH_A_SCAN
+
+
+def _is_store(statement: Statement) -> bool:
+    return isinstance(statement, Store)
 
 
 def _can_take_turns(statement: Statement, checks_indices: bool) -> bool:

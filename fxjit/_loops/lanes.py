@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fxjit._ir.flow import Taint, Varying, defined_in
-from fxjit._ir.lanes import LANE, MOST_LANES, lane_of
+from fxjit._ir.flow import Varying, defined_in
+from fxjit._ir.lanes import LANE, MOST_LANES
 from fxjit._ir.limbs import in_limbs
 from fxjit._ir.operations import OPERATIONS, Substitution
 from fxjit._ir.primitives import assume, minimum, select, wrap
@@ -26,11 +26,12 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Word, cone, leaf
-from fxjit._loops.addresses import Addresses
+from fxjit._loops.addresses import Addresses, on_scalars
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import Sharing
 from fxjit._loops.iterations import MOST_ITERATIONS
 from fxjit._loops.masks import Masking
+from fxjit._loops.turns import Turns
 
 
 def lane_loop(
@@ -61,14 +62,23 @@ def lane_loop(
     changes.add(next)
     addresses = Addresses(iterations, group.start, is_varying, sharing.count)
     masking = Masking(group, is_varying, changes, addresses, sharing.on_error)
-    masking.block(sharing.side_by_side, runs_ahead)
+    masking.block(sharing.side_by_side, runs_ahead or bool(sharing.after_scan))
+    turns = Turns(group, is_varying, sharing.is_serial, mapped(tuple(sharing.serial), masking.new))
+    if sharing.after_scan is not None:
+        masking.test_exits()
+        serial, loop, each_lanes = turns.scan()
+        masking.body.append(loop)
+        known = {x: y for x, y in masking.new.new.items() if not sharing.is_serial(x)}
+        known |= {x: changes.add(is_varying.add(y)) for x, y in each_lanes.items()}
+        masking.new = Substitution(known)
+        masking.block(sharing.after_scan, runs_ahead)
     at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
-    turns = _located_turns(sharing, masking)
+    in_turn = _located_turns(sharing, masking)
     masking.finish()
-    serial, turn_loop = _turn_loop(
-        mapped(tuple(sharing.serial), masking.new), turns, group, is_varying, sharing.is_serial
-    )
-    body = [*masking.body, turn_loop, *_whole_rows(list(map(masking.masked, at_end)))]
+    if sharing.after_scan is None:
+        serial, loop = turns.taken(in_turn)
+        masking.body.append(loop)
+    body = [*masking.body, *_whole_rows(list(map(masking.masked, at_end)))]
 
     shares = [replace(x, next=select(masking.present, masking.new(x.next), x.word)) for x in shares]
     start, stop = ends or (0, MOST_ITERATIONS)
@@ -141,37 +151,14 @@ def _located_turns(sharing: Sharing, masking: Masking) -> list[Statement]:
     for statement in mapped(tuple(sharing.in_turn), masking.new):
         if isinstance(statement, Load | Store):
             assert isinstance(statement.place, Element)
-            place, misses = masking.addresses.address(statement.place)
+            is_late = sharing.is_serial.touches(statement.place)
+            place, misses = (on_scalars if is_late else masking.addresses.address)(statement.place)
             for miss in misses:
                 test = Raise(statement.mask & miss, OUT_OF_RANGE, statement.line)
                 turns.append(test) if sharing.is_serial(test.mask) else masking.exit(test)
             statement = replace(statement, place=place)
         turns.append(statement)
     return turns
-
-
-def _turn_loop(
-    serial: Sequence[Carried],
-    turns: list[Statement],
-    group: Group,
-    is_varying: Taint,
-    is_serial: Taint,
-) -> tuple[list[Carried], Loop]:
-    """What the groups carry for it, and the loop over one group's lanes."""
-    lane, own = (
-        leaf("turn", LANE.low, LANE.high),
-        {x.word: leaf(x.word.detail, x.word.low, x.word.high) for x in serial},
-    )
-    roots = words_in(turns, [x.next for x in serial])
-    used = [*roots, *(x for word in filter(is_serial, cone(roots)) for x in word.operands)]
-    parallel = [x for x in used if isinstance(x, Word) and is_varying(x) and not is_serial(x)]
-    for_one = Substitution({x: lane_of(x, lane) for x in parallel} | own)
-    inner = [Carried.of(own[x.word], x.word, for_one(x.next)) for x in serial]
-    counter = Carried.of(lane, group.done, lane + 1 & LANE.high)
-    loop = Loop(
-        1, (counter, *inner), mapped(tuple(turns), for_one), lane + 1 < group.count, group.count
-    )
-    return [replace(x, next=y.last) for x, y in zip(serial, inner, strict=True)], loop
 
 
 def _whole_rows(stores: Sequence[Load | Store]) -> list[Load | Store]:

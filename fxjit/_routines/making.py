@@ -157,6 +157,8 @@ def concatenate(arrays: Any, axis: Any = 0) -> View:
 
 
 def reshape(a: View, *shape: Any) -> View:
+    if not shape:
+        raise NotAnOperand
     lengths = shape_of(shape[0] if len(shape) == 1 else shape)
     if not is_in_c_order(a.array):
         raise NotAnOperand

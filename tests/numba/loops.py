@@ -340,3 +340,32 @@ def delay_lines(a, delay):
         a[i] += a[i - delay] / 3
     for i in range(64, len(a)):  # lanes
         a[i] -= a[i - 64] * a[i]
+
+
+@case(lambda m: (m.values(2 * m.n), m.values(3 * m.n + 1), m.values(2 * m.n), m.values(4 * m.n)))
+def interleaved(a, b, pairs, quads):
+    for i in range(len(a) // 2):  # lanes
+        pairs[2 * i] = a[2 * i] * b[3 * i + 3] - a[2 * i + 1] * b[3 * i + 1]
+        pairs[2 * i + 1] += a[2 * i - 1] * b[3 * i]
+        quads[4 * i + 2] = a[2 * i + 1] / 3
+
+
+@case(lambda m: (m.values(), m.values(), m.ints(0, 9), m.values()))
+def appends(x, y, which, found):
+    count = 0
+    for i in range(len(x)):  # lanes
+        if x[i] > abs(y[i]):
+            which[count], found[count] = i, fx.atan2(y[i], x[i])
+            count += 1
+    return count
+
+
+@case(lambda m: (m.values(), m.values()))
+def work_after_a_recurrence(a, out):
+    level = Q(0)
+    for i in range(len(a)):  # lanes
+        level += (abs(a[i]) - level) >> 3
+        if level > 3:
+            break
+        out[i] = fx.sin(a[i] / (level + 1))
+    return level

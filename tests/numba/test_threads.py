@@ -107,3 +107,12 @@ def test_fork_and_ctrl_c(python):
             print("stopped", spin(a * 0, 100))
     """
     assert python(program).split() == ["2", "stopped", "2.0"]
+
+
+def test_a_loop_of_a_few_is_not_said_to_be_on_threads():
+    @fx.jit
+    def few(a):
+        for i in range(6):
+            a[i] = fx.sin(a[i])
+
+    assert not few.explain(fx.Q16_16.zeros(6)).loops[0].threaded
