@@ -323,7 +323,8 @@ def the_loop_repeats_what_its_lanes_did(
     right: Function, entry: Any, loop: Any, candidate: Any
 ) -> None:
     right(entry, loop, candidate)
-    loop.header = replace(loop.header, start=0)
+    if loop.header.is_written:  # in a routine, it would write outside an array
+        loop.header = replace(loop.header, start=0)
 
 
 @fault("_loops.turns:Turns._wanted", target="programs")
