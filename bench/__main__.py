@@ -15,6 +15,7 @@ from bench.harness import Row
 
 GROUPS = (
     "loops",
+    "untidy",
     "compiling",
     "integration",
     "arithmetic",

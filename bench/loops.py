@@ -63,7 +63,7 @@ def repeated(program: Program, function: Callable[..., object] | None = None) ->
     return contender
 
 
-def _race(contenders: dict[str, Contender | None], items: int) -> Race:
+def agreeing_race(contenders: dict[str, Contender | None], items: int) -> Race:
     fixed = {name: run for name, run in contenders.items() if run and "float" not in name}
     for run in fixed.values():
         run.reset()  # type: ignore[attr-defined]
@@ -87,7 +87,9 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
     ratios: dict[str, list[Any]] = {_FLOATS: [], _FASTMATH: []}
     for name, program in sides["fxjit"].items():
         in_c = _in_c(name, Q, program)
-        race = _race({x: repeated(sides[x][name]) for x in sides} | {_C: in_c}, program.items)
+        race = agreeing_race(
+            {x: repeated(sides[x][name]) for x in sides} | {_C: in_c}, program.items
+        )
         title = f"{Q} {name}"
         if name in ("nbody", "orbits"):
             yield race.row(title, "fxjit", _C, of_c)
@@ -108,7 +110,7 @@ def _two_threads(Q: fx.Format, size: int) -> Iterator[Row]:
     }
     for name in "nbody", "orbits":
         program = sides["two"][name]
-        race = _race({x: repeated(sides[x][name]) for x in sides}, program.items)
+        race = agreeing_race({x: repeated(sides[x][name]) for x in sides}, program.items)
         title = f"{name}, {size >> 20} Mi items, two threads"
         yield race.row(title, "two", "one thread", ("at least", 1.7))
         alone, beside = (_in_c(name, Q, program) for _ in range(2))
@@ -143,7 +145,9 @@ def _second_start() -> Row:
 def _against_njit(Q: fx.Format, size: int) -> Iterator[Row]:
     ours, theirs = (programs(Q, fx, jit, size) for jit in (fx.jit(threads=1), njit))
     for name, program in ours.items():
-        race = _race({"fxjit": repeated(program), _NJIT: repeated(theirs[name])}, program.items)
+        race = agreeing_race(
+            {"fxjit": repeated(program), _NJIT: repeated(theirs[name])}, program.items
+        )
         yield race.row(f"{Q} {name}, {size:,} items", "fxjit", _NJIT, ("at least", 1))
 
 

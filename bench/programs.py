@@ -106,9 +106,7 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
                 x, y = x + u * DT, y + v * DT
             xs[i], ys[i], us[i], vs[i] = x, y, u, v
 
-    def drawn(*arrays: Any) -> Callable[[], list[Any]]:
-        return partial(_drawn, getattr(Q, "from_float", np.copy), arrays)
-
+    drawn = partial(drawn_for, Q)
     n = size or 16_384
     bodies, planets = (
         (max(round(size**0.5), 8), max(size // ORBIT_STEPS, 8)) if size else (512, 4096)
@@ -136,11 +134,15 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
     }
 
 
+def drawn_for(Q: Any, *arrays: Any) -> Callable[[], list[Any]]:
+    return partial(_drawn, getattr(Q, "from_float", np.copy), arrays)
+
+
 def _drawn(load: Callable[[Any], Any], arrays: Sequence[Any]) -> list[Any]:
     """Each is an ndarray, or a shape with the ends of a range."""
     chance = np.random.default_rng(10)
     return [
-        x
+        x.copy()
         if isinstance(x, np.ndarray)
         else load(np.floor(chance.uniform(x[1], x[2], x[0]) * 2**16) / 2**16)
         for x in arrays
