@@ -9,7 +9,9 @@ from numba.core.errors import TypingError
 from fxjit._frontend.portability import NotPortable
 from fxjit._ir.program import Line
 
-_FORMATTING = re.compile(r"\x1b\[[\d;]*m|^Failed in \w+ mode pipeline.*\n", re.MULTILINE)
+_FORMATTING = re.compile(
+    r"\x1b\[[\d;]*m|^Failed in \w+ mode pipeline.*\n|^During: Pass .*", re.MULTILINE
+)
 _PLACE = re.compile(r"^During: .* at (.+) \((\d+)\)$|^File \"(.+)\", line (\d+):$", re.MULTILINE)
 _LOCATED = re.compile(r"\A.* \(.+, line \d+\)$", re.MULTILINE)
 

@@ -37,7 +37,7 @@ class Explanation:
         if self._in_helpers:
             lines += ["in its helpers:", *_described(self._in_helpers)]
         if self._obstacle:
-            lines.append(f"not portable: {self._obstacle}")
+            lines.append(f"strict=True would refuse it: {self._obstacle}")
         return "\n".join(lines)
 
 

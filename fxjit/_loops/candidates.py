@@ -15,6 +15,7 @@ from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.lanes import lane_loop
 from fxjit._loops.slices import can_be_sliced, on_threads, sliced
+from fxjit._loops.turns import SPARSE
 
 _FEWEST_ITERATIONS = 5
 _FEWEST_ELEMENTS = 8  # of an operation on arrays
@@ -105,7 +106,10 @@ class Candidate:
 
     def statement(self) -> Lanes:
         """Its results begin with how many iterations were done, and what those carried."""
-        to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / self.as_written)
+        # Where few lanes take a turn, the plain loop skips most of its work too.
+        is_sparse = self.sharing.in_turn and not any(same(x.mask, 1) for x in self.sharing.in_turn)
+        plain = self.as_written / (SPARSE if is_sparse else 1)
+        to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / plain)
         fewest = (
             self.lanes if self.moves_back else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
         )

@@ -11,6 +11,8 @@ from fxjit._ir.program import Carried, Load, Loop, Statement, mapped, words_in
 from fxjit._ir.word import Int, Op, Word, cone, leaf
 from fxjit._loops.groups import Group
 
+SPARSE = 3  # for the costs: one lane in so many is taken to want a turn that not all do
+
 
 @dataclass(frozen=True)
 class Turns:
@@ -30,7 +32,7 @@ class Turns:
         left = leaf("turns", 0, 2**64 - 1)
         rest = left & maximum(left, 1) - 1
         lane = assume(bit_length((left ^ rest) >> 1), LANE.low, LANE.high)
-        rounds = self.group.lanes // 3  # a guess, for the costs
+        rounds = self.group.lanes // SPARSE
         loop = Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0, rounds)
         return self._loop(body, lane, loop, conjuncts(wanted))
 
