@@ -147,6 +147,7 @@ class Runner:
         """And the memory that they lie in. The arrays may overlap, as parts of one buffer."""
         chance = random.Random(seed)
         n, kind = chance.choice(_LENGTHS), chance.randrange(5)
+        n = 4 * n + n % 3 if "range(n // 4)" in self.program.source else n
         raws = self.raws(chance, kind, 40 * n + 30)
         raws[chance.randrange(len(raws)) :: 211] = self.constants[0]
         buffer, used, may_overlap = side.array(raws), 0, chance.random() < 0.25

@@ -24,7 +24,7 @@ _LOOPS = {
     "i in range(k, n)": 1,
     "i in range(n - 1, -1, -1)": 1,
     "i in range(0, n, 2)": 1,
-    "i in range(n // 4)": 2,  # so that `4 * i + 3` is an index too
+    "i in range(n // 4)": 3,  # so that `4 * i + 3` is an index too
     "i in range(0, n, k + 1)": 1,
     "i, x0 in enumerate(a)": 1,
     "i, (x0, x1) in enumerate(zip(b, c))": 1,

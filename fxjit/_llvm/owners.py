@@ -12,7 +12,8 @@ from numba.core import cgutils
 from fxjit._ir.function import Function, New, is_owner, leaves_of
 from fxjit._ir.lifetimes import confined, owners_in
 from fxjit._ir.word import Word, bounds
-from fxjit._llvm.basics import BYTE, I64, call, merged, pointer
+from fxjit._llvm.basics import BYTE, I64, call, item, merged, pointer
+from fxjit._llvm.callbacks import packed
 from fxjit._llvm.numba_values import Context
 
 _ON_STACK = 256  # bytes, for an array whose size is not known
@@ -24,8 +25,10 @@ class Owners:
     def __init__(self, context: Context, build: ir.IRBuilder, function: Function) -> None:
         self.context, self.build, self.function = context, build, function
         self.confined = confined(function)
-        owners = (x for block in function.blocks for x in leaves_of(block) if is_owner(x))
-        self.slots = {x: cgutils.alloca_once(build, I64) for x in owners}
+        owners = [x for block in function.blocks for x in leaves_of(block) if is_owner(x)]
+        # One array, emptied by a loop: many variables that reach many ends are slow to compile.
+        self.table = packed(build, [I64(0)] * len(owners))
+        self.slots = {x: item(build, self.table, n) for n, x in enumerate(owners)}
 
     def allocate(self, new: New, size: ir.Value, fail: Callable[[], None]) -> list[ir.Value]:
         """The address and the owner."""
@@ -88,8 +91,8 @@ class Owners:
             build.branch(last)
         build.position_at_end(last)
         status = merged(build, statuses)
-        for owner in self.slots:
-            self.release(owner)
+        with cgutils.for_range(build, I64(len(self.slots))) as loop:
+            self._count("NRT_decref", build.load(item(build, self.table, loop.index)))
         build.ret(status)
 
     def _count(self, name: str, owner: ir.Value) -> None:

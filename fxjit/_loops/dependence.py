@@ -6,6 +6,7 @@ What cannot be known until the loop runs becomes a guard. If that fails, the loo
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -85,6 +86,7 @@ class _Paths:
     def __init__(self, iterations: Iterations, count: Int, window: int) -> None:
         self.window, self.has_delays = window, False
         self.index, self.changes, self.count = iterations.index, iterations.changes(), count
+        self.paths = cache(lambda place: list(self._paths(place)))
 
     def compare(self, a: Element, b: Element) -> tuple[Int, bool]:
         """A guard under which no two iterations share an element through these; and whether, in one
@@ -105,7 +107,7 @@ class _Paths:
             return likely[0], not are_alike
         return sum(apart[1:], apart[0]) != 0 if apart else 0, False
 
-    def paths(self, place: Element) -> Iterator[_Path | None]:
+    def _paths(self, place: Element) -> Iterator[_Path | None]:
         for x in place.indices:
             gain = slope(x, self.index, self.changes)
             if gain is None:
