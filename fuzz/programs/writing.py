@@ -41,7 +41,7 @@ class Writer:
         self.helpers: list[str] = []
         self.values, self.ints = ["s"], ["k"]
         self.inner: list[str] = []  # the counters of the loops around, which stay below 4
-        self.in_helper, self.is_quartered, self.calls = False, False, 0
+        self.in_helper, self.stride, self.calls = False, 0, 0
         self.written = chance.sample(
             ["a", "b", "c", "rows", "pairs", "sheet"], chance.randint(1, 3)
         )
@@ -57,7 +57,7 @@ class Writer:
 
     def program(self) -> str:
         (header,) = self.chance.choices(list(_LOOPS), list(_LOOPS.values()))
-        body, self.is_quartered = [], "// 4" in header
+        body, self.stride = [], self.pick(2, 3, 4) * ("// 4" in header)
         self.ints.append("i")
         for name in "x0", "x1", "x2":
             if name not in header and self.chance.random() < 0.97:  # else it is carried
@@ -67,6 +67,10 @@ class Writer:
         self.ints.append("m")
         body += self.block(self.chance.randint(1, 5), 2)
         body.append(self.store())
+        source, target = self.pick("a", "b", "c"), self.pick("a", "b", "c")
+        for column in range(self.pick(self.stride, self.stride, self.stride // 2)):
+            own = f"{target}[{self.stride} * i + {column}]"
+            body.append(f"{own} = {source}[{self.strided(self.stride)}] - x{column % 3}")
         loop = [f"for {header}:", *indented(body)]
         if self.chance.random() < 0.1:
             loop = ["for _ in range(k % 3):", *indented(loop)]
@@ -201,9 +205,8 @@ class Writer:
             i = self.pick(
                 "i - 1", "n - 1 - i", "-1 - i", "i - n", "i // 2", "(i + 1) % n", "0", "i * k % n"
             )
-        if self.is_quartered and self.chance.random() < 0.8:
-            step = self.pick(*[2 + len(array) % 3] * 6, 2, 4)
-            i = f"{step} * i + {self.pick(*range(step), *range(step), -1, 'k % 2', '-(k % 4)')}"
+        if self.stride and self.chance.random() < 0.9:
+            i = self.strided(self.pick(*[self.stride] * 9, 2))
         if self.checks_indices and self.chance.random() < 0.1:
             i = self.pick("i + 1", "i + k", "i - n - k")
         small = self.pick(*self.inner * 3, "0", "1", "2", "-1", "k % 3")
@@ -212,6 +215,9 @@ class Writer:
         if array == "rows":
             return self.pick(f"rows[{i}, {self.pick(0, 1, 2)}]", f"rows[{i}][({small}) % 3]")
         return f"pairs[{i}, {self.pick(0, 1)}]" if array == "pairs" else f"{array}[{i}]"
+
+    def strided(self, step: int) -> str:
+        return f"{step} * i + {self.pick(*[*range(step)] * 4, -1, 'k % 2', '-(k % 4)')}"
 
     def place(self) -> str:
         array = self.pick("a", "b", "c", "rows", "pairs", "sheet")
