@@ -120,7 +120,9 @@ def only_adds(shared: Sharing) -> bool:
         for kind in (Load, Store)
     )
     is_computed = not any(shared.is_serial.touches(x.mask, x.place) for x in accesses)
-    return not shared.serial and read == written and is_computed
+    steps = {x.op for x in cone(words_in(tuple(shared.in_turn))) if shared.is_serial(x)}
+    is_light = steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.QUOTIENT, Op.ROOT])
+    return not shared.serial and read == written and is_computed and is_light
 
 
 def _shared(iterations: Iterations, tangled: set[Int]) -> tuple[dict[Carried, Total], Taint]:
