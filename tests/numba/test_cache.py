@@ -113,3 +113,19 @@ def test_a_helper_from_the_disk_keeps_its_explanation_and_its_callers_lanes(pyth
         print(len(halved.stats.cache_hits), line, a[39], step.explain(a).loops[0].lanes > 1)
     """
     assert [python(program), python(program)] == ["0 6 1.0 True", "1 6 1.0 True"]
+
+
+def test_code_from_the_cache_is_not_taken_for_strict(python):
+    source = """
+        import os, numba, fxjit as fx
+
+        @fx.jit(cache=True, strict=bool(os.environ["STRICT"]))
+        def half(n):
+            return n / 2
+
+        try:
+            print(half(3))
+        except numba.TypingError:
+            print("refused")
+    """
+    assert [python(source, STRICT=x) for x in ("", "1", "")] == ["1.5", "refused", "1.5"]
