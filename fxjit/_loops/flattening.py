@@ -1,20 +1,15 @@
-"""One iteration of a function's loop, with masks and selects in place of branches and calls.
-
-Blocks are run once each, in order. Whether control comes to a block, and what its parameters then
-hold, are both read off the blocks before it as one would read a decision diagram.
-"""
+"""One iteration of a function's loop, with masks and selects in place of branches and calls."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from fxjit._ir.division import floor_divide
 from fxjit._ir.function import Ask, Call, Edge, Function, Header, New, Part, is_owner
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import assume, select, wrap
+from fxjit._ir.primitives import assume, wrap
 from fxjit._ir.program import (
     MOST_OPERANDS,
     Array,
@@ -31,6 +26,7 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
+from fxjit._loops.regions import Region, Ways
 
 GENERATOR = "<generator>"  # the name of the array that holds the state of an `Rng`
 
@@ -40,7 +36,6 @@ _MOST_COPIES = 32  # of the innermost of several
 _MOST_BLOCKS = 400
 _MOST_WORDS = 6000
 
-Ways = list[tuple[Int, Edge]]  # the first whose condition holds is taken; the last, if none does
 Locate = Callable[[Sequence[Int]], Element]
 
 
@@ -71,67 +66,6 @@ def _header(function: Function, position: int) -> Header:
     header = function.blocks[position].header
     assert header
     return header
-
-
-class _Region:
-    """The ways out of each block that has been run, from `entry` on."""
-
-    def __init__(self, entry: int, ways: Ways) -> None:
-        self.entry = entry
-        self.ways: dict[int, Ways] = {}
-        self.arrivals: dict[int, list[int]] = {}  # the blocks that lead to each
-        self.dominators, self.masks = {entry: entry}, dict[int, Int]({entry: 1})
-        self.add(entry, ways)
-
-    def add(self, position: int, ways: Ways) -> None:
-        self.ways[position] = ways
-        for _, edge in ways:
-            self.arrivals.setdefault(edge.target, []).append(position)
-
-    def exits(self) -> list[int]:
-        return sorted(self.arrivals.keys() - self.ways.keys())
-
-    def comes_to(self, target: int) -> Int:
-        if target not in self.arrivals:
-            return 0
-        start = self._dominator(target)
-        mask: Int = self.masks[start] & self._decide(start, lambda edge: int(edge.target == target))
-        if target != self.entry:
-            self.dominators[target], self.masks[target] = start, mask
-        return mask
-
-    def arguments_at(self, target: int) -> list[Int]:
-        edges = [x for n in self.arrivals[target] for _, x in self.ways[n] if x.target == target]
-
-        def at(n: int, edge: Edge) -> Int | None:
-            return edge.arguments[n] if edge.target == target else None
-
-        start = self._dominator(target)
-        return [
-            column[0]
-            if all(same(x, column[0]) for x in column)
-            else self._decide(start, partial(at, n))
-            for n, column in enumerate(zip(*(x.arguments for x in edges), strict=True))
-        ]
-
-    def _dominator(self, target: int) -> int:
-        a, *others = self.arrivals[target]
-        for b in others:
-            while a != b:
-                a, b = min(a, b), self.dominators[max(a, b)]
-        return a
-
-    def _decide(self, start: int, at: Callable[[Edge], Int | None]) -> Any:
-        """`at` gives the outcome at each open edge, or None where it does not matter."""
-        found: dict[int, Int | None] = {}
-        for position in takewhile(lambda n: n >= start, reversed(self.ways)):
-            outcome = None
-            for condition, edge in reversed(self.ways[position]):
-                taken = found[edge.target] if edge.target in found else at(edge)
-                if taken is not None:
-                    outcome = taken if outcome is None else select(condition, taken, outcome)
-            found[position] = outcome
-        return found[start]
 
 
 @dataclass
@@ -186,8 +120,8 @@ class _Walker:
     def define(self, leaves: Iterable[Word], values: Iterable[Int]) -> None:
         self.new.new.update(zip(leaves, values, strict=True))
 
-    def region(self, entry: int, ways: Ways, members: Iterable[int]) -> _Region:
-        region, outer = _Region(entry, ways), self.shared.mask
+    def region(self, entry: int, ways: Ways, members: Iterable[int]) -> Region:
+        region, outer = Region(entry, ways), self.shared.mask
         for position in sorted(members):
             if position != entry and position in region.arrivals:
                 self.shared.mask = outer & region.comes_to(position)
@@ -199,7 +133,7 @@ class _Walker:
         self.shared.mask = outer
         return region
 
-    def round(self, position: int) -> _Region:
+    def round(self, position: int) -> Region:
         """Of a loop whose parameters and index are defined."""
         if _header(self.function, position).index is None:
             ways = self.block(position)
