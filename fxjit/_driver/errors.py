@@ -8,6 +8,7 @@ from numba.core.errors import TypingError
 
 from fxjit._frontend.portability import NotPortable
 from fxjit._ir.program import Line
+from fxjit._llvm.callbacks import naming_lines
 
 _FORMATTING = re.compile(
     r"\x1b\[[\d;]*m|^Failed in \w+ mode pipeline.*\n|^During: Pass .*", re.MULTILINE
@@ -40,5 +41,5 @@ def cause_first(error: Any) -> TypingError:
 def _error(cause: str, line: Line | None, details: str) -> TypingError:
     if line:
         source = linecache.getline(*line).strip()
-        cause += f" ({line.file}, line {line.number})" + f"\n    {source}" * bool(source)
+        cause += naming_lines(line) + f"\n    {source}" * bool(source)
     return TypingError(f"{cause}\n{details.strip()}".strip(), highlighting=False)

@@ -180,15 +180,13 @@ class _QuickToCall(JitFunction):
     to the machine code knows none of those, and its slow one takes a microsecond for each."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or redirecting.is_on:
+            return super().__call__(*args, **kwargs)
         read, entries = self._quick
         try:
             entry = entries[read(args)]
         except MISREAD:
-            entry = None
-        if entry is None or kwargs or redirecting.is_on:
-            entry = None if kwargs or redirecting.is_on else self._other_entry(args)
-            if entry is None:
-                return super().__call__(*args, **kwargs)
+            entry = self._other_entry(args) or super().__call__
         return entry(*args)
 
     def _other_entry(self, args: tuple[Any, ...]) -> Any:

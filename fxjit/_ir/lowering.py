@@ -7,9 +7,10 @@ from itertools import compress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from fxjit._ir.function import Call, Edge, Function, Part, defines, is_owner, uses
+from fxjit._ir.function import Call, Edge, Function, Part, is_owner, uses
 from fxjit._ir.lifetimes import with_releases
 from fxjit._ir.program import Address, Element, Load, Store, offset_of, words_in
+from fxjit._ir.pruning import needed_for
 from fxjit._ir.verifier import verified
 from fxjit._ir.word import Int, Word
 
@@ -69,7 +70,7 @@ def _live(function: Function) -> set[Word]:
         pending += filter(is_owner, block.parameters)
         for statement in block.body:
             if isinstance(statement, Load):
-                sources[defines(statement)[0]] = list(uses(statement))
+                sources[statement.word] = list(uses(statement))
             else:
                 pending += uses(statement)
         for edge in block.edges:
@@ -77,9 +78,4 @@ def _live(function: Function) -> set[Word]:
                 function.blocks[edge.target].parameters, edge.arguments, strict=True
             ):
                 sources.setdefault(word, []).append(x)
-    live: set[Word] = set()
-    while pending:
-        if isinstance(x := pending.pop(), Word) and x not in live:
-            live.add(x)
-            pending += sources.get(x, x.operands)
-    return live
+    return needed_for(pending, sources)

@@ -1,6 +1,6 @@
 """Drops the loads, carried words and loops that nothing needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from fxjit._ir.program import Load, Loop, Statement, nested, words_in
@@ -41,7 +41,12 @@ def _live(body: Sequence[Statement], outputs: Iterable[Int]) -> set[Word]:
                 sources[x.word] = sources[x.last] = x.first, x.next, *control
         elif _has_effects(statement):
             pending += words_in(statement)
-    live: set[Word] = set()
+    return needed_for(pending, sources)
+
+
+def needed_for(roots: Iterable[Int], sources: Mapping[Word, Sequence[Int]]) -> set[Word]:
+    """The cone of the roots, which goes on through each leaf to its `sources`."""
+    live, pending = set[Word](), list(roots)
     while pending:
         if isinstance(word := pending.pop(), Word) and word not in live:
             live.add(word)

@@ -123,7 +123,7 @@ class Addresses:
 def on_scalars(place: Element) -> Located:
     """For an element whose index is known only in its turn."""
     axes = range(len(place.indices))
-    address = Address(place.item, place.array.address, wrap(offset_of(place, axes), 64))
+    address = Address(place.item, place.array.address, offset_of(place, axes))
     return Located(address, _base(place, axes)[1])
 
 

@@ -8,7 +8,6 @@ alone as a *scan*, which gives each lane its value. The work that needs the valu
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from itertools import dropwhile
 
 from fxjit._ir.flow import Taint, defined_in, dependents
 from fxjit._ir.lanes import MOST_LANES
@@ -79,31 +78,26 @@ def sharing(
     serial = [x for x in iterations.carried if x not in shared]
     obstacles = [_tangle(*pair) for pair in found.tangled.values()]
     obstacles += [_recurrence(x, iterations) for x in serial]
+    body, at_end = _split_last_stores(iterations.body)
     side_by_side: list[Statement] = []
     in_turn: list[Statement] = []
     after_scan: list[Statement] | None = None
-    at_end: list[Store] = []
-    body = list(iterations.body)
-    if not found.tangled and _gains_from_a_scan(body, serial, is_serial):
-        while body and isinstance(last := body[-1], Store):
-            at_end.insert(0, last)
-            body.pop()
+    if not found.tangled and _gains_from_a_scan(body, at_end, serial, is_serial):
         side_by_side = [x for x in body if not is_serial.touches(x)]
-        after_scan, body = [x for x in body if is_serial.touches(x)], []
-    for statement in body:
-        accesses = [x for x in nested([statement]) if isinstance(x, Load | Store)]
-        arrays = {element(x).array.address for x in accesses}
-        if not (arrays & found.tangled.keys() or is_serial.touches(statement)):
-            side_by_side.append(statement)
-        elif _can_take_turns(statement, checks_indices) and not (
-            arrays & found.in_memory - found.tangled.keys()
-        ):
-            in_turn.append(statement)
-        else:
-            raise obstacles[0]
-    while side_by_side and isinstance(last := side_by_side[-1], Store):
-        at_end.insert(0, last)
-        side_by_side.pop()
+        after_scan = [x for x in body if is_serial.touches(x)]
+    else:
+        for statement in iterations.body:
+            accesses = [x for x in nested([statement]) if isinstance(x, Load | Store)]
+            arrays = {element(x).array.address for x in accesses}
+            if not (arrays & found.tangled.keys() or is_serial.touches(statement)):
+                side_by_side.append(statement)
+            elif _can_take_turns(statement, checks_indices) and not (
+                arrays & found.in_memory - found.tangled.keys()
+            ):
+                in_turn.append(statement)
+            else:
+                raise obstacles[0]
+        side_by_side, at_end = _split_last_stores(side_by_side)
     on_error = _on_error(iterations, side_by_side, in_turn, checks_indices)
     return Sharing(
         iterations, count, found.guard & are_apart, tests, for_threads, before,
@@ -139,19 +133,25 @@ def _shared(iterations: Iterations, tangled: set[Int]) -> tuple[dict[Carried, To
             return shared, is_serial
 
 
-def _gains_from_a_scan(body: list[Statement], serial: list[Carried], is_serial: Taint) -> bool:
+def _gains_from_a_scan(
+    body: list[Statement], at_end: list[Store], serial: list[Carried], is_serial: Taint
+) -> bool:
     """Whether the recurrences can run alone before any store, and much work is then left."""
     own = set(cone(x.next for x in serial))
     if not serial or any(map(is_serial, own.intersection(defined_in(body)))):
         return False
-    if any(isinstance(x, Store) for x in nested(list(dropwhile(_is_store, reversed(body))))):
+    if any(isinstance(x, Store) for x in nested(body)):
         return False
-    rest = [x for x in cone(words_in(body), own) if is_serial(x) and x.op != Op.WRAP]
+    rest = [x for x in cone(words_in(body, at_end), own) if is_serial(x) and x.op != Op.WRAP]
     return len(rest) >= _WORTH_A_SCAN
 
 
-def _is_store(statement: Statement) -> bool:
-    return isinstance(statement, Store)
+def _split_last_stores(body: Sequence[Statement]) -> tuple[list[Statement], list[Store]]:
+    rest, stores = list(body), list[Store]()
+    while rest and isinstance(last := rest[-1], Store):
+        stores.insert(0, last)
+        rest.pop()
+    return rest, stores
 
 
 def _can_take_turns(statement: Statement, checks_indices: bool) -> bool:

@@ -9,9 +9,8 @@ from fxjit._ir.word import Int, leaf, same
 from fxjit._loops.dependence import Access, by_array, element
 from fxjit._loops.iterations import Iterations
 
-_MOST_PAIRS = (
-    16  # that are tested one by one. More take a loop, since code for each is slow to make
-)
+# That are tested one by one. More take a loop, since code for each is slow to make.
+_MOST_PAIRS = 16
 
 
 def are_separate(iterations: Iterations, in_memory: set[Int]) -> tuple[Int, list[Loop]]:
