@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fxjit._ir.function import Function, ending, leaves_of, uses
-from fxjit._ir.program import Load, Loop, Program, Store, nested, words_in
+from fxjit._ir.program import Lanes, Load, Loop, Program, Store, nested, words_in
 from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits
 
 EXACT = 1 << 20  # a demand for more bits than any word has
@@ -50,6 +50,10 @@ class Demands:
                 return max(self.width(word), width_for(count.high + 1))
             case Op.TABLE, _ if word.detail[0].is_short:
                 return 32
+            case Op.RESULT, _:
+                return width_for(held_bits(word))
+            case Op.BIT_COUNT, _:
+                return 64
             case Op.QUOTIENT | Op.ROOT | Op.TABLE | Op.RARELY, _:
                 return max(self.width(word), 64)
         return self.width(word)
@@ -101,6 +105,8 @@ def _of_statement(statement: Any) -> Iterator[tuple[Int, int]]:
         yield statement.word, EXACT
     elif isinstance(statement, Store):
         yield from ((x, statement.place.item.bits) for x in statement.values)
+    elif isinstance(statement, Lanes):
+        yield from ((x, 64) for x in (*uses(statement), *statement.results))
     elif isinstance(statement, Loop):
         yield statement.again, EXACT
         for x in statement.carried:

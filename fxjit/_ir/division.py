@@ -18,7 +18,16 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fxjit._ir.primitives import assume, bit_length, maximum, negate_if, select, square, wrap
+from fxjit._ir.primitives import (
+    assume,
+    bit_length,
+    maximum,
+    negate_if,
+    seldom,
+    select,
+    square,
+    wrap,
+)
 from fxjit._ir.word import Int, Op, Word, bounds, held_bits, signed_bits, step
 
 DIGIT_BITS = 48
@@ -52,6 +61,8 @@ def floor_divide(dividend: Int, divisor: Int) -> tuple[Int, Int]:
             return dividend >> (divisor.bit_length() - 1), dividend & (divisor - 1)
     if held_bits(divisor) > 64:
         quotient = _long_quotient(dividend, divisor)
+    elif signed_bits(dividend) > 64 and len(pieces := _pieces(dividend)) == 1:
+        quotient = _scaled_up_quotient(*pieces[0], divisor)
     else:
         short = wrap(dividend, EXACT_DIVIDEND_BITS)
         quotient = _guess(short, divisor, *_quotient_bounds(short, divisor))
@@ -75,7 +86,7 @@ def machine_divide(dividend: Int, divisor: Int) -> tuple[Int, Int]:
 
 def nonzero(divisor: Int) -> Int:
     """1 in place of 0, which gives a quotient for the caller to discard."""
-    return divisor | (divisor == 0)
+    return seldom(divisor == 0, 1, divisor)
 
 
 def _with_remainder(quotient: Int, dividend: Int, divisor: Int) -> tuple[Int, Int]:
@@ -88,6 +99,18 @@ def _quotient_bounds(dividend: Int, divisor: Int) -> tuple[int, int]:
     divisors = [x for x in (low, high, -1, 1) if x and low <= x <= high]
     corners = [a // b for a in bounds(dividend) for b in divisors]
     return min(corners), max(corners)
+
+
+def _scaled_up_quotient(x: Int, power: int, divisor: Int) -> Int:
+    """Of `x << power`. That is seldom short, but the quotient mostly has just one digit."""
+    dividend, size = x << power, abs(divisor)
+    is_one_digit = (abs(x) << power >> DIGIT_BITS < size) & (size < 1 << 62)
+    short, most = seldom(is_one_digit ^ 1, 0, x) << power, 1 << DIGIT_BITS
+    guess = _guess(short, divisor, -most - 1, most)
+    rest = wrap(negate_if(divisor < 0, wrap(short - guess * divisor, 64)), 64)
+    digit = _mended(guess, rest, size & (1 << 62) - 1)
+    quotient = select(is_one_digit, digit, _long_quotient(dividend, divisor))
+    return assume(quotient, *_quotient_bounds(dividend, divisor))
 
 
 def _long_quotient(dividend: Int, divisor: Int) -> Int:
@@ -146,9 +169,14 @@ def scaled_root(x: Int, bits: int) -> Int:
     if largest.bit_length() > _GUESSED_ROOT_BITS:
         assert largest.bit_length() <= _NEWTON_ROOT_BITS
         return assume(_newton_root(radicand, largest), 0, largest)
-    guess = (_guess(radicand << 2, None, 0, 2 * largest + 2) + 1) >> 1  # the root, or 1 more
-    rest = assume(radicand - square(guess), -2 * largest - 1, 2 * largest)
-    return assume(guess - (rest < 0), 0, largest)
+    guess = _guess(radicand, None, 0, largest + 1)
+    rest = assume(radicand - square(guess), -2 * largest - 3, 4 * largest + 4)
+    return assume(_mended(guess, rest, 2 * guess + 1), 0, largest)
+
+
+def _mended(guess: Int, rest: Int, gap: Int) -> Int:
+    """It is right if `0 <= rest < gap`, and else off by 1."""
+    return seldom(rest & (1 << 64) - 1 >= gap, guess + (rest >> 63 | 1), guess)
 
 
 def _newton_root(x: Int, largest: int) -> Int:

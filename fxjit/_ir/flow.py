@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from fxjit._ir.lanes import LANE
-from fxjit._ir.program import Load, Loop, Statement, nested, words_in
+from fxjit._ir.program import Lanes, Load, Loop, Statement, nested, words_in
 from fxjit._ir.word import Int, Op, Word, cone
 
 
@@ -19,6 +19,8 @@ def dependents(
     for statement in nested(body):
         if isinstance(statement, Load):
             sources[statement.word] = words_in(statement.place, masks_matter and statement.mask)
+        elif isinstance(statement, Lanes):
+            sources |= dict.fromkeys(statement.results, (statement.mask, *statement.arguments))
         elif isinstance(statement, Loop):
             for x in statement.carried:
                 sources[x.word] = x.first, x.next
@@ -70,7 +72,7 @@ class Varying(Taint):
 
     @staticmethod
     def passes_on(word: Word) -> bool:
-        return word.op not in (Op.ACROSS, Op.LANE_OF)
+        return word.op not in (Op.ACROSS, Op.LANE_OF, Op.LANE_BITS)
 
 
 def defined_in(body: Sequence[Statement]) -> list[Word]:
@@ -79,6 +81,8 @@ def defined_in(body: Sequence[Statement]) -> list[Word]:
     for statement in nested(body):
         if isinstance(statement, Load):
             leaves.append(statement.word)
+        elif isinstance(statement, Lanes):
+            leaves += statement.results
         elif isinstance(statement, Loop):
             leaves += [word for x in statement.carried for word in (x.word, x.last)]
     return leaves

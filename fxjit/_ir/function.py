@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from fxjit._ir.program import Array, Flag, Line, Load, Program, Raise, Store, words_in
+from fxjit._ir.program import Array, Flag, Lanes, Line, Load, Raise, Store, words_in
 from fxjit._ir.word import Int, Word, leaf
 
 _OWNER = "<owner>"
@@ -77,20 +77,6 @@ class Ask:
     function: Callable[..., BaseException | None]
     operands: tuple[Int, ...]  # int64s
     line: Line | None
-
-
-@dataclass(frozen=True, eq=False)
-class Lanes:
-    """Runs a program. With a `crew`, it is shared among threads if `is_worth_threads`."""
-
-    mask: Int
-    program: Program
-    arguments: tuple[Int, ...]
-    results: tuple[Word, ...]
-    is_inlined: bool  # so that what its guards share can leave the loop around
-    crew: Callable[[int], None] | None = None
-    is_worth_threads: Int = 0
-    work: tuple[Int, ...] = ()  # the iterations and their cycles, for the crew
 
 
 Instruction: TypeAlias = Load | Store | Flag | Raise | New | Release | Part | Call | Ask | Lanes

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
-from fxjit._ir.function import Ask, Block, Call, Function, Lanes, New, Part, Release
+from fxjit._ir.function import Ask, Block, Call, Function, New, Part, Release
 from fxjit._ir.lanes import LANE
-from fxjit._ir.operations import OPERATIONS, redo
+from fxjit._ir.operations import OPERATIONS, call, redo
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import (
     Address,
@@ -17,9 +17,11 @@ from fxjit._ir.program import (
     Error,
     Flag,
     Item,
+    Lanes,
     Leave,
     Load,
     Loop,
+    Packed,
     Place,
     Program,
     Raise,
@@ -88,6 +90,19 @@ class _Machine:
             if word.detail == Op.ADD:
                 total = wrap_to(total, word.low, word.high)  # type: ignore[assignment]
             return [total] * self.lanes
+        if word.op == Op.ROOM:
+            self.heap.append(memory := ctypes.create_string_buffer(b"\xa5" * operands[0][0]))
+            return [ctypes.addressof(memory)] * self.lanes
+        if word.op == Op.LANE_BITS:
+            return [sum(x << lane for lane, x in enumerate(operands[0]))] * self.lanes
+        if word.op == Op.SPARSELY:
+            return operands[0]
+        if word.op == Op.RESULT:
+            source: Any = word.operands[0]
+            return [
+                call(source.detail, given)[word.detail] if is_on else word.high  # type: ignore[misc]
+                for is_on, _, *given in zip(*map(self.value, source.operands), strict=True)
+            ]
         if word.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]
         return [redo(word, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
@@ -173,9 +188,10 @@ class _Machine:
             self.define({access.word: everywhere})
             return
         for column, value in enumerate(map(self.value, access.values)):
-            for k in lanes:
+            for n, k in enumerate(lanes):
+                at = self._address(access.place, n if isinstance(access.place, Packed) else k)
                 data = (value[k] % (1 << item.bits)).to_bytes(item.size, sys.byteorder)
-                ctypes.memmove(self._address(access.place, k) + column * item.size, data, item.size)
+                ctypes.memmove(at + column * item.size, data, item.size)
 
     def _address(self, place: Place, lane: int) -> int:
         def at(x: Int) -> int:
@@ -186,6 +202,8 @@ class _Machine:
 
         if isinstance(place, Address):
             return at(place.base) + at(place.offset)
+        if isinstance(place, Packed):
+            return at(place.base) + lane * place.item.size
         if isinstance(place, Element):
             axes = zip(map(at, place.indices), place.array.shape, place.array.strides, strict=True)
             return at(place.array.address) + sum(offset(*axis) for axis in axes)

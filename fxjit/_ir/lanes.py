@@ -3,7 +3,9 @@
 A word is uniform if it is the same in every lane, and else varying. Only `LANE` varies of itself.
 """
 
-from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, step
+from fxjit._ir.control import Routine
+from fxjit._ir.primitives import bit_count
+from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same, step
 
 COMBINERS = Op.ADD, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR
 
@@ -29,3 +31,28 @@ def lane_of(x: Int, lane: Int) -> Int:
     if held_bits(x) > 64:
         return (lane_of(x >> 32, lane) << 32) + lane_of(x & 0xFFFFFFFF, lane)
     return step(Op.LANE_OF, *bounds(x), step(Op.PARK, *bounds(x), x, LANE), lane)
+
+
+def lane_bits(mask: Int) -> Int:
+    """Bit k says whether it holds in lane k."""
+    return 0 if same(mask, 0) else step(Op.LANE_BITS, 0, 2**64 - 1, mask)
+
+
+def how_many(mask: Int) -> Int:
+    return bit_count(lane_bits(mask))
+
+
+def sparsely(routine: Routine, mask: Int, *operands: Int) -> list[Int]:
+    """Its results in the lanes where `mask` holds, and anything in their ranges in the others.
+
+    Compiled, those lanes are packed into as few registers as hold them.
+    """
+    call = step(Op.SPARSELY, 0, 1, mask, LANE, *operands, detail=routine)
+    return [
+        step(Op.RESULT, *bounds(x), call, mask, detail=n) for n, x in enumerate(routine.results)
+    ]
+
+
+def room(size: int) -> Word:
+    """The address of so many bytes on the stack, which a program has to itself."""
+    return Word(Op.ROOM, -(2**63), 2**63 - 1, size)

@@ -25,6 +25,7 @@ from fxjit._ir.program import (
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, negated
 
 Condition: TypeAlias = tuple[Word, bool]  # a word, and whether it is to be 1
+Guards: TypeAlias = dict[Word, frozenset[Condition]]
 IsVarying: TypeAlias = Callable[[Int], bool]
 
 _STEP_COSTS = {
@@ -35,6 +36,7 @@ _STEP_COSTS = {
     Op.QUOTIENT: 10,
     Op.ROOT: 16,
     Op.TABLE: 6,
+    Op.SPARSELY: 16,
 }
 _VECTOR_COST = 12  # of a step on all lanes, in scalar steps
 _WORTH_A_TEST_OF_LANES = 16  # vector steps
@@ -105,7 +107,7 @@ class _Lister:
         for word in words:
             for operand in word.operands:
                 self.users.setdefault(operand, []).append(word)
-        guards = _guards(words, self.roots)
+        guards = guards_of(words, dict.fromkeys(roots, frozenset()))
         worthwhile = _worth_testing({x: guards[x] for x in words}, is_varying)
         self.roots |= {word for word, _ in worthwhile}  # a test is a use
         self.guards = {x: sorted(guards[x] & worthwhile, key=_age) for x in words}
@@ -181,16 +183,16 @@ class _Lister:
         return list(found)
 
 
-def _guards(words: list[Word], roots: Iterable[Word]) -> dict[Word, frozenset[Condition]]:
+def guards_of(words: list[Word], roots: Guards) -> Guards:
     """For each word, the conditions without which nothing uses it."""
-    guards: dict[Word, frozenset[Condition]] = dict.fromkeys(roots, frozenset())
+    guards = dict(roots)
     for word in reversed(words):
         extra: list[Sequence[Condition]] = [()] * len(word.operands)
         first = word.operands[0] if word.operands else 0
         if word.op == Op.SELECT:
-            extra[1:] = _implied(first, True), _implied(first, False)
+            extra[1:] = implied(first, True), implied(first, False)
         elif word.op in (Op.AND, Op.OR) and all(map(is_boolean, word.operands)):
-            extra[1] = _implied(first, word.op == Op.AND)
+            extra[1] = implied(first, word.op == Op.AND)
         for operand, more in zip(word.operands, extra, strict=True):
             if isinstance(operand, Word):
                 conditions = guards[word].union(more) if more else guards[word]
@@ -198,9 +200,7 @@ def _guards(words: list[Word], roots: Iterable[Word]) -> dict[Word, frozenset[Co
     return guards
 
 
-def _worth_testing(
-    guards: dict[Word, frozenset[Condition]], is_varying: IsVarying
-) -> set[Condition]:
+def _worth_testing(guards: Guards, is_varying: IsVarying) -> set[Condition]:
     guarded: dict[Condition, list[Word]] = {}
     for word, conditions in guards.items():
         for condition in conditions:
@@ -208,13 +208,16 @@ def _worth_testing(
     # Of several that guard the same words, the latest is made from the others or under them.
     strictest = {frozenset(guarded[x]): x for x in sorted(guarded, key=_age)}
 
+    def cost(words: Iterable[Word]) -> int:
+        return sum(_STEP_COSTS.get(x.op, 1) for x in words)
+
     def is_worth_it(condition: Condition, words: Iterable[Word]) -> bool:
         if any(x is LANE for x in condition[0].operands):  # some lane is always at work
             return False
         if is_varying(condition[0]):
-            return sum(_STEP_COSTS.get(x.op, 1) for x in words) >= _WORTH_A_TEST_OF_LANES
-        costs = (_STEP_COSTS.get(x.op, 1) * (_VECTOR_COST if is_varying(x) else 1) for x in words)
-        return sum(costs) >= _WORTH_A_BRANCH
+            return cost(words) >= _WORTH_A_TEST_OF_LANES
+        on_lanes = [x for x in words if is_varying(x) or x.op == Op.ACROSS]
+        return cost(words) + (_VECTOR_COST - 1) * cost(on_lanes) >= _WORTH_A_BRANCH
 
     return {condition for words, condition in strictest.items() if is_worth_it(condition, words)}
 
@@ -223,11 +226,11 @@ def _age(condition: Condition) -> tuple[int, bool]:
     return condition[0].serial, condition[1]
 
 
-def _implied(x: Int, holds: bool, depth: int = 0) -> list[Condition]:
+def implied(x: Int, holds: bool, depth: int = 0) -> list[Condition]:
     if not isinstance(x, Word):
         return []
     if (opposite := negated(x)) is not None:
-        return _implied(opposite, not holds, depth)
+        return implied(opposite, not holds, depth)
     splits = x.op == (Op.AND if holds else Op.OR) and all(map(is_boolean, x.operands))
     parts = x.operands if splits and depth < _DEEPEST else ()
-    return [(x, holds), *(y for operand in parts for y in _implied(operand, holds, depth + 1))]
+    return [(x, holds), *(y for operand in parts for y in implied(operand, holds, depth + 1))]

@@ -10,8 +10,17 @@ from typing import Any, NamedTuple
 
 from fxjit._ir.control import Routine, call_rarely
 from fxjit._ir.division import machine_divide
-from fxjit._ir.lanes import across
-from fxjit._ir.primitives import assume, bit_length, maximum, minimum, select, wrap
+from fxjit._ir.lanes import across, lane_bits
+from fxjit._ir.primitives import (
+    assume,
+    bit_count,
+    bit_length,
+    maximum,
+    minimum,
+    seldom,
+    select,
+    wrap,
+)
 from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, is_boolean, step
 
 
@@ -90,6 +99,10 @@ def _moved(word: Word, x: Int, lane: Int) -> Int:
     return step(word.op, *bounds(x), x, lane)
 
 
+def _again(word: Word, *operands: Int) -> Int:
+    return step(word.op, word.low, word.high, *operands, detail=word.detail)
+
+
 _ratio = _on_ints(lambda ratio, *operands: ratio.of(operands))
 
 OPERATIONS = {
@@ -110,6 +123,7 @@ OPERATIONS = {
     Op.MAX: Operation(_any(2), maximum),
     Op.SELECT: Operation(_choice, select),
     Op.BIT_LENGTH: Operation(_natural, bit_length),
+    Op.BIT_COUNT: Operation(_natural, bit_count),
     Op.DIVIDE: Operation(_registers, lambda a, b: machine_divide(a, b)[0]),
     Op.WRAP: Operation(_any(1), detailed=lambda word, x: wrap(x, word.detail)),
     Op.ASSUME: Operation(_any(1), detailed=_within),
@@ -121,6 +135,10 @@ OPERATIONS = {
     Op.ACROSS: Operation(_any(1), detailed=lambda word, x: across(word.detail, x), sees_lanes=True),
     Op.PARK: Operation(_any(2), detailed=_moved, sees_lanes=True),
     Op.LANE_OF: Operation(_any(2), detailed=_moved, sees_lanes=True),
+    Op.LANE_BITS: Operation(is_boolean, detailed=lambda _, x: lane_bits(x), sees_lanes=True),
+    Op.SPARSELY: Operation(_registers, detailed=_again, sees_lanes=True),
+    Op.RESULT: Operation(_any(2), detailed=_again, sees_lanes=True),
+    Op.ROOM: Operation(_natural, detailed=_again),
 }
 
 
@@ -129,7 +147,11 @@ def redo(word: Word, operands: Sequence[Int]) -> Int:
     operation = OPERATIONS[word.op]
     if operation.detailed:
         return operation.detailed(word, *operands)
-    result = operation.plain(*operands)
+    if word.op == Op.SELECT and word.detail is not None:  # whether its condition usually holds
+        test, a, b = operands
+        result = seldom(test ^ 1, b, a) if word.detail else seldom(test, a, b)
+    else:
+        result = operation.plain(*operands)
     # Other operands can hide what was known of the range, as that a square is not negative.
     return int(result) if isinstance(result, int) else _within(word, result)
 

@@ -1,5 +1,9 @@
 """What kernels need beyond Python's operators. Each works on ints and on words."""
 
+import operator
+from collections.abc import Iterable
+from functools import reduce
+
 from fxjit._ir.word import Int, Op, Word, bounds, is_boolean, negated, same, signed_bits, step
 
 
@@ -27,6 +31,14 @@ def select(condition: Int, if_true: Int, if_false: Int) -> Int:
             return maximum(lesser, greater)
     ends = (*bounds(if_true), *bounds(if_false))
     return step(Op.SELECT, min(ends), max(ends), condition, if_true, if_false)
+
+
+def seldom(condition: Int, if_true: Int, if_false: Int) -> Int:
+    """As `select`. A scalar takes a branch, so that what follows need not wait for the test."""
+    x = select(condition, if_true, if_false)
+    if not isinstance(x, Word) or x.op != Op.SELECT or x is if_true or x is if_false:
+        return x
+    return step(Op.SELECT, x.low, x.high, *x.operands, detail=x.operands[0] is not condition)
 
 
 def _given(condition: Word, holds: bool, x: Int) -> Int:
@@ -94,6 +106,18 @@ def bit_length(x: Int) -> Int:
     return step(Op.BIT_LENGTH, x.low.bit_length(), x.high.bit_length(), x)
 
 
+def bit_count(x: Int) -> Int:
+    """For `0 <= x < 2**64`."""
+    if not isinstance(x, Word):
+        return x.bit_count()
+    return step(Op.BIT_COUNT, 0, x.high.bit_length(), x)
+
+
+def trailing_zeros(x: Int) -> Int:
+    """For `0 <= x < 2**64`. That of 0 is 64."""
+    return bit_count((x ^ -1) & x - 1 & 2**64 - 1)
+
+
 def conjuncts(mask: Int) -> list[Int]:
     """The conditions that must all hold for `mask` to."""
     found, pending = [], [mask]
@@ -104,3 +128,8 @@ def conjuncts(mask: Int) -> list[Int]:
         elif not same(x, 1):
             found.append(x)
     return found
+
+
+def all_of(conditions: Iterable[Int]) -> Int:
+    """The reverse of `conjuncts`."""
+    return reduce(operator.and_, conditions, 1)

@@ -6,12 +6,12 @@ from dataclasses import is_dataclass
 from fxjit._ir.demands import of_function
 from fxjit._ir.division import Ratio
 from fxjit._ir.flow import Varying
-from fxjit._ir.function import Block, Call, Function, Lanes, New, defines, uses
+from fxjit._ir.function import Block, Call, Function, New, defines, uses
 from fxjit._ir.lanes import LANE
 from fxjit._ir.listing import Rounds, Skip, Step, block_listing, listing
 from fxjit._ir.lowering import lowered
 from fxjit._ir.placing import placed
-from fxjit._ir.program import Array, Item, Load, Program, Raise, Store
+from fxjit._ir.program import Array, Item, Lanes, Load, Program, Raise, Store
 from fxjit._ir.word import Op, Word, held_bits, same
 
 

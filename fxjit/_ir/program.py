@@ -65,6 +65,7 @@ class Array:
     is_contiguous: bool
     holds_bools: bool = False  # as bytes, which need not be 0 or 1
     owner: Int = 0
+    has_slack: bool = False  # fxjit's own: any lane may load or spoil the items after its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Address:
 
     item: Item
     base: Int  # uniform
-    offset: Int  # in bytes
+    offset: Int  # in bytes; if it varies, an int32 from an element of the array
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,18 @@ class Run:
     lane: Int = LANE
 
 
-Place: TypeAlias = Element | Address | Run
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """For a store: the lanes that are on have items back to back from `base`, in order. If it
+    `has_slack`, the items after those may be spoilt, up to one for every lane."""
+
+    item: Item
+    base: Int
+    has_slack: bool = False
+    lane: Int = LANE
+
+
+Place: TypeAlias = Element | Address | Run | Packed
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +197,22 @@ class Loop:
     line: Line | None = None
 
 
-Statement: TypeAlias = Load | Store | Flag | Raise | Leave | Loop
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """Runs a program, whose words are its own. With a `crew`, it is shared among threads if
+    `is_worth_threads`."""
+
+    mask: Int
+    program: Program
+    arguments: tuple[Int, ...]
+    results: tuple[Word, ...]
+    is_inlined: bool  # so that what its guards share can leave the loop around
+    crew: Callable[[int], None] | None = None
+    is_worth_threads: Int = 0
+    work: tuple[Int, ...] = ()  # the iterations and their cycles, for the crew
+
+
+Statement: TypeAlias = Load | Store | Flag | Raise | Leave | Loop | Lanes
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,7 +260,7 @@ def words_in(*parts: object) -> list[Word]:
         elif type(part) in (tuple, list):
             pending += part  # type: ignore[arg-type]
         elif is_dataclass(part):
-            pending += vars(part).values()
+            pending += _fields(part).values()
     return found
 
 
@@ -245,5 +272,19 @@ def mapped(part: T, change: Callable[[Word], Int]) -> T:
     elif type(part) is tuple:
         result = tuple(mapped(x, change) for x in result)
     elif is_dataclass(part) and not isinstance(part, type):
-        result = replace(part, **{name: mapped(x, change) for name, x in vars(part).items()})
+        result = replace(part, **{name: mapped(x, change) for name, x in _fields(part).items()})
     return result  # type: ignore[no-any-return]
+
+
+def _fields(part: object) -> dict[str, Any]:
+    if isinstance(part, Lanes):
+        return {name: x for name, x in vars(part).items() if name not in ("program", "crew")}
+    return vars(part)
+
+
+def raises(program: Program) -> list[Raise]:
+    """Its own, and those of the programs that it runs."""
+    found: list[Raise] = []
+    for x in nested(program.body):
+        found += raises(x.program) if isinstance(x, Lanes) else [x] if isinstance(x, Raise) else []
+    return list(dict.fromkeys(found))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from fxjit._ir.flow import Varying, defined_in
-from fxjit._ir.function import Block, Call, Function, Lanes, defines, leaves_of, uses
+from fxjit._ir.function import Block, Call, Function, defines, leaves_of, uses
 from fxjit._ir.graph import Graph
 from fxjit._ir.lanes import LANE
 from fxjit._ir.operations import OPERATIONS
 from fxjit._ir.placing import earliest, needs
-from fxjit._ir.program import Load, Loop, Program, Store, nested, words_in
+from fxjit._ir.program import Lanes, Load, Loop, Store, nested, words_in
 from fxjit._ir.word import Int, Op, Word, bounds, cone, is_boolean
 
 
@@ -72,8 +72,7 @@ def _check_statements(block: Block, seen: set[Word]) -> None:
             _check_fit(statement.function.inputs, statement.arguments)
             _check_fit(statement.results, statement.function.outputs)
         elif isinstance(statement, Lanes):
-            _check_fit(statement.program.inputs, statement.arguments)
-            _check_program(statement.program)
+            _check_lanes(statement)
 
 
 def _check_edges(function: Function, graph: Graph, n: int) -> None:
@@ -93,7 +92,9 @@ def _check_fit(words: Sequence[Word], values: Sequence[Int]) -> None:
         _require(word.low <= low <= high <= word.high, f"{word.detail} may be out of its range")
 
 
-def _check_program(program: Program) -> None:
+def _check_lanes(lanes: Lanes) -> None:
+    program = lanes.program
+    _check_fit(program.inputs, lanes.arguments)
     _check_words(cone(words_in(program)), {LANE, *program.inputs, *defined_in(program.body)})
     is_varying = Varying(program.body)
     _require(not any(map(is_varying, program.outputs)), "an output differs from lane to lane")
@@ -101,3 +102,5 @@ def _check_program(program: Program) -> None:
         controls = (x.mask, x.again) if isinstance(x, Loop) else (x.mask,)
         is_uniform = isinstance(x, Load | Store) or not any(map(is_varying, controls))
         _require(is_uniform, "control differs from lane to lane")
+        if isinstance(x, Lanes):
+            _check_lanes(x)

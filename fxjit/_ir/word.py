@@ -44,6 +44,11 @@ class Op(StrEnum):
     TABLE = auto()
     ITERATE = auto()
     DIVIDE = auto()
+    BIT_COUNT = auto()
+    LANE_BITS = auto()
+    ROOM = auto()
+    SPARSELY = auto()
+    RESULT = auto()
 
 
 class Word:

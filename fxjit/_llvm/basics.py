@@ -1,5 +1,6 @@
 """Types, constants and small idioms, for scalars and vectors alike."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -84,6 +85,12 @@ def opaque(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return build.call(nothing, [value], attrs=("readnone", "nounwind"))
 
 
+def unforeseen(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """An int through empty assembly that stays in its block, so that the branch to that stays."""
+    nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0", side_effect=True)
+    return build.call(nothing, [value], attrs=("nounwind",))
+
+
 def pointer(build: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
     return build.inttoptr(address, kind.as_pointer())
 
@@ -92,6 +99,22 @@ def on_stack(build: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     """A pointer to the lanes in memory, from where scalars come quicker than by shuffles."""
     address = build.ptrtoint(cgutils.alloca_once_value(build, vector), I64)
     return pointer(build, opaque(build, address), vector.type.element)
+
+
+def stack_room(build: ir.IRBuilder, size: int) -> ir.Value:
+    """The address of so many bytes, from the start of a cache line. Every block can use it."""
+    with build.goto_entry_block():
+        start = build.alloca(BYTE, size)  # Numba's `alloca_once` would clear them
+        start.align = 64
+        return opaque(build, build.ptrtoint(start, I64))
+
+
+def joined(build: ir.IRBuilder, pieces: Sequence[ir.Value]) -> ir.Value:
+    """One vector from several, as many as a power of 2."""
+    while len(pieces) > 1:
+        both = range(2 * pieces[0].type.count)
+        pieces = [shuffled(build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)]
+    return pieces[0]
 
 
 def item(build: ir.IRBuilder, items: ir.Value, index: ir.Value | int) -> ir.Value:
@@ -119,6 +142,11 @@ def merged(build: ir.IRBuilder, arrivals: Sequence[tuple[ir.Value, ir.Block]]) -
     for arrival in arrivals:
         phi.add_incoming(*arrival)
     return phi
+
+
+def unique(name: str) -> str:
+    """A symbol that no code from a disk cache has."""
+    return f"fxjit_{name}_{uuid.uuid4().hex}"
 
 
 def helper(

@@ -1,54 +1,19 @@
-"""A program as a function of its own, and calls of that from one of Numba's."""
+"""Calls of a program from a function of Numba's."""
 
-import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils
 
-from fxjit._ir.program import Program, Raise, nested
+from fxjit._ir.program import Program, raises
 from fxjit._ir.word import Int, Word
-from fxjit._llvm.basics import I64, helper, item
+from fxjit._llvm.basics import I64, item, unique
 from fxjit._llvm.callbacks import packed
 from fxjit._llvm.numba_values import Context
-from fxjit._llvm.programs import computed, emit
+from fxjit._llvm.programs import computed, function
 
 Given = Mapping[Word, ir.Value]  # int64s
-_SIGNATURE = ir.FunctionType(I64, [I64.as_pointer()] * 2)
-
-
-def raises(program: Program) -> list[Raise]:
-    return [statement for statement in nested(program.body) if isinstance(statement, Raise)]
-
-
-def function(
-    module: ir.Module, program: Program, name: str, is_inlined: bool = False
-) -> ir.Function:
-    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0; or n for `raises()[n - 1]`,
-    whose operands are then in place of the outputs."""
-
-    def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
-        codes = {statement: n for n, statement in enumerate(raises(program), 1)}
-        args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
-        widths = [64] * len(program.outputs)
-
-        def give(values: Sequence[ir.Value], code: int) -> ir.Value:
-            for n, value in enumerate(values):
-                build.store(value, item(build, outputs, n))
-            return I64(code)
-
-        return give(
-            emit(build, program, args, widths, lambda x, ys: build.ret(give(ys, codes[x]))), 0
-        )
-
-    made = helper(module, name, I64, _SIGNATURE.args, write)
-    made.linkage = "external"
-    made.attributes.alignstack = 64  # or a spilled vector may straddle two cache lines
-    if is_inlined:
-        made.attributes.discard("noinline")
-        made.attributes.add("alwaysinline")
-    return made
 
 
 def call(
@@ -62,7 +27,7 @@ def call(
     made = function(module, program, unique("lanes"), is_inlined)
     link(context.active_code_library, module, [made.name])
     build.call(
-        cgutils.get_or_insert_function(build.module, _SIGNATURE, made.name), [inputs, outputs]
+        cgutils.get_or_insert_function(build.module, made.ftype, made.name), [inputs, outputs]
     )
     return [build.load(item(build, outputs, n)) for n in range(len(program.outputs))]
 
@@ -88,11 +53,6 @@ def each_row(
     build.branch(after)
     build.position_at_end(after)
     return build.load(is_whole)
-
-
-def unique(name: str) -> str:
-    """A symbol that no code from a disk cache has."""
-    return f"fxjit_{name}_{uuid.uuid4().hex}"
 
 
 def link(library: Any, module: ir.Module, names: Sequence[str]) -> None:

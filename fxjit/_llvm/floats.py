@@ -56,6 +56,8 @@ def to_float(build: ir.IRBuilder, value: ir.Value, x: Int, power: int) -> ir.Val
         return _from_low_bits(build, value, 32, is_signed, power)
     if floats == DOUBLE or target().has_wide_conversions:
         value = resized(build, value, 64, is_signed)
+        if signed_bits(x) + power <= 64:  # a shift is quicker than a product
+            return build.sitofp(build.shl(value, constant(value.type, power)), floats)
         plain = (build.sitofp if signed_bits(x) <= 64 else build.uitofp)(value, floats)
         return build.fmul(plain, constant(floats, 1 << power), flags=_EXACT) if power else plain
     if signed_bits(x) <= 52:

@@ -5,6 +5,7 @@ in Numba's convention, so its errors pass through Numba's code as Numba's own do
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -13,14 +14,14 @@ from numba.core.callconv import CPUCallConv
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Varying
-from fxjit._ir.function import Ask, Block, Call, Edge, Function, Lanes, New, Release
+from fxjit._ir.function import Ask, Block, Call, Edge, Function, New, Release
 from fxjit._ir.listing import block_listing
 from fxjit._ir.lowering import lowered
 from fxjit._ir.placing import placed
-from fxjit._ir.program import MOST_OPERANDS, Error, Line, Raise
+from fxjit._ir.program import Error, Lanes, Line, Raise
 from fxjit._ir.word import Int, Op, Word, bounds, same
 from fxjit._llvm import calls, folds
-from fxjit._llvm.basics import I32, I64, either, item, keep_rolled
+from fxjit._llvm.basics import I32, I64, either, item, keep_rolled, unique
 from fxjit._llvm.callbacks import FIRST_ARGUMENTS, Question, Suffix, ask, packed, with_suffix
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context, constant_address
@@ -67,7 +68,7 @@ class _Unit:
 
     def declared(self, module: ir.Module, function: Function) -> ir.Function:
         if function not in self.symbols:
-            self.symbols[function] = calls.unique("".join(filter(str.isalnum, function.name)))
+            self.symbols[function] = unique("".join(filter(str.isalnum, function.name)))
             self.waiting.append(function)
         kind = ir.FunctionType(I32, [*FIRST_ARGUMENTS, *[I64] * len(function.inputs)])
         return cgutils.get_or_insert_function(module, kind, self.symbols[function])
@@ -173,10 +174,6 @@ class _Writer(Emitter):
                 self.owners.release(statement.owner)
             case Call():
                 self.call(statement)
-            case Lanes():
-                test = None if same(statement.mask, 1) else self.scalars.test(statement.mask)
-                with self.only_if(test, statement.results):
-                    self.lanes(statement)
             case Ask():
                 with self.build.if_then(self.scalars.test(statement.mask), likely=False):
                     values = self.fetched(statement.operands)
@@ -186,10 +183,6 @@ class _Writer(Emitter):
 
     def fetched(self, words: Sequence[Int]) -> list[ir.Value]:
         return [self.scalars.fetch(x, 64) for x in words]
-
-    def define(self, words: Sequence[Word], slots: ir.Value) -> None:
-        for n, word in enumerate(words):
-            self.scalars.define(word, self.build.load(item(self.build, slots, n)))
 
     def go_on_unless(self, status: ir.Value) -> None:
         with self.build.if_then(cgutils.is_not_null(self.build, status), likely=False):
@@ -226,30 +219,16 @@ class _Writer(Emitter):
         self.define(call.results, outputs)
         self.owners.take_over({x: self.scalars.registers[x] for x in call.results})
 
-    def lanes(self, lanes: Lanes) -> None:
-        build, program = self.build, lanes.program
-        inputs = packed(build, self.fetched(lanes.arguments))
-        outputs = cgutils.alloca_once(build, I64, max(len(program.outputs), MOST_OPERANDS))
-        callee = calls.function(self.unit.module, program, calls.unique("lanes"), lanes.is_inlined)
-        callee.linkage = "internal"
-
-        def alone() -> ir.Value:
-            return build.call(callee, [inputs, outputs])
+    def status(self, lanes: Lanes, callee: ir.Function, *slots: ir.Value) -> ir.Value:
+        build, alone = self.build, partial(super().status, lanes, callee, *slots)
 
         def on_threads() -> ir.Value:
-            addresses = (build.ptrtoint(x, I64) for x in (callee, inputs, outputs))
-            slots = packed(build, [*addresses, *self.fetched(lanes.work)])
-            self.go_on_unless(ask(self.context, build, lanes.crew, slots))  # type: ignore[arg-type]
-            return build.load(slots)
+            addresses = (build.ptrtoint(x, I64) for x in (callee, *slots))
+            given = packed(build, [*addresses, *self.fetched(lanes.work)])
+            self.go_on_unless(ask(self.context, build, lanes.crew, given))  # type: ignore[arg-type]
+            return build.load(given)
 
         if same(lanes.is_worth_threads, 0):
-            code = alone()
-        else:
-            code = either(
-                build, build.not_(self.scalars.test(lanes.is_worth_threads)), alone, on_threads
-            )
-        for n, statement in enumerate(calls.raises(program), 1):
-            with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
-                slots = range(len(statement.operands))
-                self.fail(statement, [build.load(item(build, outputs, n)) for n in slots])
-        self.define(lanes.results, outputs)
+            return alone()
+        is_short = build.not_(self.scalars.test(lanes.is_worth_threads))
+        return either(build, is_short, alone, on_threads)

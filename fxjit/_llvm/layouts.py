@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from fxjit._ir.demands import Demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step
-from fxjit._ir.program import Load, Run, Store
-from fxjit._ir.word import Int, Op, Word, is_boolean
+from fxjit._ir.program import Load, Packed, Run, Store
+from fxjit._ir.word import Int, Op, Word, held_bits, is_boolean
 from fxjit._llvm.target import target
 
 _LOOP_WEIGHT = 16
@@ -62,7 +62,7 @@ class Layouts:
                 self._read(step.steps, weight * _LOOP_WEIGHT)
             elif isinstance(step, Load) and self.is_varying(step.word):
                 self._add(step.word, weight, step.place.item.bits == 64, ())
-            elif isinstance(step, Store) and isinstance(step.place, Run):
+            elif isinstance(step, Store) and isinstance(step.place, Run | Packed):
                 self._use(step.place.item.bits == 64, step.values)
 
     def _only_layout(self, word: Word) -> bool | None:
@@ -71,7 +71,11 @@ class Layouts:
         ):
             return True
         is_by_lane = word.op in (Op.SHL, Op.SHR) and isinstance(word.operands[1], Word)
-        return False if is_by_lane or word.op in (*_PACKED_STEPS, Op.PARK) else None
+        return (
+            False
+            if is_by_lane or word.op in (*_PACKED_STEPS, Op.PARK, Op.SPARSELY, Op.RESULT)
+            else None
+        )
 
     def _add(self, word: Word, weight: int, layout: bool | None, operands: Sequence[Int]) -> None:
         self._weights[word] = weight
@@ -79,7 +83,11 @@ class Layouts:
             self._groups[word] = word
         else:
             self._fixed[word] = layout
-        self._use(word if layout is None else layout, operands)
+        if word.op in (Op.SPARSELY, Op.RESULT):
+            for x in operands:
+                self._use(held_bits(x) > 32, [x])
+        else:
+            self._use(word if layout is None else layout, operands)
 
     def _use(self, user: Word | bool, operands: Sequence[Int]) -> None:
         sources = (self.source(x) for x in operands if x in self.demands.bits)

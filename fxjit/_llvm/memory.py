@@ -1,4 +1,4 @@
-"""Loads and stores for lanes. A lane that is off touches nothing."""
+"""Loads and stores for lanes. A lane that is off writes nothing, and reads only what is there."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -7,8 +7,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from fxjit._ir.program import Address, Load, Run, Store
+from fxjit._ir.program import Address, Load, Packed, Run, Store
 from fxjit._ir.word import Int, same
+from fxjit._llvm import packing
 from fxjit._llvm.basics import (
     I32,
     I64,
@@ -18,11 +19,13 @@ from fxjit._llvm.basics import (
     either,
     helper,
     item,
+    joined,
     mangled,
     on_stack,
     pointer,
     shuffled,
     splat,
+    stack_room,
 )
 from fxjit._llvm.target import target
 from fxjit._llvm.vectors import Vectors
@@ -40,7 +43,7 @@ def load(vectors: Vectors, statement: Load) -> None:
         items = _Rows(vectors, place, statement.mask, kind).load()
     else:
         assert isinstance(place, Address)
-        items = _assembled(vectors.build, kind, _addresses(vectors, place, statement.mask))
+        items = _assembled(vectors.build, kind, _to_load(vectors, place, statement.mask))
     vectors.define(statement.word, items)
 
 
@@ -49,15 +52,37 @@ def store(vectors: Vectors, statement: Store) -> None:
     columns = [vectors.in_order(x, place.item.bits) for x in statement.values]
     if isinstance(place, Run):
         _Rows(vectors, place, statement.mask, columns[0].type).store(columns)
+    elif isinstance(place, Packed):
+        base, mask = vectors.scalars.fetch(place.base, 64), vectors.in_order_mask(statement.mask)
+        if place.has_slack and not vectors.layouts.is_varying(statement.values[0]):
+            vectors.build.store(columns[0], pointer(vectors.build, base, columns[0].type), align=1)
+        else:
+            packing.store(vectors.build, base, columns[0], mask, place.has_slack)
     else:
         assert isinstance(place, Address)
-        _scatter(vectors.build, columns[0], _addresses(vectors, place, statement.mask))
+        _scatter(vectors.build, columns[0], _to_store(vectors, place, statement.mask))
 
 
-def _addresses(vectors: Vectors, place: Address, mask: Int) -> list[ir.Value]:
-    """Each lane's. Those that are off get a spare word on the stack."""
+def _to_load(vectors: Vectors, place: Address, mask: Int) -> list[ir.Value]:
+    """Each lane's address. Those that are off get the base, which is an element if any is on."""
+    build, offsets = vectors.build, vectors.packed(place.offset)
+    base = build.select(vectors.any(mask), vectors.scalars.fetch(place.base, 64), _spare(build))
+    if (key := ("offsets", place.offset, mask)) not in vectors.scalars.shared:
+        offsets = build.select(vectors.mask(mask, False), offsets, constant(offsets.type, 0))
+        vectors.scalars.shared[key] = [on_stack(build, offsets)]
+    (parked,) = vectors.scalars.shared[key]
+    loaded = (build.load(item(build, parked, n)) for n in range(vectors.lanes))
+    return [build.add(base, build.sext(x, I64)) for x in loaded]
+
+
+def _spare(build: ir.IRBuilder) -> ir.Value:
+    return stack_room(build, 8)
+
+
+def _to_store(vectors: Vectors, place: Address, mask: Int) -> list[ir.Value]:
+    """Each lane's address. Those that are off get a spare word on the stack."""
     build, base = vectors.build, vectors.scalars.fetch(place.base, 64)
-    spare = build.sub(build.ptrtoint(cgutils.alloca_once_value(build, I64(0)), I64), base)
+    spare = build.sub(_spare(build), base)
     sides = vectors.spread(place.offset), splat(build, spare, vectors.lanes)
     offsets = on_stack(build, build.select(vectors.mask(mask, True), *sides))
     in_order = map(vectors.order.index, range(vectors.lanes))
@@ -161,17 +186,12 @@ class _Rows:
         return pointer(self.build, self.build.add(base, self.build.mul(first, stride)), self.rows)
 
     def _lanes_on(self) -> ir.Value:
-        return self.vectors.mask(self.mask, is_spread=not self.vectors.is_paired)
+        return self.vectors.in_order_mask(self.mask)
 
     def _interleaved(self, columns: Sequence[ir.Value]) -> ir.Value:
         lanes, pieces = self.kind.count, [*columns, *columns[: len(columns) == 3]]
-        while len(pieces) > 1:
-            both = range(2 * pieces[0].type.count)
-            pieces = [
-                shuffled(self.build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)
-            ]
         picks = [column * lanes + lane for lane in range(lanes) for column in range(len(columns))]
-        return shuffled(self.build, picks, *pieces)
+        return shuffled(self.build, picks, joined(self.build, pieces))
 
     def _fetched(self, *words: Int) -> list[ir.Value]:
         return [self.vectors.scalars.fetch(x, 64) for x in words]
@@ -179,7 +199,7 @@ class _Rows:
     def _described(self, column: int) -> list[ir.Value]:
         run = self.run
         base, *rest = self._fetched(run.base, run.first, run.step, run.length, run.stride)
-        bits = self.vectors.mask_bits(self.mask, is_spread=not self.vectors.is_paired)
+        bits = self.vectors.in_order_bits(self.mask)
         return [self.build.add(base, I64(column * run.item.size)), *rest, bits]
 
     def _write_load(self, build: ir.IRBuilder, *args: ir.Value) -> ir.Value:

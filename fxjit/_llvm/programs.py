@@ -1,24 +1,38 @@
-"""A whole program, in place."""
+"""A whole program, in place or as a function of its own."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Varying
 from fxjit._ir.listing import Rounds, Skip, Step, listing
-from fxjit._ir.program import Address, Flag, Load, Program, Raise, Run, Store, nested
+from fxjit._ir.program import (
+    MOST_OPERANDS,
+    Address,
+    Flag,
+    Lanes,
+    Load,
+    Program,
+    Raise,
+    Run,
+    Store,
+    nested,
+    raises,
+)
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, same
 from fxjit._llvm import folds, memory
-from fxjit._llvm.basics import BYTE, item, keep_rolled, merged, pointer
-from fxjit._llvm.callbacks import raise_made, suffix_of
+from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer, unique
+from fxjit._llvm.callbacks import packed, raise_made, suffix_of
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
 from fxjit._llvm.registers import Register
 from fxjit._llvm.scalars import Scalars
+from fxjit._llvm.sparse import Sparse
 from fxjit._llvm.vectors import Vectors
 
 OnRaise: TypeAlias = Callable[[Raise, Sequence[ir.Value]], object]  # ends the block at hand
@@ -41,6 +55,35 @@ def emit(
         emitter.scalars.define(word, value)
     emitter.run(steps)
     return list(map(emitter.scalars.fetch, program.outputs, output_bits))
+
+
+def function(
+    module: ir.Module, program: Program, name: str, is_inlined: bool = False
+) -> ir.Function:
+    """`int64 function(int64 *inputs, int64 *outputs)`. It returns 0; or n for `raises()[n - 1]`,
+    whose operands are then in place of the outputs."""
+
+    def write(build: ir.IRBuilder, inputs: ir.Value, outputs: ir.Value) -> ir.Value:
+        codes = {statement: n for n, statement in enumerate(raises(program), 1)}
+        args = [build.load(item(build, inputs, n)) for n in range(len(program.inputs))]
+        widths = [64] * len(program.outputs)
+
+        def give(values: Sequence[ir.Value], code: int) -> ir.Value:
+            for n, value in enumerate(values):
+                build.store(value, item(build, outputs, n))
+            return I64(code)
+
+        return give(
+            emit(build, program, args, widths, lambda x, ys: build.ret(give(ys, codes[x]))), 0
+        )
+
+    made = helper(module, name, I64, [I64.as_pointer()] * 2, write)
+    made.linkage = "external"
+    made.attributes.alignstack = 64  # or a spilled vector may straddle two cache lines
+    if is_inlined:
+        made.attributes.discard("noinline")
+        made.attributes.add("alwaysinline")
+    return made
 
 
 def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
@@ -80,6 +123,7 @@ class Emitter:
         self.demands, self.is_varying = layouts.demands, layouts.is_varying
         self.scalars = Scalars(build, self.demands)
         self.vectors = Vectors(self.scalars, layouts, lanes, is_paired)
+        self.sparse = Sparse(self.vectors, lambda *given: emit(build, *given, (), on_raise))
         self.way_out: ir.Block | None = None  # of the outermost loop
 
     def run(self, steps: Sequence[Step]) -> None:
@@ -92,12 +136,22 @@ class Emitter:
                 self.loop(step)
             elif isinstance(step, Load | Store):
                 self.access(step)
+            elif isinstance(step, Lanes):
+                test = None if same(step.mask, 1) else self.scalars.test(step.mask)
+                with self.only_if(test, step.results):
+                    self.lanes(step)
             else:
                 self.effect(step)
 
     def word(self, word: Word) -> None:
-        if self.is_varying(word):
+        if word.op == Op.SPARSELY:
+            self.sparse.call(word)
+        elif word.op == Op.RESULT:
+            self.sparse.result(word)
+        elif self.is_varying(word):
             self.vectors.compute(word)
+        elif word.op == Op.LANE_BITS:
+            self.scalars.define(word, self.vectors.in_order_bits(word.operands[0]))
         elif word.op == Op.ACROSS:
             self.scalars.define(word, self.vectors.across(word))
         elif word.op == Op.LANE_OF:
@@ -114,6 +168,29 @@ class Emitter:
                 self.on_raise(statement, [self.scalars.fetch(x, 64) for x in statement.operands])
             else:
                 build.branch(self.way_out)
+
+    def lanes(self, lanes: Lanes) -> None:
+        build, program = self.build, lanes.program
+        inputs = packed(build, [self.scalars.fetch(x, 64) for x in lanes.arguments])
+        outputs = cgutils.alloca_once(build, I64, max(len(program.outputs), MOST_OPERANDS))
+        written = vars(build.module).setdefault("fxjit_programs", {})
+        if program not in written:
+            written[program] = function(build.module, program, unique("lanes"), lanes.is_inlined)
+            written[program].linkage = "internal"
+        code = self.status(lanes, written[program], inputs, outputs)
+        for n, statement in enumerate(raises(program), 1):
+            with build.if_then(build.icmp_signed("==", code, I64(n)), likely=False):
+                slots = range(len(statement.operands))
+                self.on_raise(statement, [build.load(item(build, outputs, n)) for n in slots])
+        self.define(lanes.results, outputs)
+
+    def status(self, lanes: Lanes, callee: ir.Function, *slots: ir.Value) -> ir.Value:
+        """Calls the program, with its inputs and its outputs."""
+        return self.build.call(callee, slots)
+
+    def define(self, words: Sequence[Word], slots: ir.Value) -> None:
+        for n, word in enumerate(words):
+            self.scalars.define(word, self.build.load(item(self.build, slots, n)))
 
     def access(self, statement: Load | Store) -> None:
         place, build = statement.place, self.build

@@ -104,6 +104,17 @@ class Registers:
         bits = self.build.bitcast(self.mask(x, is_spread), ir.IntType(self.lanes))
         return self.build.zext(bits, I64)
 
+    def in_order_mask(self, x: Int) -> ir.Value:
+        return self.mask(x, self._is_in_order_when_spread(x))
+
+    def in_order_bits(self, x: Int) -> ir.Value:
+        return self.mask_bits(x, self._is_in_order_when_spread(x))
+
+    def _is_in_order_when_spread(self, x: Int) -> bool:
+        """And would take no change of form."""
+        source = self.layouts.source(x)
+        return not self.is_paired and isinstance(source, Word) and self.layouts.is_spread(source)
+
     def any(self, x: Int, holds: bool = True) -> ir.Value:
         source = self.layouts.source(x)
         is_spread = isinstance(source, Word) and self.layouts.is_spread(source)

@@ -9,7 +9,18 @@ from fxjit._ir.control import Routine
 from fxjit._ir.demands import Demands, width_for
 from fxjit._ir.word import Int, Op, Word, cone, held_bits, signed_bits
 from fxjit._llvm import floats, tables
-from fxjit._llvm.basics import BIT, I64, constant, either, helper, opaque, resized, width_of
+from fxjit._llvm.basics import (
+    BIT,
+    I64,
+    constant,
+    either,
+    helper,
+    opaque,
+    resized,
+    stack_room,
+    unforeseen,
+    width_of,
+)
 from fxjit._llvm.steps import plain_step
 from fxjit._settings import BUILD, digest
 
@@ -44,8 +55,14 @@ class Scalars:
     def _instructions(self, word: Word) -> ir.Value:
         build, span = self.build, self.demands.span(word)
         match word.op, word.operands:
+            case Op.SELECT, (condition, a, b) if word.detail is not None and span <= 64:
+                usual, rare = (self.fetch(x, span) for x in ((a, b) if word.detail else (b, a)))
+                test = self.test(condition) if word.detail else build.not_(self.test(condition))
+                return either(build, test, lambda: usual, lambda: unforeseen(build, rare))
             case Op.SELECT, (condition, a, b):
                 return build.select(self.test(condition), self.fetch(a, span), self.fetch(b, span))
+            case Op.ROOM, (int(size),):
+                return stack_room(build, size)
             case Op.QUOTIENT | Op.ROOT, operands:
                 return floats.ratio(build, word, list(map(self.exact, operands)))
             case Op.TABLE | Op.ITERATE, operands:

@@ -58,6 +58,8 @@ def plain_step(
                 build.icmp_signed("<", build.xor(left, b), zero),
             )
             return build.sub(build.sdiv(a, b), build.zext(is_rounded_up, a.type))
+        case Op.BIT_COUNT:
+            return intrinsic(build, "ctpop", a)
         case Op.BIT_LENGTH:
             return build.sub(constant(a.type, width_of(a)), intrinsic(build, "ctlz", a, BIT(0)))
     return getattr(build, _MODULAR[word.op])(a, *rest)

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from fxjit._ir.tables import Table
-from fxjit._llvm.basics import I32, I64, call, item, on_stack, shuffled
+from fxjit._llvm.basics import I32, I64, call, item, joined, on_stack, shuffled
 from fxjit._llvm.target import target
 
 _LOAD_BITS = 128
@@ -36,7 +36,7 @@ def row(build: ir.IRBuilder, table: Table, index: ir.Value) -> list[ir.Value]:
         pieces = [
             build.load(build.bitcast(word(x, done), piece.as_pointer()), align=4) for x in indices
         ]
-        whole = _joined(build, pieces)
+        whole = joined(build, pieces)
         columns += [
             shuffled(build, range(n, whole.type.count, piece.count), whole)
             for n in range(piece.count)
@@ -50,22 +50,18 @@ def _picked(build: ir.IRBuilder, column: Sequence[int], index: ir.Value) -> ir.V
     low, high = _REGISTER(padded[:count]), _REGISTER(padded[count:])
     parts = [shuffled(build, range(n, n + count), index) for n in range(0, index.type.count, count)]
     name = "llvm.x86.avx512.vpermi2var.d.512"
-    return _joined(build, [call(build, name, _REGISTER, low, x, high) for x in parts])
-
-
-def _joined(build: ir.IRBuilder, pieces: list[ir.Value]) -> ir.Value:
-    while len(pieces) > 1:
-        both = range(2 * pieces[0].type.count)
-        pieces = [shuffled(build, both, *pieces[n : n + 2]) for n in range(0, len(pieces), 2)]
-    return pieces[0]
+    return joined(build, [call(build, name, _REGISTER, low, x, high) for x in parts])
 
 
 def _global(module: ir.Module, table: Table) -> ir.GlobalVariable:
     layout = (
         f"={len(table.packed)}{'i' if table.is_short else 'q'}16x"  # a load may reach past a row
     )
-    data = struct.pack(layout, *table.packed)
-    # Named by content, so that the linker keeps one copy.
+    return constant_bytes(module, struct.pack(layout, *table.packed))
+
+
+def constant_bytes(module: ir.Module, data: bytes) -> ir.GlobalVariable:
+    """Named by content, so that the linker keeps one copy."""
     name = f"fxjit_table_{hashlib.sha256(data).hexdigest()[:16]}"
     if name not in module.globals:
         value = cgutils.make_bytearray(data)

@@ -15,6 +15,7 @@ class Target(NamedTuple):
     has_wide_conversions: bool  # between vectors of int64 and float64
     has_mask_registers: bool
     narrowest_masked_item: int  # in bits, for loads and stores
+    can_pack: bool  # move the lanes that are on to the front of a register
 
 
 @cache
@@ -28,4 +29,5 @@ def target() -> Target:
         has_wide_conversions=not is_x86 or has("+avx512dq"),
         has_mask_registers=has("+avx512f"),
         narrowest_masked_item=8 if has("+avx512bw") else 32 if has("+avx2") else 128,
+        can_pack=has("+avx2") or has("+avx512f"),
     )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Taint
-from fxjit._ir.primitives import maximum, minimum, wrap
+from fxjit._ir.lanes import LANE, MOST_LANES
+from fxjit._ir.primitives import clip, maximum, minimum, wrap
 from fxjit._ir.program import (
     Address,
     Element,
@@ -18,8 +19,9 @@ from fxjit._ir.program import (
     offset_of,
 )
 from fxjit._ir.word import Int, bounds, same
-from fxjit._loops.dependence import difference, element
+from fxjit._loops.dependence import element
 from fxjit._loops.iterations import Iterations, at_iteration, slope
+from fxjit._loops.linear import difference
 
 _WIDEST_ROW = 4  # items, for a load by shuffles
 
@@ -36,7 +38,7 @@ class Addresses:
         self.index, self.group, self.is_varying = iterations.index, group, is_varying
         self.changes = iterations.changes()
         self.guard: Int = 1
-        self.limit = limit
+        self.limit, self.is_short = limit, iterations.is_short
         self.in_range = set[tuple[Int, Int]]()  # each index that the limit keeps below a length
         self.interleaved = self._interleaved(list(map(element, iterations.accesses())))
         self.widths: dict[Int, int] = {}
@@ -79,7 +81,9 @@ class Addresses:
         others = [n for n in range(len(array.shape)) if n != axis]
         base, misses = _base(place, others)
         first, column, width = at_iteration(index, self.index, self.group), _column(place), 1
-        is_dense = (first >= 0) & (step > 0)
+        start = at_iteration(index, self.index, 0)
+        is_limited = is_sure and isinstance(step, int) and step > 0 and not self.changes(start)
+        is_dense = 1 if is_limited and self.is_short else (first >= 0) & (step > 0)
         if column is not None and (width := self.widths[array.address]) > 1:
             base, _ = _base(place, others[:-1])
             is_dense &= array.shape[-1] >= width
@@ -91,16 +95,15 @@ class Addresses:
             self.guard &= at_iteration(found[0], self.index, 0) >= 0
             is_dense = (row >= 0) & (row + step * count <= length)
         is_dense &= wrap(step * stride, 64) == width * place.item.size
-        start = at_iteration(index, self.index, 0)
-        if is_sure and isinstance(step, int) and step > 0 and not self.changes(start):
-            self.guard &= start >= -length
-            room = floor_divide(maximum(length - start, 0) + (step - 1), step)[0]
+        if is_limited:
+            self.guard &= start >= (0 if self.is_short else -length)
+            room = floor_divide(maximum(wrap(length - start, 64), 0) + (step - 1), step)[0]
             self.limit = minimum(self.limit, room)
             self.in_range.add((index, length))
         elif (index, length) not in self.in_range:
             last = first + step * (count - 1)
             is_inside = (first >= 0) & (first < length) & (last >= 0) & (last < length)
-            misses.append((is_inside ^ 1) & is_out_of_range(index, length))
+            misses.append((is_inside ^ 1) & _lanes_outside(index, first, step, length))
         run = Run(place.item, base, row, step, length, stride, is_dense, 0, column or 0, width)
         return Located(run, misses)
 
@@ -109,15 +112,19 @@ class Addresses:
             place, [n for n, x in enumerate(place.indices) if not self.is_varying(x)]
         )
         offset: Int = 0
+        reach: Int = 0
         for x, length, stride in zip(
             place.indices, place.array.shape, place.array.strides, strict=True
         ):
             if self.is_varying(x):  # lanes compare and multiply faster in 32 bits
                 self.guard &= (length < 2**31) & (wrap(stride, 32) == stride)
                 short, short_length = wrap(x, 32), length & (2**31 - 1)
-                offset += wrap(from_start(short, short_length), 32) * wrap(stride, 32)
-                misses += short != x, is_out_of_range(short, short_length)
-        return Located(Address(place.item, base, wrap(offset, 64)), misses)
+                index = wrap(from_start(short, short_length), 32)
+                offset += index * wrap(stride, 32)
+                reach += short_length * abs(wrap(stride, 32))
+                misses += short != x, index & 2**32 - 1 >= short_length
+        self.guard &= reach < 2**31
+        return Located(Address(place.item, base, wrap(offset, 32)), misses)
 
 
 def on_scalars(place: Element) -> Located:
@@ -138,3 +145,10 @@ def _column(place: Element) -> int | None:
         return None
     column = place.indices[-1]
     return column if isinstance(column, int) and 0 <= column < _WIDEST_ROW else None
+
+
+def _lanes_outside(index: Int, first: Int, step: Int, length: Int) -> Int:
+    if not same(step, 1):
+        return is_out_of_range(index, length)
+    low, high = (clip(end - first, 0, MOST_LANES) for end in (-length, length))
+    return (low > LANE) | (high <= LANE)

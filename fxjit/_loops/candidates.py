@@ -1,21 +1,32 @@
 """A loop that could have lanes: what they would gain, and the statement that runs them."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
-from fxjit._ir.function import Function, Lanes
+from fxjit._ir.flow import Taint
+from fxjit._ir.function import Function, defines
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
-from fxjit._ir.program import Element, Loop, Program, mapped, nested
+from fxjit._ir.program import Element, Lanes, Loop, Program, mapped, nested
 from fxjit._ir.word import Int, Word, bounds, leaf, same
 from fxjit._loops import cost
 from fxjit._loops.flattening import flattened
-from fxjit._loops.independence import only_adds, sharing
+from fxjit._loops.independence import has_light_turns, only_adds, sharing, with_sparse_work
 from fxjit._loops.isolating import isolated
-from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
+from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, as_short
 from fxjit._loops.lanes import lane_loop
-from fxjit._loops.slices import can_be_sliced, on_threads, sliced
-from fxjit._loops.turns import SPARSE
+from fxjit._loops.nests import taken_apart
+from fxjit._loops.queues import Queue
+from fxjit._loops.slices import (
+    Sliced,
+    Threads,
+    can_be_sliced,
+    joined_outputs,
+    new_ends,
+    on_threads,
+    sliced,
+)
 
 _FEWEST_ITERATIONS = 5
 _FEWEST_ELEMENTS = 8  # of an operation on arrays
@@ -24,6 +35,9 @@ _TIE = 1.35
 _HEAVY_ROUND = 50  # cycles
 _SHORT_ROUNDS = 8
 _FEWEST_IN_A_GROUP = 3
+_FEWEST_IN_A_SLICE = 16  # outer iterations of a nest
+_WORTH_A_QUEUE = 8  # cycles a round
+_QUEUED_TIME = 0.3  # of the time as written
 
 
 class Candidate:
@@ -51,14 +65,28 @@ class Candidate:
         self.guard: Int = 1
         if self.is_light and not header.is_written:
             iterations, self.guard = _dense(iterations)
+        if is_uneven := header.is_written and _is_uneven(function, graph, position):
+            iterations = as_short(iterations)
         self.iterations = iterations
         self.sharing = sharing(iterations, function.keeps_order, not header.is_independent)
+        if not has_light_turns(self.sharing):
+            with suppress(HeldBack):
+                early = sharing(iterations, function.keeps_order, reads_early=True)
+                self.sharing = early if early.clashes and has_light_turns(early) else self.sharing
+        if header.is_written and register_lanes > 2 and not self.sharing.clashes:
+            self.sharing = with_sparse_work(self.sharing)
         # Operations on arrays are long and small, so they can have more in flight than a user's.
         few_steps = 24 if header.is_written else 10 * register_lanes
-        self.lanes = cost.lanes_for(iterations, register_lanes, few_steps)
-        self.moves_back = self.is_light and header.is_written
+        self.lanes = cost.lanes_for(self.sharing.iterations, register_lanes, few_steps)
+        if self.sharing.clashes:
+            self.lanes = 2 * register_lanes
+        if is_uneven:
+            self.lanes = min(self.lanes, 4 * register_lanes)
+        self.moves_back = (
+            self.is_light and header.is_written and not (self.sharing.clashes or is_uneven)
+        )
         is_nested = header.outer is not None
-        self.is_inlined = is_nested and (self.is_light or not header.is_written)
+        self.is_inlined = is_nested and (self.is_light or is_uneven or not header.is_written)
         is_threaded = function.threads != 1 and not self.is_inlined and can_be_sliced(self.sharing)
         self.threads = function.threads if is_threaded and most > self.lanes else 1
         self.program = self._built()
@@ -108,29 +136,94 @@ class Candidate:
         """Its results begin with how many iterations were done, and what those carried."""
         # Where few lanes take a turn, the plain loop skips most of its work too.
         is_sparse = self.sharing.in_turn and not any(same(x.mask, 1) for x in self.sharing.in_turn)
-        plain = self.as_written / (SPARSE if is_sparse else 1)
+        plain = self.as_written / (cost.SPARSE if is_sparse else 1)
         to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / plain)
         fewest = (
             self.lanes if self.moves_back else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
         )
         if not self.header.is_written:
             fewest = min(fewest, _FEWEST_ELEMENTS)
-        program, outside = self.program, Substitution(self.given)
-        results = [leaf("done", 0, MOST_ITERATIONS), *(x.last for x in self.iterations.carried)]
-        results += [leaf("spare", *bounds(x)) for x in program.outputs[len(results) :]]
-        mask = (self.header.count >= fewest) & outside(self.guard)
-        arguments = tuple(map(outside, program.inputs))
-        alone = Lanes(mask, program, arguments, tuple(results), self.is_inlined)
-        if self.threads == 1:
-            return alone
-        threads = on_threads(self.sliced, self.iterations, self.on_lanes, self.threads)
-        return replace(
-            alone,
-            arguments=(*arguments[:-2], 0, MOST_ITERATIONS),
-            crew=threads.crew,
-            is_worth_threads=outside(threads.is_worth_it),
-            work=(outside(threads.count), outside(threads.cycles)),
-        )
+        mask = (self.header.count >= fewest) & Substitution(self.given)(self.guard)
+        threads = None
+        if self.threads != 1:
+            threads = on_threads(self.sliced, self.iterations, self.on_lanes, self.threads)
+        return _statement(mask, self.program, self.iterations, self.given, self.is_inlined, threads)
+
+
+class Queued:
+    """A nest whose innermost rounds go through a queue. Raises HeldBack unless that gains."""
+
+    moves_back = True  # so that the loop as written stays as quick as it is without lanes
+
+    def __init__(
+        self, function: Function, graph: Graph, position: int, register_lanes: int
+    ) -> None:
+        header = function.blocks[position].header
+        assert header
+        self.header, refusal = header, HeldBack("is no nest for a queue", header.line)
+        if header.index is None or header.is_over_tuple or function.keeps_order:
+            raise refusal
+        flat = flattened(function, graph, position, keeps_nests=True).iterations
+        self.iterations, self.given = isolated(flat)
+        if not (nest := taken_apart(self.iterations)):
+            raise refusal
+        self.inner = nest.levels[-1].loop
+        if nest.cycles() < _WORTH_A_QUEUE:
+            raise refusal
+        self.queue = Queue(nest, register_lanes)
+        self.lanes, self.sliced = self.queue.lanes, None
+        self.as_written = cost.as_written(self.iterations, cost.LONG)
+        lasts = [x.last for x in self.iterations.carried]
+        if function.threads != 1 and header.outer is None:
+            with suppress(HeldBack):
+                shared = sharing(self.iterations, may_overlap=False)
+                outputs, joins = joined_outputs(shared, lasts)
+                if can_be_sliced(shared) and len(outputs) == len(lasts) == len(shared.totals):
+                    program = self.queue.program(lasts, shared.guard, new_ends())
+                    self.sliced = Sliced(program, shared, joins, _FEWEST_IN_A_SLICE)
+        self.threads = function.threads if self.sliced else 1
+        self.program = self.sliced.program if self.sliced else self.queue.program(lasts, 1, None)
+
+    def gain(self) -> float:
+        return min(bounds(self.header.count)[1], cost.LONG) * self.as_written * (1 - _QUEUED_TIME)
+
+    def statement(self) -> Lanes:
+        each = self.as_written * _QUEUED_TIME
+        threads = self.sliced and on_threads(self.sliced, self.iterations, each, self.threads)
+        return _statement(1, self.program, self.iterations, self.given, False, threads)
+
+
+def _statement(
+    mask: Int,
+    program: Program,
+    iterations: Iterations,
+    given: dict[Word, Int],
+    is_inlined: bool,
+    threads: Threads | None,
+) -> Lanes:
+    outside = Substitution(given)
+    results = [leaf("done", 0, MOST_ITERATIONS), *(x.last for x in iterations.carried)]
+    results += [leaf("spare", *bounds(x)) for x in program.outputs[len(results) :]]
+    arguments = tuple(map(outside, program.inputs))
+    alone = Lanes(mask, program, arguments, tuple(results), is_inlined)
+    if not threads:
+        return alone
+    return replace(
+        alone,
+        arguments=(*arguments[:-2], 0, MOST_ITERATIONS),
+        crew=threads.crew,
+        is_worth_threads=outside(threads.is_worth_it),
+        work=(outside(threads.count), outside(threads.cycles)),
+    )
+
+
+def _is_uneven(function: Function, graph: Graph, position: int) -> bool:
+    """Whether each round of the loop around reads its length from memory. Such a one is short."""
+    header = function.blocks[position].header
+    assert header
+    around = [function.blocks[n] for n in graph.loops.get(header.outer, ())]  # type: ignore[arg-type]
+    found = [y for block in around for x in block.body for y in defines(x)]
+    return Taint(found)(header.count)
 
 
 def _dense(iterations: Iterations) -> tuple[Iterations, Int]:

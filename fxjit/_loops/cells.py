@@ -52,7 +52,8 @@ def promoted(iterations: Iterations, in_memory: set[Int]) -> Promoted:
     body += [_store(x) for x in cells.cells.values() if not same(x.is_changed, 0)]
     lines |= iterations.lines  # type: ignore[arg-type]
     changed = replace(iterations, body=tuple(body), carried=tuple(carried), lines=lines)  # type: ignore[arg-type]
-    return Promoted(before, changed, after)
+    branches, appends = mapped((iterations.branches, iterations.appends), cells.new)
+    return Promoted(before, replace(changed, branches=branches, appends=appends), after)
 
 
 def _key(place: Element) -> Hashable:

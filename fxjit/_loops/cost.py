@@ -16,6 +16,7 @@ from fxjit._ir.program import (
     Carried,
     Load,
     Loop,
+    Packed,
     Program,
     Run,
     Statement,
@@ -23,7 +24,7 @@ from fxjit._ir.program import (
     nested,
     words_in,
 )
-from fxjit._ir.word import Int, Op, Word, bounds, cone, same
+from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, same
 from fxjit._loops.iterations import Iterations
 
 # For a scalar, or for one vector register.
@@ -41,10 +42,13 @@ _OTHER_STEP = 0.35
 _ACCESS = 0.8
 SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
 
+SPARSE = 3  # one lane in so many is taken to want what not all do
+
 LIGHT = 24  # cycles an iteration
 _KNOWN_ROUNDS = 1000
 _UNKNOWN_ROUNDS = 16  # where a guess that is too high would make a small loop pay for threads
 _HUGE = 1000  # steps, among which the CPU finds enough to do at once
+_FEW_AROUND_A_BRANCH = 100  # steps
 _CALL = 30  # of a lane loop
 
 
@@ -53,18 +57,28 @@ class Cost(NamedTuple):
     each: float  # round of the outermost loop
 
 
+def of_step(word: Word) -> float:
+    """For one register of lanes, before it is known how many of its bits are needed."""
+    limbs = math.ceil(held_bits(word, *word.operands) / 64)
+    return _STEPS.get(word.op, _OTHER_STEP) * (limbs**2 + limbs - 1 if word.op == Op.MUL else limbs)
+
+
 def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
     """An inner loop is taken to make `rounds` rounds, unless it is known to make fewer."""
     needs = demands.of_program(program, [64] * len(program.outputs))
     is_varying, registers = Varying(program.body), program.lanes / register_lanes
 
     def of_word(word: Word) -> float:
+        if word.op == Op.SPARSELY:
+            work = sum(of_step(x) for x in cone(word.detail.results) if x.operands)
+            columns = sum(map(is_varying, word.operands)) + len(word.detail.results)
+            return (work / SPARSE + columns) * registers
         each, words = _STEPS.get(word.op, _OTHER_STEP), needs.span(word) / 64
         if is_varying(word):
             return each * words * registers + program.lanes * (word.op == Op.TABLE and words > 0.5)
         return float(each * math.ceil(words) ** (2 if word.op == Op.MUL else 1))
 
-    def of_step(step: Step) -> float:
+    def of_one(step: Step) -> float:
         if isinstance(step, Word):
             return of_word(step)
         if isinstance(step, Skip):
@@ -73,13 +87,15 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
             most = math.inf if step.loop.most is None else bounds(step.loop.most)[1]
             return of_steps(step.steps) * (most if most <= _KNOWN_ROUNDS else rounds)
         if isinstance(step, Load | Store) and is_varying.touches(step.place):
+            if isinstance(step.place, Packed):
+                return 2 * _ACCESS * registers
             if isinstance(step.place, Run) and _is_likely_dense(step.place):
                 return _ACCESS * registers * step.place.width / 2
             return _ACCESS * 2 * program.lanes
         return _ACCESS
 
     def of_steps(steps: Sequence[Step]) -> float:
-        return sum(map(of_step, steps))
+        return sum(map(of_one, steps))
 
     steps = listing(program, needs.bits)
     main = [x for x in steps if isinstance(x, Rounds)][-1:]
@@ -146,9 +162,15 @@ def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:
 
 def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) -> int:
     """Enough registers in flight to hide latency, and few enough to compile quickly."""
-    is_varying = Varying(iterations.body, [iterations.index, *(x.word for x in iterations.carried)])
-    steps = [x for x in cone(words_in(iterations.body, iterations.carried)) if is_varying(x)]
+    is_varying = iterations.varying()
+    steps = [
+        x
+        for x in cone(words_in(iterations.body, iterations.carried, iterations.appends))
+        if is_varying(x)
+    ]
     size = sum(x.op not in (Op.WRAP, Op.ASSUME) for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
+    if any(x.op == Op.SPARSELY for x in steps):  # the more lanes, the fuller its registers
+        few_steps = _FEW_AROUND_A_BRANCH
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
     return (registers if size <= _HUGE else 1) * register_lanes

@@ -42,3 +42,15 @@ def _gain(x: Carried) -> Int | None:
         case Word(op=Op.SUB, operands=(a, b)) if a is x.word:
             return -b
     return None
+
+
+def changed(x: Carried) -> tuple[Int, Int]:
+    """A mask without which it stays as it is, and its next value under that."""
+    mask: Int = 1
+    value = x.next
+    while isinstance(value, Word) and value.op == Op.SELECT:
+        test, a, b = value.operands
+        if a is not x.word and b is not x.word:
+            break
+        mask, value = (mask & test, a) if b is x.word else (mask & (test ^ 1), b)
+    return mask, value

@@ -3,7 +3,6 @@
 What cannot be known until the loop runs becomes a guard. If that fails, the loop runs as written.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,8 +12,9 @@ from typing import NamedTuple
 from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.primitives import maximum, minimum
 from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
-from fxjit._ir.word import Int, Op, Word, bounds, same
+from fxjit._ir.word import Int, bounds, same
 from fxjit._loops.iterations import Iterations, at_iteration, slope
+from fxjit._loops.linear import difference
 
 Access = Load | Store
 
@@ -137,23 +137,3 @@ def _never_meet(p: _Path, q: _Path, length: Int, window: int) -> Int:
         if isinstance(offset, int):
             return are_plain if offset % p.slope or is_far else 0
     return are_plain & (is_far | (p.highest < q.lowest) | (q.highest < p.lowest))
-
-
-def difference(a: Int, b: Int) -> Int:
-    """`a - b`, which is a constant wherever their terms cancel."""
-    terms: Counter[Word | None] = Counter()
-    pending = [(a, 1), (b, -1)]
-    while pending:
-        x, sign = pending.pop()
-        if not isinstance(x, Word):
-            terms[None] += sign * x
-        elif x.op in (Op.ADD, Op.SUB):
-            pending += (x.operands[0], sign), (x.operands[1], sign if x.op == Op.ADD else -sign)
-        elif x.op == Op.SHL and isinstance(x.operands[1], int):
-            pending.append((x.operands[0], sign << x.operands[1]))
-        elif x.op == Op.WRAP and x.detail == 64:
-            pending.append((x.operands[0], sign))
-        else:
-            terms[x] += sign
-    constant = terms.pop(None, 0)
-    return a - b if any(terms.values()) or abs(constant) >= 2**62 else constant

@@ -26,6 +26,7 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
+from fxjit._loops.linear import cancelled
 from fxjit._loops.regions import Region, Ways
 
 GENERATOR = "<generator>"  # the name of the array that holds the state of an `Rng`
@@ -44,12 +45,15 @@ class Flattened(NamedTuple):
     callees: list[Function]
 
 
-def flattened(function: Function, graph: Graph, position: int) -> Flattened:
-    """For a counted loop. It carries the parameters of its first block."""
+def flattened(
+    function: Function, graph: Graph, position: int, keeps_nests: bool = False
+) -> Flattened:
+    """For a counted loop. It carries the parameters of its first block. With `keeps_nests`, a
+    short loop around another is not unrolled."""
     block, header = function.blocks[position], _header(function, position)
     assert header.index is not None
     index = leaf("iteration", 0, min(header.index.high, MOST_ITERATIONS - 1))
-    shared = _Shared(header.line, header.is_written)
+    shared = _Shared(header.line, header.is_written, keeps_nests)
     walker = _Walker(function, graph, shared, {header.index: index})
     walker.only = graph.loops[position]
     walker.check_carried(position)
@@ -58,7 +62,9 @@ def flattened(function: Function, graph: Graph, position: int) -> Flattened:
         raise HeldBack("begins a loop that never goes round again", header.line)
     firsts = function.blocks[graph.dominator[position]].edges[0].arguments
     carried = tuple(map(Carried.of, block.parameters, firsts, region.arguments_at(position)))
-    iterations = Iterations(index, header.count, tuple(shared.body), carried, header.lines)
+    iterations = Iterations(
+        index, header.count, tuple(shared.body), carried, header.lines, tuple(shared.branches)
+    )
     return Flattened(iterations, shared.callees)
 
 
@@ -74,9 +80,11 @@ class _Shared:
 
     line: Line | None
     is_written: bool
+    keeps_nests: bool
     body: list[Any] = field(default_factory=list)
     mask: Int = 1
     callees: list[Function] = field(default_factory=list)
+    branches: list[Int] = field(default_factory=list)
     blocks: int = 0
     words: int = 0
     copies: int = 1
@@ -103,7 +111,7 @@ class _Copy(Substitution):
         self.shared.count(words=1)
         if isinstance(x, Word) and x.op == Op.DIVIDE:  # for which lanes have no instruction
             return assume(floor_divide(*x.operands)[0], x.low, x.high)
-        return x
+        return cancelled(x)
 
 
 class _Walker:
@@ -149,6 +157,7 @@ class _Walker:
         if block.returns:
             return [(1, Edge(_RETURN, tuple(map(self.new, self.function.outputs))))]
         test = self.new(block.condition)
+        self.shared.branches.append(test)
         return self.ways(zip((test, test ^ 1), block.edges, strict=False))
 
     def ways(self, edges: Iterable[tuple[Int, Edge]]) -> Ways:
@@ -235,7 +244,8 @@ class _Walker:
         count = self.new(header.count)
         if header.index is not None and isinstance(count, int):
             is_short = count <= _MOST_UNROLLED and count * self.shared.copies <= _MOST_COPIES
-            if header.is_over_tuple or is_short:
+            is_around = any(x.header and x.header.outer == position for x in self.function.blocks)
+            if header.is_over_tuple or (is_short and not (is_around and self.shared.keeps_nests)):
                 return self.unrolled(position, firsts, count)
         if header.index is not None and not header.is_written and self.shared.is_written:
             raise HeldBack("works on whole arrays", header.line)

@@ -3,26 +3,44 @@
 Whatever depends on an earlier iteration is done *in turn*: for one lane after another, on scalars,
 once all the lanes have done the rest side by side. Where that is only a recurrence, it can run
 alone as a *scan*, which gives each lane its value. The work that needs the value then has lanes.
+Where only the data can make iterations meet, lanes can read early, and look for clashes in turn.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import Any
 
 from fxjit._ir.flow import Taint, defined_in, dependents
 from fxjit._ir.lanes import MOST_LANES
 from fxjit._ir.primitives import minimum
-from fxjit._ir.program import Carried, Leave, Load, Loop, Raise, Statement, Store, nested, words_in
+from fxjit._ir.program import (
+    Carried,
+    Leave,
+    Load,
+    Loop,
+    Raise,
+    Statement,
+    Store,
+    mapped,
+    nested,
+    words_in,
+)
 from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, leaf
+from fxjit._loops import cost
+from fxjit._loops.appends import with_appends
+from fxjit._loops.branches import sparse_work, with_loads_first
 from fxjit._loops.cells import promoted
+from fxjit._loops.clashes import Clash, clashes, early_loads, without_repeated_loads
 from fxjit._loops.counters import without_counters
-from fxjit._loops.dependence import Access, dependence, element
+from fxjit._loops.dependence import Access, Dependence, dependence, element
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.overlap import are_separate
-from fxjit._loops.totals import Total, totals
+from fxjit._loops.totals import MOST_SEARCHED, Total, totals
 
-_WORTH_A_SCAN = 8  # steps
+_WORTH_A_SCAN = 2.5  # cycles
 
 
 class OnError(Enum):
@@ -43,22 +61,26 @@ class Sharing:
     tests: Sequence[Loop]  # give words of the guard their values
     for_threads: Int  # and this too, for iterations far apart to run at once
     before: Sequence[Load]  # the loop
-    side_by_side: Sequence[Statement]
-    in_turn: Sequence[Statement]
-    after_scan: Sequence[Statement] | None  # side by side again; None if there is no scan
-    at_end: Sequence[Store]  # of each iteration, side by side
     after: Sequence[Store]  # the loop
-    totals: dict[Carried, Total]
-    serial: Sequence[Carried]  # those that are carried in turn
-    is_serial: Taint
     done: Word  # stands for the number of iterations that were done
-    results: dict[Word, Int]  # for the `last`s of the other carried words
-    on_error: OnError
-    obstacle: HeldBack | None  # the cause of what is done in turn
+    results: dict[Word, Int]  # for the `last`s of the carried words that follow from that
+    side_by_side: Sequence[Statement] = ()
+    in_turn: Sequence[Statement] = ()
+    after_scan: Sequence[Statement] | None = None  # side by side again; None if there is no scan
+    at_end: Sequence[Store] = ()  # of each iteration, side by side
+    totals: dict[Carried, Total] = field(default_factory=dict)
+    serial: Sequence[Carried] = ()  # those that are carried in turn
+    is_serial: Taint = field(default_factory=lambda: Taint(()))
+    clashes: Sequence[Clash] = ()
+    on_error: OnError = OnError.HAND_OVER
+    obstacle: HeldBack | None = None  # the cause of what is done in turn
 
 
 def sharing(
-    iterations: Iterations, checks_indices: bool = False, may_overlap: bool = True
+    iterations: Iterations,
+    checks_indices: bool = False,
+    may_overlap: bool = True,
+    reads_early: bool = False,
 ) -> Sharing:
     """Raises HeldBack if there is no way. With `checks_indices`, every error is left to the loop as
     written: an IndexError is promised, or so is all that was done before one."""
@@ -67,6 +89,8 @@ def sharing(
         iterations = replace(iterations, body=needed)
     count, done = minimum(iterations.count, MOST_ITERATIONS), leaf("done", 0, MOST_ITERATIONS)
     iterations, results = without_counters(iterations, done)
+    iterations = replace(iterations, body=with_loads_first(iterations.body))
+    iterations = without_repeated_loads(iterations) if reads_early else iterations
     found = dependence(iterations, count, MOST_LANES)
     far = dependence(iterations, count, MOST_ITERATIONS) if found.has_delays else None
     for_threads = 1 if far is None else 0 if far.tangled else far.guard
@@ -74,7 +98,31 @@ def sharing(
     before, iterations, after = promoted(iterations, found.in_memory)
     iterations, more_results = without_counters(iterations, done)
 
-    shared, is_serial = _shared(iterations, set(found.tangled))
+    results |= more_results
+    plain = Sharing(iterations, count, are_apart, tests, for_threads, before, after, done, results)
+    appending, is_behind = with_appends(iterations)
+    if appending.appends:
+        again = dependence(appending, count, MOST_LANES)
+        stays = again.in_memory | found.in_memory - {
+            x.address for y in appending.appends for x in y.arrays
+        }
+        more_before, appending, more_after = promoted(appending, stays)
+        packed = replace(plain, iterations=appending, guard=are_apart & is_behind)
+        packed = replace(packed, before=[*before, *more_before], after=[*after, *more_after])
+        with suppress(HeldBack):
+            shared = _shared_out(packed, again, checks_indices, reads_early)
+            is_late = shared.is_serial.touches(appending.appends)
+            if shared.on_error is OnError.HAND_OVER and not is_late:
+                return shared
+    return _shared_out(plain, found, checks_indices, reads_early)
+
+
+def _shared_out(
+    start: Sharing, found: Dependence, checks_indices: bool, reads_early: bool
+) -> Sharing:
+    iterations = start.iterations
+    early = early_loads(iterations, set(found.tangled)) if reads_early else []
+    shared, is_serial = _shared(iterations, set(found.tangled), early)
     serial = [x for x in iterations.carried if x not in shared]
     obstacles = [_tangle(*pair) for pair in found.tangled.values()]
     obstacles += [_recurrence(x, iterations) for x in serial]
@@ -88,7 +136,7 @@ def sharing(
     else:
         for statement in iterations.body:
             accesses = [x for x in nested([statement]) if isinstance(x, Load | Store)]
-            arrays = {element(x).array.address for x in accesses}
+            arrays = {element(x).array.address for x in accesses if x not in early}
             if not (arrays & found.tangled.keys() or is_serial.touches(statement)):
                 side_by_side.append(statement)
             elif _can_take_turns(statement, checks_indices) and not (
@@ -98,12 +146,36 @@ def sharing(
             else:
                 raise obstacles[0]
         side_by_side, at_end = _split_last_stores(side_by_side)
-    on_error = _on_error(iterations, side_by_side, in_turn, checks_indices)
-    return Sharing(
-        iterations, count, found.guard & are_apart, tests, for_threads, before,
-        side_by_side, in_turn, after_scan, at_end, after, shared, serial, is_serial, done,
-        results | more_results, on_error, obstacles[0] if obstacles else None,
+    meetings = clashes([x for x in side_by_side if x in early], in_turn)
+    if meetings and any(isinstance(x, Store) for x in nested(side_by_side)):
+        raise obstacles[0]
+    guard = start.guard & found.guard
+    if any(x.leader for x in shared.values()):
+        guard &= start.count <= MOST_SEARCHED
+    return replace(
+        start, guard=guard, side_by_side=side_by_side, in_turn=in_turn,
+        after_scan=after_scan, at_end=at_end, totals=shared, serial=serial, is_serial=is_serial,
+        clashes=meetings, on_error=_on_error(iterations, side_by_side, in_turn, checks_indices),
+        obstacle=obstacles[0] if obstacles else None,
     )  # fmt: skip
+
+
+def with_sparse_work(shared: Sharing) -> Sharing:
+    """See `branches`."""
+    iterations = shared.iterations
+    order = *shared.side_by_side, *(shared.after_scan or ()), *shared.at_end, *shared.in_turn
+    new = sparse_work(iterations, order, iterations.varying(), shared.is_serial)
+    if not new.new:
+        return shared
+    totals = {
+        x: y._replace(shares=list(mapped(tuple(y.shares), new))) for x, y in shared.totals.items()
+    }
+    parts = "side_by_side", "in_turn", "at_end", "serial"
+    changed: Any = {name: mapped(tuple(getattr(shared, name)), new) for name in parts}
+    after_scan = shared.after_scan and mapped(tuple(shared.after_scan), new)
+    return replace(
+        shared, iterations=mapped(iterations, new), totals=totals, after_scan=after_scan, **changed
+    )
 
 
 def only_adds(shared: Sharing) -> bool:
@@ -114,14 +186,19 @@ def only_adds(shared: Sharing) -> bool:
         for kind in (Load, Store)
     )
     is_computed = not any(shared.is_serial.touches(x.mask, x.place) for x in accesses)
+    return not shared.serial and read == written and is_computed and has_light_turns(shared)
+
+
+def has_light_turns(shared: Sharing) -> bool:
     steps = {x.op for x in cone(words_in(tuple(shared.in_turn))) if shared.is_serial(x)}
-    is_light = steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.QUOTIENT, Op.ROOT])
-    return not shared.serial and read == written and is_computed and is_light
+    return steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.QUOTIENT, Op.ROOT])
 
 
-def _shared(iterations: Iterations, tangled: set[Int]) -> tuple[dict[Carried, Total], Taint]:
+def _shared(
+    iterations: Iterations, tangled: set[Int], early: Sequence[Load]
+) -> tuple[dict[Carried, Total], Taint]:
     """The totals, and what tells the words that need an earlier iteration."""
-    loads = [x for x in iterations.accesses() if isinstance(x, Load)]
+    loads = [x for x in iterations.accesses() if isinstance(x, Load) and x not in early]
     seeds = [x.word for x in loads if element(x).array.address in tangled]
     candidates = list(iterations.carried)
     while True:
@@ -142,8 +219,8 @@ def _gains_from_a_scan(
         return False
     if any(isinstance(x, Store) for x in nested(body)):
         return False
-    rest = [x for x in cone(words_in(body, at_end), own) if is_serial(x) and x.op != Op.WRAP]
-    return len(rest) >= _WORTH_A_SCAN
+    rest = [x for x in cone(words_in(body, at_end), own) if is_serial(x) and x.operands]
+    return sum(map(cost.of_step, rest)) >= _WORTH_A_SCAN
 
 
 def _split_last_stores(body: Sequence[Statement]) -> tuple[list[Statement], list[Store]]:

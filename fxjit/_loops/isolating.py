@@ -36,7 +36,7 @@ def isolated(iterations: Iterations) -> tuple[Iterations, dict[Word, Int]]:
 
     iterations = replace(iterations, body=tuple(map(with_own_arrays, iterations.body)))
     cuts: dict[Word, Int] = {}
-    pending, seen = words_in(iterations), set()
+    pending, seen = words_in(replace(iterations, branches=())), set()
     while pending:
         if (word := pending.pop()) not in seen and word.op != Op.LEAF:
             seen.add(word)

@@ -1,15 +1,17 @@
 """A counted loop as it was written, and the reason if it cannot have lanes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from fxjit._ir.flow import Taint, defined_in
+from fxjit._ir.flow import Taint, Varying, defined_in
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import wrap
-from fxjit._ir.program import Carried, Line, Load, Statement, Store, nested
+from fxjit._ir.program import Array, Carried, Element, Line, Load, Statement, Store, nested
 from fxjit._ir.word import Int, Op, Word, cone, leaf, same
 
 MOST_ITERATIONS = 1 << 47  # on lanes, so that float64 divides an index exactly
+
+PRESENT = leaf("present", 0, 1)  # is 0 in a lane that has no iteration to do
 
 
 class HeldBack(Exception):
@@ -24,6 +26,20 @@ def new_index() -> Word:
 
 
 @dataclass(frozen=True, eq=False)
+class Append:
+    """Under `mask` the values go to the arrays at `count`, which then gains 1. That holds while it
+    is no more than any of `most`. It runs from `first` to `last`, as a carried word does."""
+
+    count: Word
+    first: Int
+    last: Word
+    mask: Int
+    arrays: tuple[Array, ...]
+    values: tuple[Int, ...]
+    most: tuple[Int, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Iterations:
     """`for index in range(count): body`. Every place is an `Element`."""
 
@@ -32,10 +48,16 @@ class Iterations:
     body: tuple[Statement, ...]
     carried: tuple[Carried, ...] = ()
     lines: Mapping[Word, Line | None] = field(default_factory=dict)  # where each of those is set
+    branches: tuple[Int, ...] = ()  # the tests that the user wrote
+    appends: tuple[Append, ...] = ()  # at the end of each iteration
+    is_short: bool = False  # so that it need not have lanes wherever it runs near an array's ends
 
     def changes(self) -> Taint:
         """Tells whether a word may differ from one iteration, or inner round, to another."""
-        return Taint([self.index, *(x.word for x in self.carried), *defined_in(self.body)])
+        return Taint([self.index, PRESENT, *(x.word for x in self.carried), *defined_in(self.body)])
+
+    def varying(self) -> Varying:
+        return Varying(self.body, [self.index, PRESENT, *(x.word for x in self.carried)])
 
     def accesses(self) -> list[Load | Store]:
         return [x for x in nested(self.body) if isinstance(x, Load | Store)]
@@ -57,7 +79,7 @@ def slope(x: Int, index: Word, changes: Taint) -> Int | None:
                 gains[word] = a * q if changes(p) else b * p
             case Op.SHL, (_, int(count)), (a, _):
                 gains[word] = a << count
-            case Op.WRAP, _, (a,) if word.detail >= 64:
+            case Op.ASSUME | Op.WRAP, _, (a,) if (word.detail or 64) >= 64:
                 gains[word] = a
             case Op.AND, (_, mask), (a, _) if same(mask, 2**64 - 1):
                 gains[word] = a
@@ -69,3 +91,17 @@ def slope(x: Int, index: Word, changes: Taint) -> Int | None:
 def at_iteration(x: Int, index: Word, n: Int) -> Int:
     """An index that has a slope, as an int64, in iteration `n`."""
     return wrap(Substitution({index: n})(x), 64)
+
+
+def as_short(iterations: Iterations) -> Iterations:
+    """It loads neighbouring elements under no mask, so that one test serves for all its groups."""
+    changes = iterations.changes()
+
+    def made_sure(x: Statement) -> Statement:
+        if not isinstance(x, Load) or not isinstance(x.place, Element):
+            return x
+        slopes = [slope(index, iterations.index, changes) for index in x.place.indices]
+        is_rising = all(same(n, 0) or same(n, 1) for n in slopes) and sum(slopes) == 1  # type: ignore[arg-type]
+        return replace(x, mask=1) if is_rising else x
+
+    return replace(iterations, body=tuple(map(made_sure, iterations.body)), is_short=True)

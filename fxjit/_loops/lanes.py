@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fxjit._ir.flow import Varying, defined_in
-from fxjit._ir.lanes import LANE, MOST_LANES
+from fxjit._ir.flow import defined_in
+from fxjit._ir.lanes import LANE, MOST_LANES, how_many
 from fxjit._ir.limbs import in_limbs
 from fxjit._ir.operations import OPERATIONS, Substitution
-from fxjit._ir.primitives import assume, minimum, select, wrap
+from fxjit._ir.primitives import all_of, assume, clip, minimum, select, wrap, wrap_to
 from fxjit._ir.program import (
     OUT_OF_RANGE,
     Address,
     Carried,
     Element,
+    Leave,
     Load,
     Loop,
+    Packed,
     Program,
     Raise,
     Run,
@@ -27,11 +29,14 @@ from fxjit._ir.program import (
 from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Word, cone, leaf
 from fxjit._loops.addresses import Addresses, on_scalars
+from fxjit._loops.clashes import Clash
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import Sharing
 from fxjit._loops.iterations import MOST_ITERATIONS
 from fxjit._loops.masks import Masking
 from fxjit._loops.turns import Turns
+
+_GROUPS_OF_CREDIT = 4
 
 
 def lane_loop(
@@ -54,35 +59,19 @@ def lane_loop(
     """
     iterations, index = sharing.iterations, sharing.iterations.index
     next, limit = leaf("next", 0, MOST_ITERATIONS + MOST_LANES), leaf("limit", 0, MOST_ITERATIONS)
+    moves_back = moves_back and not sharing.clashes
     group = (Group.moved_back if moves_back else Group.cut_short)(lanes, next, limit)
-    shares = [x for total in sharing.totals.values() for x in total.shares]
-    carried_words = [x.word for x in iterations.carried]
-    is_varying = Varying(iterations.body, [index, *carried_words])
-    changes = iterations.changes()
+    is_varying, changes = iterations.varying(), iterations.changes()
     changes.add(next)
     addresses = Addresses(iterations, group.start, is_varying, sharing.count)
     masking = Masking(group, is_varying, changes, addresses, sharing.on_error)
-    masking.block(sharing.side_by_side, runs_ahead or bool(sharing.after_scan))
-    turns = Turns(group, is_varying, sharing.is_serial, mapped(tuple(sharing.serial), masking.new))
-    if sharing.after_scan is not None:
-        masking.test_exits()
-        serial, loop, each_lanes = turns.scan()
-        masking.body.append(loop)
-        known = {x: y for x, y in masking.new.new.items() if not sharing.is_serial(x)}
-        known |= {x: changes.add(is_varying.add(y)) for x, y in each_lanes.items()}
-        masking.new = Substitution(known)
-        masking.block(sharing.after_scan, runs_ahead)
-    at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
-    in_turn = _located_turns(sharing, masking)
-    masking.finish()
-    if sharing.after_scan is None:
-        serial, loop = turns.taken(in_turn)
-        masking.body.append(loop)
-    body = [*masking.body, *_whole_rows(list(map(masking.masked, at_end)))]
-
-    shares = [replace(x, next=select(masking.present, masking.new(x.next), x.word)) for x in shares]
+    body, carried, advance = _one_group(sharing, masking, runs_ahead)
     start, stop = ends or (0, MOST_ITERATIONS)
-    counter = Carried.of(next, start, next + lanes)
+    counter = Carried.of(next, start, next + advance)
+    again = limit - counter.next >= fewest
+    if sharing.clashes:
+        carried.append(credit := _credit(advance, lanes))
+        again &= credit.next > 0
     before, after = (_fixed(accesses, masking) for accesses in (sharing.before, sharing.after))
     runs = (
         (limit - start >= (lanes if moves_back else 1 if ends else fewest))
@@ -90,7 +79,7 @@ def lane_loop(
         & addresses.guard
         & masking.guard
     )
-    loop = Loop(runs, (counter, *shares, *serial), tuple(body), limit - counter.next >= fewest)
+    loop = Loop(runs, (counter, *carried), tuple(body), again)
     results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
     own_index = assume(group.iteration, index.low, index.high)
     whole: tuple[tuple[Statement, ...], tuple[Int, ...]]
@@ -104,11 +93,71 @@ def lane_loop(
         whole = mapped(whole, Substitution(given))
     if lanes == 1:
         whole = mapped((_without_runs(whole[0]), whole[1]), _OneLane({LANE: 0}))
-    statements, outputs = pruned(*whole), whole[1]
-    leaves = [x for x in cone(words_in(statements, outputs)) if not x.operands]
-    inside = {LANE, *defined_in(statements), *(ends or ())}
-    inputs = *(x for x in leaves if x not in inside), *(ends or ())
-    return in_limbs(Program(inputs, statements, outputs, lanes))
+    return closed(*whole, lanes, ends or ())
+
+
+def closed(
+    body: Sequence[Statement], outputs: Sequence[Int], lanes: int, last_inputs: Sequence[Word] = ()
+) -> Program:
+    """Its inputs are the leaves that nothing in it gives a value."""
+    statements = pruned(body, outputs)
+    leaves = [x for x in cone(words_in(statements, tuple(outputs))) if not x.operands]
+    inside = {LANE, *defined_in(statements), *last_inputs}
+    inputs = *(x for x in leaves if x not in inside), *last_inputs
+    return in_limbs(Program(inputs, statements, tuple(outputs), lanes))
+
+
+def _one_group(
+    sharing: Sharing, masking: Masking, runs_ahead: bool
+) -> tuple[list[Statement], list[Carried], Int]:
+    """Its statements, what it carries to the next, and how many iterations lie between them."""
+    group, is_varying = masking.group, masking.is_varying
+    masking.block(sharing.side_by_side, runs_ahead or bool(sharing.after_scan or sharing.clashes))
+    turns = Turns(group, is_varying, sharing.is_serial, mapped(tuple(sharing.serial), masking.new))
+    if sharing.after_scan is not None:
+        masking.test_exits()
+        serial, statements, each_lanes = turns.scan()
+        masking.body += statements
+        for word in defined_in(statements[1:]):
+            masking.changes.add(is_varying.add(word))
+        known = {x: y for x, y in masking.new.new.items() if not sharing.is_serial(x)}
+        masking.new = Substitution(known | each_lanes)
+        masking.block(sharing.after_scan, runs_ahead)
+    at_end = [masking.located(mapped(x, masking.new)) for x in sharing.at_end]
+    in_turn = _located_turns(sharing, masking)
+    appends = mapped(sharing.iterations.appends, masking.new)
+    for x in appends:
+        end = x.count + how_many(masking.lanes_on(x.mask))
+        masking.body.append(Leave(all_of(end <= most for most in x.most) ^ 1))
+    masking.finish()
+    advance: Int = group.lanes
+    if sharing.after_scan is None:
+        clashes = [Clash(*map(masking.new, x)) for x in sharing.clashes]
+        serial, loop, count = turns.taken(in_turn, clashes)
+        masking.body.append(loop)
+        if clashes:
+            masking.cut_short(advance := count)
+    body = [*masking.body, masking.flag(), *_whole_rows(list(map(masking.masked, at_end)))]
+    carried = [
+        replace(x, next=select(masking.present, masking.new(x.next), x.word))
+        for total in sharing.totals.values()
+        for x in total.shares
+    ]
+    for x in appends:
+        on = masking.lanes_on(x.mask)
+        for array, value in zip(x.arrays, x.values, strict=True):
+            end = wrap(array.address + x.count * array.item.size, 64)
+            body.append(Store(on, Packed(array.item, end, array.has_slack), (value,)))
+        more = wrap_to(x.count + how_many(on), x.count.low, x.count.high)
+        carried.append(Carried(x.count, x.first, more, x.last))
+    return body, [*carried, *serial], advance
+
+
+def _credit(advance: Int, lanes: int) -> Carried:
+    """It runs out if clashes keep ending groups early. The loop as written is quicker then."""
+    most = _GROUPS_OF_CREDIT * lanes
+    credit = leaf("credit", 0, most)
+    return Carried.of(credit, most, clip(credit + advance - lanes // 2, 0, most))
 
 
 class _OneLane(Substitution):
@@ -128,6 +177,8 @@ def _without_runs(body: Sequence[Statement]) -> tuple[Statement, ...]:
                     x, place=Address(run.item, run.base, wrap(offset + n * run.item.size, 64))
                 )
                 yield replace(one, values=one.values[n : n + 1]) if isinstance(one, Store) else one
+        elif isinstance(x, Store) and isinstance(x.place, Packed):
+            yield replace(x, place=Address(x.place.item, x.place.base, 0))
         else:
             yield x
 

@@ -5,13 +5,15 @@ loop around. A statement that is done for all lanes at once gets a uniform mask:
 the context wants it. An inner loop goes on while any lane is in it.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from fxjit._ir.flow import Taint, Varying
 from fxjit._ir.lanes import LANE, MOST_LANES, across
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import conjuncts, select
+from fxjit._ir.primitives import conjuncts, select, wrap_to
 from fxjit._ir.program import (
     MOST_OPERANDS,
     OUT_OF_RANGE,
@@ -19,6 +21,7 @@ from fxjit._ir.program import (
     Carried,
     Element,
     Flag,
+    Item,
     Leave,
     Load,
     Loop,
@@ -31,8 +34,10 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.word import Int, Op, Word, leaf, same
 from fxjit._loops.addresses import Addresses
+from fxjit._loops.dependence import element
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
+from fxjit._loops.iterations import PRESENT
 
 # A lane that runs ahead of an error may be in a loop that never ends. One on its own is not ahead.
 _MOST_ROUNDS_AHEAD = 1 << 24
@@ -49,7 +54,7 @@ class Masking:
     ) -> None:
         self.group, self.is_varying, self.changes = group, is_varying, changes
         self.addresses, self.on_error = addresses, on_error
-        self.new = Substitution()
+        self.new = Substitution({PRESENT: group.present})
         self.guard: Int = 1
         self.count = group.count  # of the lanes that have an iteration, and are not retired
         self.flagged: Int = 0
@@ -63,19 +68,37 @@ class Masking:
         self.depth = 0
 
     def block(self, body: Sequence[Statement], exits_follow: bool = False) -> None:
+        fetched = set[Statement]()
         for n, statement in enumerate(body):
             if isinstance(statement, Loop):
                 others = nested([*body[: n * bool(self.depth)], *body[n + 1 :]])
                 is_ahead = exits_follow or any(isinstance(x, Raise | Leave) for x in others)
                 self.loop(statement, is_ahead)
+            elif statement in fetched:
+                continue
             elif isinstance(statement, Load | Store):
                 access = self.located(mapped(statement, self.new))
                 self.test_exits()
+                if isinstance(access.place, Address) and self.is_varying(access.place.offset):
+                    if isinstance(statement, Load) and (other := _next_column(statement, body[n:])):
+                        access = self._both(access, statement, other)
+                        fetched.add(other)
                 self.body.append(self.masked(access))
             elif isinstance(statement, Flag):
                 self.flagged |= self.lanes_on(self.new(statement.mask))
             else:
                 self.exit(mapped(statement, self.new))
+
+    def _both(self, located: Load | Store, first: Load, second: Load) -> Load:
+        """One load a lane serves for two neighbouring items."""
+        array, bits = element(first).array, first.place.item.bits
+        self.guard &= array.shape[-1] > element(second).indices[-1]
+        item = Item(2 * bits, first.place.item.signed)
+        word = self.changes.add(self.is_varying.add(leaf(array.name, *item.range)))
+        halves = wrap_to(word, *first.place.item.range), word >> bits
+        lower, upper = (first, second) if sys.byteorder == "little" else (second, first)
+        self.new.new |= {lower.word: halves[0], upper.word: halves[1]}
+        return Load(located.mask, replace(located.place, item=item), word, located.line)  # type: ignore[arg-type]
 
     def finish(self) -> None:
         """After this no lane can fail, and effects may begin."""
@@ -83,8 +106,15 @@ class Masking:
         for n, x in enumerate(self.errors, 1):
             operands = tuple(self.operands[: len(x.operands)])
             self.body.append(replace(x, mask=self.error == n, operands=operands))
-        is_flagged = across(Op.OR, self.flagged) if self.is_varying(self.flagged) else self.flagged
-        self.body.append(Flag(is_flagged))
+
+    def cut_short(self, count: Int) -> None:
+        """What the lanes from that one on have done is dropped."""
+        self.present = self.context = count > LANE
+        self.count, self.flagged = count, self.flagged & self.present
+
+    def flag(self) -> Flag:
+        is_varying = self.is_varying(self.flagged)
+        return Flag(across(Op.OR, self.flagged) if is_varying else self.flagged)
 
     def lanes_on(self, mask: Int) -> Int:
         on = self.context & mask
@@ -142,6 +172,8 @@ class Masking:
         assert isinstance(access.place, Element)
         is_sure = not self.depth and same(access.mask, 1)
         place, misses = self.addresses.locate(access.place, self.count, is_sure)
+        if access.place.array.has_slack and isinstance(place, Run):
+            return replace(access, place=replace(place, length=2**62, is_full=1))
         for miss in misses:
             self.exit(Raise(access.mask & miss, OUT_OF_RANGE, access.line))
         return replace(access, place=place)
@@ -152,6 +184,8 @@ class Masking:
             return replace(access, mask=self.some(access.mask))
         if not isinstance(place, Run):
             return replace(access, mask=on)
+        if same(place.is_full, 1):
+            return access
         if self.context is not self.present or self.is_varying(access.mask):
             return replace(access, mask=on, place=replace(place, is_full=across(Op.AND, on)))
         is_full = access.mask & (self.count == self.group.lanes)
@@ -226,3 +260,17 @@ class Masking:
                     select(mask, inner.last, x.first) if self.is_varying(mask) else inner.last
                 )
         return carried
+
+
+def _next_column(load: Load, rest: Sequence[Statement]) -> Load | None:
+    """The load of the item after it in a row, if nothing is stored before that."""
+    array, (*row, column) = element(load).array, element(load).indices
+    is_dense = same(array.strides[-1], array.item.size) and array.item.bits <= 32
+    if not is_dense or not isinstance(column, int) or column < 0 or column % 2:
+        return None
+    for x in takewhile(lambda x: not isinstance(x, Store | Loop), rest):
+        if isinstance(x, Load) and same(x.mask, load.mask):
+            if same(element(x).array.address, array.address):
+                if all(map(same, element(x).indices, (*row, column + 1))):
+                    return x
+    return None

@@ -13,7 +13,7 @@ from fxjit._ir.graph import Graph
 from fxjit._ir.primitives import select
 from fxjit._ir.verifier import verified
 from fxjit._loops import cost
-from fxjit._loops.candidates import Candidate
+from fxjit._loops.candidates import Candidate, Queued
 from fxjit._loops.iterations import HeldBack
 
 
@@ -50,7 +50,7 @@ class _Planner:
         self.children: dict[int | None, list[int]] = {}
         for n, header in self.headers.items():
             self.children.setdefault(header.outer, []).append(n)
-        self.chosen: dict[int, Candidate] = {}
+        self.chosen: dict[int, Candidate | Queued] = {}
         self.obstacles: dict[int, HeldBack] = {}
 
     def plan(self) -> Plan:
@@ -84,8 +84,27 @@ class _Planner:
             self.obstacles[position] = obstacle.with_traceback(None)
             return None
 
+    def queued(self, position: int) -> Queued | None:
+        blocks = [self.function.blocks[n] for n in self.graph.loops.get(position, ())]
+        calls = any(isinstance(x, Call) for block in blocks for x in block.body)
+        if not self.headers[position].is_written or not (position in self.children or calls):
+            return None
+        try:
+            nest = self.chosen[position] = Queued(
+                self.function, self.graph, position, self.register_lanes
+            )
+        except HeldBack:
+            return None
+        for n in self.graph.loops[position]:
+            self.obstacles[n] = HeldBack(
+                "is an inner loop that gains more from the lanes", nest.inner.line
+            )
+        return nest
+
     def choose(self, position: int) -> float:
         """Returns the cycles gained each time that the loop is run."""
+        if nest := self.queued(position):
+            return nest.gain()
         own, line = self.candidate(position), self.headers[position].line
         if own and not own.header.is_written:
             self.chosen[position] = own
@@ -114,7 +133,7 @@ class _Planner:
         return inner * own.rounds
 
 
-def _put_before(entry: Block, loop: Block, candidate: Candidate) -> None:
+def _put_before(entry: Block, loop: Block, candidate: Candidate | Queued) -> None:
     lanes, (edge,) = candidate.statement(), entry.edges
     start, *firsts = (
         select(lanes.mask, x, y) for x, y in zip(lanes.results, (0, *edge.arguments), strict=False)

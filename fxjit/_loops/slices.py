@@ -123,6 +123,7 @@ class Sliced(NamedTuple):
     program: Program
     sharing: Sharing
     joins: tuple[_Join, ...]
+    lanes: int
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ def can_be_sliced(sharing: Sharing) -> bool:
         same(sharing.for_threads, 0)
         or sharing.in_turn
         or sharing.serial
+        or iterations.appends
         or sharing.after
         or may_hang
         or any(isinstance(x, Leave) for x in statements)
@@ -156,6 +158,18 @@ def sliced(
     sharing: Sharing, lanes: int, lasts: Sequence[Word], fewest: int = 1, moves_back: bool = False
 ) -> Sliced:
     """As `lane_loop`."""
+    outputs, joins = joined_outputs(sharing, lasts)
+    may_raise = any(isinstance(x, Raise) for x in nested(sharing.iterations.body))
+    program = lane_loop(sharing, lanes, outputs, fewest, moves_back, new_ends(), may_raise)
+    return Sliced(program, sharing, joins, lanes)
+
+
+def new_ends() -> tuple[Word, Word]:
+    return leaf("start", 0, MOST_ITERATIONS), leaf("stop", 0, MOST_ITERATIONS)
+
+
+def joined_outputs(sharing: Sharing, lasts: Sequence[Word]) -> tuple[list[Int], tuple[_Join, ...]]:
+    """What a slice must give besides how far it has come, and how all of that is joined."""
     totals = {x.last: total for x, total in sharing.totals.items()}
     outputs: list[Int] = [sharing.done, *lasts]
     positions = {word: n for n, word in enumerate(outputs)}
@@ -170,16 +184,13 @@ def sliced(
             outputs.append(total.is_set)
         joins.append(join)
     joins += [_Join(Op.OR, 0, 1)] * (len(outputs) - len(joins))
-    ends = leaf("start", 0, MOST_ITERATIONS), leaf("stop", 0, MOST_ITERATIONS)
-    may_raise = any(isinstance(x, Raise) for x in nested(sharing.iterations.body))
-    program = lane_loop(sharing, lanes, outputs[1:], fewest, moves_back, ends, may_raise)
-    return Sliced(program, sharing, tuple(joins))
+    return outputs[1:], tuple(joins)
 
 
 def on_threads(loop: Sliced, as_written: Iterations, each: float, most: int | None) -> Threads:
     """For a loop of which an iteration costs `each` on lanes."""
     program, count = loop.program, loop.sharing.count
     cycles, is_known = cost.of_call(as_written, each)
-    crew = Crew(len(program.inputs), loop.joins, program.lanes, most, is_known)
-    is_worth_it = (cycles > WORTH_THREADS) & (count > program.lanes) & loop.sharing.for_threads
+    crew = Crew(len(program.inputs), loop.joins, loop.lanes, most, is_known)
+    is_worth_it = (cycles > WORTH_THREADS) & (count > loop.lanes) & loop.sharing.for_threads
     return Threads(crew, count, cycles, is_worth_it)

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from fxjit._ir.flow import dependents
 from fxjit._ir.lanes import COMBINERS, LANE, across, lane_of
-from fxjit._ir.operations import OPERATIONS
-from fxjit._ir.primitives import select, wrap_to
+from fxjit._ir.operations import OPERATIONS, Substitution
+from fxjit._ir.primitives import clip, select, wrap_to
 from fxjit._ir.program import Carried, Loop, nested, words_in
 from fxjit._ir.word import Int, Op, Word, cone, leaf, same
-from fxjit._loops.counters import unwrapped
-from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
+from fxjit._loops.counters import changed, unwrapped
+from fxjit._loops.iterations import MOST_ITERATIONS, Iterations, slope
+
+MOST_SEARCHED = 2**31 - 1  # iterations of a loop with a follower, whose lanes count in 32 bits
 
 
 class Leader(NamedTuple):
@@ -43,12 +45,13 @@ def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carrie
         if is_set is not None:
             leader = flow.leader(x, is_set, keys)
             best = leader and (found[leader.key], leader.takes_ties)
-            found[x] = _latest(x, is_set, iterations.index, best)._replace(leader=leader)
+            found[x] = _latest(x, is_set, iterations, best)._replace(leader=leader)
             leaders |= {x: leader.key} if leader else {}
     # Nothing may see a share but its own next value, and a key's followers.
     seen = flow.sources(
         [(x.mask, x.again) if isinstance(x, Loop) else x for x in nested(iterations.body)]
     )
+    seen |= flow.sources(iterations.appends)
     for reader in iterations.carried:
         allowed = {x.word for x in (reader, leaders.get(reader, reader))}
         seen |= flow.sources(reader.next) - allowed
@@ -141,18 +144,32 @@ def _combined(x: Carried, combiner: Op) -> Total:
     return Total([share], result, combiner)
 
 
-def _latest(x: Carried, is_set: Int, index: Word, best: tuple[Total, bool] | None) -> Total:
+def _latest(
+    x: Carried, is_set: Int, iterations: Iterations, best: tuple[Total, bool] | None
+) -> Total:
     """Each lane notes when it set its share. Of the lanes with the best key, that picks one."""
-    share, when = Carried.of(x.word, x.first, x.next), leaf("when", -1, MOST_ITERATIONS)
-    stamp = Carried.of(when, -1, select(is_set, index, when))
+    index, most = iterations.index, MOST_SEARCHED if best else MOST_ITERATIONS
+    share, when = Carried.of(x.word, x.first, x.next), leaf("when", -1, most)
+    stamp = Carried.of(when, -1, select(is_set, index & most if best else index, when))
     competes, takes_ties = stamp.last >= 0, True
+    is_set = across(Op.OR, competes)
     if best:
         key, takes_ties = best
         competes &= key.shares[0].last == key.result
     if takes_ties:
         winner = across(Op.MAX, select(competes, stamp.last, -1))
     else:
-        winner = across(Op.MIN, select(competes, stamp.last, MOST_ITERATIONS))
+        winner = across(Op.MIN, select(competes, stamp.last, most))
+    if (value := _set_from_the_index(x, iterations)) is not None:
+        at = select(is_set, clip(winner, 0, index.high), 0)
+        return Total(
+            [stamp], select(is_set, Substitution({index: at})(value), x.first), None, is_set
+        )
     lane = across(Op.MAX, select(competes & (stamp.last == winner), LANE, 0))
-    is_set = across(Op.OR, competes)
     return Total([share, stamp], select(is_set, lane_of(share.last, lane), x.first), None, is_set)
+
+
+def _set_from_the_index(x: Carried, iterations: Iterations) -> Int | None:
+    """The one value that it may be set to, if that follows from the index alone."""
+    value = changed(x)[1]
+    return None if slope(value, iterations.index, iterations.changes()) is None else value

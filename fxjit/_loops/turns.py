@@ -2,16 +2,43 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from fxjit._ir.demands import width_for
 from fxjit._ir.flow import Taint
-from fxjit._ir.lanes import LANE, across, lane_of
+from fxjit._ir.lanes import LANE, lane_bits, lane_of, room
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import assume, bit_length, conjuncts, maximum, select
-from fxjit._ir.program import Carried, Load, Loop, Statement, mapped, words_in
-from fxjit._ir.word import Int, Op, Word, cone, leaf
+from fxjit._ir.primitives import (
+    assume,
+    conjuncts,
+    minimum,
+    select,
+    trailing_zeros,
+)
+from fxjit._ir.program import (
+    Address,
+    Carried,
+    Item,
+    Load,
+    Loop,
+    Run,
+    Statement,
+    Store,
+    mapped,
+    words_in,
+)
+from fxjit._ir.word import Int, Op, Word, cone, held_bits, leaf
+from fxjit._loops.clashes import Clash
+from fxjit._loops.cost import SPARSE
 from fxjit._loops.groups import Group
 
-SPARSE = 3  # for the costs: one lane in so many is taken to want a turn that not all do
+_ALL = 2**64 - 1
+
+
+class Taken(NamedTuple):
+    carried: list[Carried]
+    loop: Loop
+    count: Int  # of the lanes, from the first, whose iterations are then done
 
 
 @dataclass(frozen=True)
@@ -23,29 +50,41 @@ class Turns:
     is_serial: Taint
     serial: Sequence[Carried]
 
-    def taken(self, body: Sequence[Statement]) -> tuple[list[Carried], Loop]:
+    def taken(self, body: Sequence[Statement], clashes: Sequence[Clash] = ()) -> Taken:
         """By the lanes that have something to do, so that no branch has to guess which."""
-        wanted = self._wanted(body)
-        if not self.is_varying(wanted):
-            return self._loop(body, *self._every_lane())
-        bits = across(Op.OR, select(wanted & self.group.present, 1 << LANE, 0))
-        left = leaf("turns", 0, 2**64 - 1)
-        rest = left & maximum(left, 1) - 1
-        lane = assume(bit_length((left ^ rest) >> 1), LANE.low, LANE.high)
-        rounds = self.group.lanes // SPARSE
+        wanted, group = self._wanted(body), self.group
+        if not self.is_varying(wanted) and not clashes:
+            return Taken(*self._loop(body, *self._every_lane()), group.count)
+        bits, left = lane_bits(wanted & group.present), leaf("turns", 0, _ALL)
+        lane, rest = _lowest(left), left & left - 1 & _ALL
+        rounds = group.lanes // (SPARSE if self.is_varying(wanted) else 1)
         loop = Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0, rounds)
-        return self._loop(body, lane, loop, conjuncts(wanted))
+        if not clashes:
+            return Taken(*self._loop(body, lane, loop, conjuncts(wanted)), group.count)
+        for_one = self._for_one(body, lane, conjuncts(wanted), [x[2:] for x in clashes])
+        met: Int = 0
+        for x in clashes:
+            met |= x.load_mask & (x.load_key == for_one(x.store_key)) & for_one(x.store_mask)
+        so_far = leaf("clashes", 0, _ALL)
+        stale = Carried.of(so_far, 0, so_far | lane_bits(met) & -2 << lane)
+        goes_on = (rest != 0) & (stale.next & (rest ^ rest - 1) == 0)
+        loop = replace(loop, carried=(*loop.carried, stale), again=goes_on)
+        count = assume(minimum(trailing_zeros(stale.last), group.count), 1, group.lanes)
+        return Taken(*self._with(for_one, body, loop), count)
 
-    def scan(self) -> tuple[list[Carried], Loop, dict[Word, Word]]:
+    def scan(self) -> tuple[list[Carried], list[Statement], dict[Word, Int]]:
         """Runs the recurrences alone. Also gives what each carried word is in every lane."""
-        lane, loop = self._every_lane()
-        outer, loop = self._loop((), lane, loop)
-        spread = []
-        for x, inner in zip(self.serial, loop.carried[1:], strict=True):
-            so_far = leaf(x.word.detail, x.word.low, x.word.high)
-            spread.append(Carried.of(so_far, x.word, select(lane == LANE, inner.word, so_far)))
-        values = {x.word: y.last for x, y in zip(self.serial, spread, strict=True)}
-        return outer, replace(loop, carried=(*loop.carried, *spread)), values
+        (lane, loop), lanes = self._every_lane(), self.group.lanes
+        stores, loads, values = [], [], dict[Word, Int]()
+        for x in self.serial:
+            item = Item(width_for(held_bits(x.word)), x.word.low < 0)
+            notes, word = room(lanes * item.size), leaf(x.word.detail, x.word.low, x.word.high)
+            stores.append(Store(1, Address(item, notes, lane * item.size), (x.word,)))
+            run = Run(item, notes, 0, 1, lanes, item.size, is_dense=1, is_full=1)
+            loads.append(Load(self.group.present, run, word))
+            values[x.word] = select(self.group.present, word, x.word)
+        outer, loop = self._with(self._for_one((), lane), stores, loop)
+        return outer, [loop, *loads], values
 
     def _every_lane(self) -> tuple[Int, Loop]:
         lane, group = leaf("turn", LANE.low, LANE.high), self.group
@@ -55,16 +94,27 @@ class Turns:
     def _loop(
         self, body: Sequence[Statement], lane: Int, loop: Loop, holding: Iterable[Int] = ()
     ) -> tuple[list[Carried], Loop]:
+        return self._with(self._for_one(body, lane, holding), body, loop)
+
+    def _for_one(
+        self, body: Sequence[Statement], lane: Int, holding: Iterable[Int] = (), more: object = ()
+    ) -> Substitution:
+        """From the words of all lanes to those of the one whose turn it is."""
         serial, is_serial = self.serial, self.is_serial
         own = {x.word: leaf(x.word.detail, x.word.low, x.word.high) for x in serial}
-        roots = words_in(tuple(body), [x.next for x in serial])
+        roots = words_in(tuple(body), [x.next for x in serial], more)
         used = [*roots, *(x for word in filter(is_serial, cone(roots)) for x in word.operands)]
         parallel = [x for x in words_in(used) if self.is_varying(x) and not is_serial(x)]
         holding = set(holding)
-        for_one = Substitution({x: 1 if x in holding else lane_of(x, lane) for x in parallel} | own)
-        inner = [Carried.of(own[x.word], x.word, for_one(x.next)) for x in serial]
+        return Substitution({x: 1 if x in holding else lane_of(x, lane) for x in parallel} | own)
+
+    def _with(
+        self, for_one: Substitution, body: Sequence[Statement], loop: Loop
+    ) -> tuple[list[Carried], Loop]:
+        inner = [mapped(Carried.of(x.word, 0, x.next), for_one) for x in self.serial]
+        inner = [replace(y, first=x.word) for x, y in zip(self.serial, inner, strict=True)]
         loop = replace(loop, carried=(*loop.carried, *inner), body=mapped(tuple(body), for_one))
-        return [replace(x, next=y.last) for x, y in zip(serial, inner, strict=True)], loop
+        return [replace(x, next=y.last) for x, y in zip(self.serial, inner, strict=True)], loop
 
     def _wanted(self, body: Sequence[Statement]) -> Int:
         """Whether a lane's turn may change anything, as far as can be told before the turns."""
@@ -86,3 +136,8 @@ class Turns:
         for x in conjuncts(condition):
             known &= 1 if self.is_serial(x) else x
         return known
+
+
+def _lowest(bits: Word) -> Int:
+    """Of some that are not 0."""
+    return assume(trailing_zeros(bits), LANE.low, LANE.high)

@@ -1,0 +1,193 @@
+"""Takes apart a nest of loops whose innermost has an uneven length, as a walk over cells has.
+
+Such a loop is too short to fill the lanes. So its rounds go through a *queue*. The *walk* runs the
+loops and a cheap test, and appends an *entry* for each round that passes. The *work* is then one
+long loop over the entries. Last comes the *ending* of each outer iteration: all after its loops.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fxjit._ir.flow import Taint, defined_in, dependents
+from fxjit._ir.operations import Substitution
+from fxjit._ir.primitives import all_of, conjuncts
+from fxjit._ir.program import (
+    Carried,
+    Flag,
+    Leave,
+    Load,
+    Loop,
+    Raise,
+    Statement,
+    Store,
+    nested,
+    words_in,
+)
+from fxjit._ir.pruning import pruned
+from fxjit._ir.word import Int, Op, Word, cone, same
+from fxjit._loops import cost
+from fxjit._loops.counters import changed
+from fxjit._loops.dependence import element
+from fxjit._loops.iterations import Iterations, slope
+
+_COSTLY = Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
+
+
+class Level(NamedTuple):
+    """A counted loop, and what comes before it in the loop around."""
+
+    before: Sequence[Statement]
+    loop: Loop
+
+    @property
+    def counter(self) -> Carried:
+        return self.loop.carried[-1]
+
+    @property
+    def variables(self) -> Sequence[Carried]:
+        return self.loop.carried[:-1]
+
+
+class Variable(NamedTuple):
+    """One that passes unchanged through the loops around the innermost, which carries `inner`."""
+
+    inner: Carried
+    outer: Carried  # of the first loop inside the outer one
+
+
+@dataclass(frozen=True)
+class Nest:
+    outer: Iterations
+    levels: Sequence[Level]  # with just what the walk needs before each
+    per_iteration: Sequence[Variable]  # which begin anew in each outer iteration
+    throughout: dict[Carried, Variable]  # by what the outer loop carries
+    test: Sequence[Statement]  # the walk's share of the innermost body
+    passes: Int
+    work: Sequence[Statement]
+    is_late: Taint  # tells the words that only the work can give
+    ending: Sequence[Statement]
+
+    def cycles(self) -> float:
+        """Of the work for one entry, on scalars."""
+        words = cone(words_in(tuple(self.work), [x.next for x in self.levels[-1].variables]))
+        accesses = sum(isinstance(x, Load | Store) for x in self.work)
+        return sum(cost.of_step(x) for x in words if x.operands and self.is_late(x)) + 2 * accesses
+
+
+def taken_apart(outer: Iterations) -> Nest | None:
+    levels = _levels(outer.body)
+    if not levels or not _is_uneven(outer, levels):
+        return None
+    innermost = levels[-1].loop
+    variables = [_threaded(x, levels) for x in levels[0].variables]
+    if any(x is None for x in variables) or any(len(x.variables) != len(variables) for x in levels):
+        return None
+    per_iteration = [x for x in variables if x]
+    throughout = {}
+    for x in outer.carried:
+        for variable in [y for y in per_iteration if _passes_through(x, y.outer, levels[0].loop)]:
+            per_iteration.remove(variable)
+            throughout[x] = variable
+    first_loop = outer.body.index(levels[0].loop)
+    ending = [*(x for x in levels[0].before if isinstance(x, Load)), *outer.body[first_loop + 1 :]]
+    is_late = _late(outer, levels[-1])
+    test = [x for x in innermost.body if not isinstance(x, Store) and not is_late.touches(x)]
+    work = [x for x in innermost.body if x not in test]
+    masks = [x.mask for x in work if not isinstance(x, Load)]
+    masks += [changed(x)[0] for x in levels[-1].variables]
+    if not masks:
+        return None
+    needed = [x for x in conjuncts(masks[0]) if all(x in {*conjuncts(y)} for y in masks)]
+    passes = all_of(x for x in needed if not is_late(x))
+    own = [x.outer.first for x in per_iteration], [x.next for x in levels[-1].variables]
+    rest = [(x.before, x.loop.mask, x.loop.most) for x in levels[1:]]
+    wanted = words_in(levels[0].loop.mask, levels[0].loop.most, rest, innermost.body, own)
+    levels[0] = Level(pruned(levels[0].before, wanted), levels[0].loop)
+    ending = list(pruned(ending, [x.next for x in outer.carried if x not in throughout]))
+    nest = Nest(outer, levels, per_iteration, throughout, test, passes, work, is_late, ending)
+    return nest if _keeps_its_values(nest, wanted) and _keeps_its_effects(nest) else None
+
+
+def _levels(body: Sequence[Statement]) -> list[Level]:
+    """None, unless each body has one loop at most, and each but the outer one ends with that."""
+    levels: list[Level] = []
+    while loops := [x for x in body if isinstance(x, Loop)]:
+        loop, *others = loops
+        if others or loop.most is None or (levels and loop is not body[-1]):
+            return []
+        levels.append(level := Level(body[: body.index(loop)], loop))
+        if not same(loop.again, level.counter.next < loop.most):
+            return []
+        body = loop.body
+    return levels
+
+
+def _is_uneven(outer: Iterations, levels: Sequence[Level]) -> bool:
+    changes = outer.changes()
+    loads = [x for level in levels for x in level.before if isinstance(x, Load)]
+    return Taint(x.word for x in loads if changes.touches(x.place)).touches(levels[-1].loop.most)
+
+
+def _threaded(outer: Carried, levels: Sequence[Level]) -> Variable | None:
+    x = outer
+    for level in levels[1:]:
+        found = [y for y in level.variables if _passes_through(x, y, level.loop)]
+        if not found:
+            return None
+        x = found[0]
+    return Variable(x, outer)
+
+
+def _passes_through(outer: Carried, inner: Carried, loop: Loop) -> bool:
+    """Whether nothing but the inner loop changes it."""
+    if inner.first is not outer.word:
+        return False
+    if_run = Substitution(dict.fromkeys(words_in(conjuncts(loop.mask)), 1))(outer.next)
+    return if_run is inner.last and Substitution({inner.last: outer.word})(outer.next) is outer.word
+
+
+def _late(outer: Iterations, innermost: Level) -> Taint:
+    """What is costly, is read at a computed index, or depends on what the nest changes."""
+    body, index = innermost.loop.body, innermost.counter.word
+    moves, written = Taint(defined_in([innermost.loop])), _arrays(outer.body, Store)
+    seeds = [x.word for x in innermost.variables]
+    for load in (x for x in body if isinstance(x, Load)):
+        is_gathered = any(slope(x, index, moves) is None for x in element(load).indices)
+        if is_gathered or element(load).array.address in written:
+            seeds.append(load.word)
+    words = cone(words_in(body, [x.next for x in innermost.variables]))
+    return Taint(dependents([*seeds, *(x for x in words if x.op in _COSTLY and moves(x))], body))
+
+
+def _arrays(body: Iterable[Statement], kind: type[Load | Store]) -> set[Int]:
+    return {element(x).array.address for x in nested(body) if isinstance(x, kind)}
+
+
+def _keeps_its_values(nest: Nest, wanted: list[Word]) -> bool:
+    """No part may need a variable as it is between two others."""
+    around = [x for level in nest.levels[:-1] for x in level.variables]
+    between = [y for x in (*nest.outer.carried, *around) for y in (x.word, x.last)]
+    own = [x.next for x in nest.outer.carried if x not in nest.throughout]
+    passing = [y for x, variable in nest.throughout.items() for y in (x.word, variable.outer.last)]
+    return not Taint(between).touches(wanted) and not Taint(passing).touches(nest.ending, own)
+
+
+def _keeps_its_effects(nest: Nest) -> bool:
+    """The parts run out of order. So none may see another's stores, or store and then be undone."""
+    walk = [*(x for level in nest.levels for x in level.before), *nest.test]
+    everything, stored = list(nested(nest.outer.body)), _arrays(nest.work, Store)
+    errors = [x for x in everything if isinstance(x, Raise)]
+    if any(isinstance(x, Leave) for x in everything) or any(x.error is None for x in errors):
+        return False
+    if errors and any(isinstance(x, Flag) for x in everything):
+        return False
+    if stored and any(isinstance(x, Raise) for x in (*walk, *nest.ending)):
+        return False
+    at_end = _arrays(nest.ending, Store)
+    return not (
+        _arrays(walk, Store)
+        or _arrays(walk, Load) & (stored | at_end)
+        or _arrays(nest.work, Load) & at_end
+        or stored & (_arrays(nest.ending, Load) | at_end)
+    )
