@@ -18,7 +18,7 @@ from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
 from fxjit._checking.edges import edges
-from fxjit._loops import slices, threads
+from fxjit._loops import branches, candidates, queues, slices, threads
 from fxjit._numba.kinds import FixedArrayType
 
 FILE = "<random program>"
@@ -26,6 +26,11 @@ FILE = "<random program>"
 _LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100, 270]
 _INTERPRETED = 33  # the longest
 _quiet = partial(np.errstate, all="ignore")  # since NumPy warns when an int wraps
+_EAGER: dict[Any, dict[str, Any]] = {
+    candidates: {"_WORTH_TAKING_TURNS": 99, "_WORTH_A_QUEUE": 0},
+    branches: {"_LEAST_GAIN": 0},
+    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24},
+}
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
 
@@ -99,8 +104,9 @@ class Runner:
         )(self.define(self.fxjit))
         self.ways = {"njit": self.njit} if program.is_for_njit else {}
         self.ways["jit"] = self.jit
+        is_eager = chance.random() < 0.7
         for function in self.ways.values():
-            with eager_threads(self.threads == 3):
+            with eager_threads(self.threads == 3), eager_plans(is_eager):
                 function.compile(self.signature())
             function.disable_compile()
 
@@ -221,6 +227,15 @@ def eager_threads(is_on: bool = True) -> Iterator[None]:
             stack.enter_context(
                 mock.patch.multiple(threads, _GROWTH=1, _TELLING_SECONDS=0, **brief)
             )
+        yield
+
+
+@contextmanager
+def eager_plans(is_on: bool = True) -> Iterator[None]:
+    """Loops that are compiled in the block take any method that they can, and short queues."""
+    with ExitStack() as stack:
+        for module, limits in _EAGER.items() if is_on else ():
+            stack.enter_context(mock.patch.multiple(module, **limits))
         yield
 
 

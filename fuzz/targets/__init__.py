@@ -17,6 +17,7 @@ NAMES = (
     "integrator",
     "programs",
     "portable",
+    "untidy",
     "reader",
     "peers",
     "packets",

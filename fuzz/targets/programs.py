@@ -15,10 +15,10 @@ SECONDS_A_FORMAT = 60.0  # but each program has formats of its own
 _INPUTS = 12
 
 
-def draw(data: bytes, layout: Layout) -> Case:
+def draw(data: bytes, layout: Layout, writer: type[writing.Writer] = writing.Writer) -> Case:
     chance = random.Random(data + str(layout).encode())
     checks_indices = chance.random() < 0.1
-    source = writing.Writer(chance.getrandbits(64), checks_indices).program()
+    source = writer(chance.getrandbits(64), checks_indices).program()
     program = Program(
         source, any_layout(chance), any_layout(chance), chance.getrandbits(32), checks_indices
     )

@@ -3,7 +3,7 @@
 import linecache
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
@@ -19,6 +19,7 @@ class LoopReport:
     lanes: int  # 1 if its own iterations run one at a time
     threaded: bool
     reason: str | None  # what holds it back
+    _methods: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,8 +71,9 @@ def _reports(frame: Frame) -> list[LoopReport]:
         if label in frame.loop_obstacles:
             report = LoopReport(*line, 1, False, _reason(frame.loop_obstacles[label], line))
         elif choices.get(line):
-            _, lanes, is_threaded, obstacle = choices[line].pop(0)
-            report = LoopReport(*line, lanes, is_threaded, obstacle and _reason(obstacle, line))
+            _, lanes, is_threaded, obstacle, methods = choices[line].pop(0)
+            reason = obstacle and _reason(obstacle, line)
+            report = LoopReport(*line, lanes, is_threaded, reason, methods)
         else:
             report = LoopReport(*line, 1, False, f"line {line.number} is never reached")
         # A `while` with a `continue` in it is two loops to Numba.
@@ -89,9 +91,10 @@ def _described(loops: Sequence[LoopReport]) -> Iterator[str]:
     for loop in loops:
         source = linecache.getline(loop.file, loop.line).strip()
         yield f"  {os.path.basename(loop.file)}, line {loop.line}: {source}".rstrip(": ")
-        threads = ", on threads" * loop.threaded
+        threads = ", on threads when it is long" * loop.threaded
         yield (
             f"    {loop.lanes} lanes{threads}"
             if loop.lanes > 1
             else f"    one at a time{threads}: {loop.reason}"
         )
+        yield from (f"    {method}" for method in loop._methods)

@@ -44,6 +44,17 @@ class Release:
 
 
 @dataclass(frozen=True, eq=False)
+class Cut:
+    """The slice `first:stop` of an axis with `room` elements has that `start` and `length`."""
+
+    first: Int
+    stop: Int
+    room: Int
+    start: Int
+    length: Int
+
+
+@dataclass(frozen=True, eq=False)
 class Part:
     """Does nothing, but tells that `array` is a view of `parent`.
 
@@ -56,6 +67,7 @@ class Part:
     parent: Array
     starts: tuple[Int, ...]
     axes: tuple[tuple[int | None, Int | None], ...]
+    cuts: tuple[Cut, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

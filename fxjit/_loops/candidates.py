@@ -16,6 +16,7 @@ from fxjit._loops.independence import has_light_turns, only_adds, sharing, with_
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, as_short
 from fxjit._loops.lanes import lane_loop
+from fxjit._loops.methods import methods
 from fxjit._loops.nests import taken_apart
 from fxjit._loops.queues import Queue
 from fxjit._loops.slices import (
@@ -183,6 +184,12 @@ class Queued:
                     self.sliced = Sliced(program, shared, joins, _FEWEST_IN_A_SLICE)
         self.threads = function.threads if self.sliced else 1
         self.program = self.sliced.program if self.sliced else self.queue.program(lasts, 1, None)
+
+    def methods(self) -> tuple[str, ...]:
+        queued = (
+            "its iterations wait in a queue, so that short runs of them fill the lanes together"
+        )
+        return queued, *methods(self.queue.shared)
 
     def gain(self) -> float:
         return min(bounds(self.header.count)[1], cost.LONG) * self.as_written * (1 - _QUEUED_TIME)

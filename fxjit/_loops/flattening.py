@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fxjit._ir.division import floor_divide
-from fxjit._ir.function import Ask, Call, Edge, Function, Header, New, Part, is_owner
+from fxjit._ir.function import Ask, Call, Cut, Edge, Function, Header, New, Part, is_owner
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import assume, wrap
@@ -28,6 +28,7 @@ from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.linear import cancelled
 from fxjit._loops.regions import Region, Ways
+from fxjit._loops.windows import with_windows
 
 GENERATOR = "<generator>"  # the name of the array that holds the state of an `Rng`
 
@@ -65,7 +66,7 @@ def flattened(
     iterations = Iterations(
         index, header.count, tuple(shared.body), carried, header.lines, tuple(shared.branches)
     )
-    return Flattened(iterations, shared.callees)
+    return Flattened(with_windows(iterations, shared.cuts), shared.callees)
 
 
 def _header(function: Function, position: int) -> Header:
@@ -85,6 +86,7 @@ class _Shared:
     mask: Int = 1
     callees: list[Function] = field(default_factory=list)
     branches: list[Int] = field(default_factory=list)
+    cuts: list[Cut] = field(default_factory=list)
     blocks: int = 0
     words: int = 0
     copies: int = 1
@@ -190,6 +192,7 @@ class _Walker:
                 starts, axes = mapped((statement.starts, statement.axes), self.new)
                 shape = tuple(map(self.new, statement.array.shape))
                 parent = self.locator(statement.parent)
+                self.shared.cuts += mapped(statement.cuts, self.new)
                 self.views[statement.array] = partial(_in_parent, parent, starts, axes, shape)
             case Call():
                 self.call(statement)
@@ -248,7 +251,9 @@ class _Walker:
             if header.is_over_tuple or (is_short and not (is_around and self.shared.keeps_nests)):
                 return self.unrolled(position, firsts, count)
         if header.index is not None and not header.is_written and self.shared.is_written:
-            raise HeldBack("works on whole arrays", header.line)
+            body = [x for n in self.graph.loops[position] for x in self.function.blocks[n].body]
+            if not header.is_independent or any(isinstance(x, Store) for x in body):
+                raise HeldBack("works on whole arrays", header.line)
         self.new = _Copy(outer.new, self.shared)
         ways = self.rounds(position, firsts, count)
         self.new = outer

@@ -15,6 +15,7 @@ from fxjit._ir.verifier import verified
 from fxjit._loops import cost
 from fxjit._loops.candidates import Candidate, Queued
 from fxjit._loops.iterations import HeldBack
+from fxjit._loops.methods import methods
 
 
 class Choice(NamedTuple):
@@ -24,6 +25,7 @@ class Choice(NamedTuple):
     lanes: int
     is_threaded: bool
     obstacle: HeldBack | None
+    methods: tuple[str, ...] = ()
 
 
 class Plan(NamedTuple):
@@ -51,21 +53,28 @@ class _Planner:
         for n, header in self.headers.items():
             self.children.setdefault(header.outer, []).append(n)
         self.chosen: dict[int, Candidate | Queued] = {}
+        self.queues: dict[int, Queued] = {}  # for each block of such a nest
         self.obstacles: dict[int, HeldBack] = {}
 
     def plan(self) -> Plan:
         gain = sum(map(self.choose, self.children.get(None, ())))
-        choices = [
-            Choice(x, own.lanes, own.threads != 1, None)
-            if (own := self.chosen.get(n))
-            else Choice(x, 1, False, self.obstacles[n])
-            for n, x in self.headers.items()
-            if x.is_written
-        ]
+        choices = [self.choice(n) for n, x in self.headers.items() if x.is_written]
         blocks = [replace(x, body=list(map(self.with_lanes, x.body))) for x in self.function.blocks]
         for n, candidate in self.chosen.items():
             _put_before(blocks[self.graph.dominator[n]], blocks[n], candidate)
         return Plan(verified(replace(self.function, blocks=tuple(blocks))), choices, gain)
+
+    def choice(self, position: int) -> Choice:
+        header, own = self.headers[position], self.chosen.get(position)
+        if isinstance(own, Candidate):
+            return Choice(header, own.lanes, own.threads != 1, None, tuple(methods(own.sharing)))
+        nest = self.queues.get(position)
+        if nest and header.line == nest.inner.line:
+            return Choice(header, nest.lanes, False, None, nest.methods())
+        if nest:
+            obstacle = HeldBack("has the lanes, and this loop fills its queue", nest.inner.line)
+            return Choice(header, 1, own is nest and nest.threads != 1, obstacle)
+        return Choice(header, 1, False, self.obstacles[position])
 
     def with_lanes(self, statement: Instruction) -> Instruction:
         if not isinstance(statement, Call) or statement.function.stand_in:
@@ -95,10 +104,7 @@ class _Planner:
             )
         except HeldBack:
             return None
-        for n in self.graph.loops[position]:
-            self.obstacles[n] = HeldBack(
-                "is an inner loop that gains more from the lanes", nest.inner.line
-            )
+        self.queues |= dict.fromkeys(self.graph.loops[position], nest)
         return nest
 
     def choose(self, position: int) -> float:
@@ -114,7 +120,8 @@ class _Planner:
             return inner * cost.LONG
         inner += sum(planned(x, self.register_lanes).gain for x in own.callees)
         within = sorted(self.chosen.keys() & self.graph.loops[position])
-        if not (inner or within) or own.beats(own.as_written - inner):
+        has_queue = not self.queues.keys().isdisjoint(within)
+        if not (inner or within) or (not has_queue and own.beats(own.as_written - inner)):
             for n in within:
                 del self.chosen[n]
                 self.obstacles[n] = HeldBack(

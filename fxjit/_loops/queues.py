@@ -123,7 +123,7 @@ class Queue:
     def _column(self, word: Word, length: int) -> Array:
         item = Item(width_for(held_bits(word)), word.low < 0)
         self.rooms[address := leaf("a column", *INT64)] = room((length + MOST_LANES) * item.size)
-        return Array("a column", item, address, (length,), (item.size,), True, has_slack=True)
+        return Array(str(word.detail), item, address, (length,), (item.size,), True, has_slack=True)
 
     def _padding(self) -> Lanes:
         """A lane with no entry gets the first, so that every word keeps to its range."""

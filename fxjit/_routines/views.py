@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fxjit._ir.division import machine_divide, nonzero
-from fxjit._ir.function import New, Part, new_owner
+from fxjit._ir.function import Cut, New, Part, new_owner
 from fxjit._ir.primitives import assume, clip, maximum, minimum, select, wrap, wrap_to
 from fxjit._ir.program import (
     INT64,
@@ -120,6 +120,7 @@ class View:
         starts: list[Int] = []
         axes: list[tuple[int | None, Int | None]] = []
         lengths: list[Int] = []
+        cuts: list[Cut] = []
         for index in indices:
             axis = len(starts)
             if index is None:
@@ -128,6 +129,9 @@ class View:
             elif isinstance(index, slice):
                 start, length, step = _sliced(index, parent.shape[axis])
                 starts.append(start)
+                if index.start is not None and index.stop is not None and same(step, 1):
+                    ends = wrap(index.start, 64), wrap(index.stop, 64)
+                    cuts.append(Cut(*ends, parent.shape[axis], start, length))
                 axes.append(
                     (axis, None if length is parent.shape[axis] and same(step, 1) else step)
                 )
@@ -143,7 +147,7 @@ class View:
         )
         array = replace(parent, address=address, shape=tuple(lengths), strides=tuple(strides))
         array.is_contiguous = is_in_c_order(parent) and _are_last(axes, self.ndim)
-        active().add(Part(array, parent, tuple(starts), tuple(axes)))
+        active().add(Part(array, parent, tuple(starts), tuple(axes), tuple(cuts)))
         return replace(self, array=array)
 
 
