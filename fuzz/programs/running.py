@@ -66,7 +66,8 @@ class _Side(NamedTuple):
 
 
 class Runner:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, as_shipped: bool = False) -> None:
+        """Unless `as_shipped`, the compiler's thresholds may be lowered, and it may have threads."""
         self.program, self.flags = program, list[None]()
         (self.Q, twin), (W, other) = both(program.layout), both(program.other)
         chance = random.Random(program.seed)
@@ -98,15 +99,15 @@ class Runner:
         )
         self.as_written = self.define(self.oracle)
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
-        self.threads = chance.choice([1, None, 3])
+        self.threads = 1 if as_shipped else chance.choice([1, None, 3])
         self.jit: Any = fx.jit(
             boundscheck=program.checks_indices, threads=self.threads, strict=program.is_portable
         )(self.define(self.fxjit))
         self.ways = {"njit": self.njit} if program.is_for_njit else {}
         self.ways["jit"] = self.jit
-        is_eager = chance.random() < 0.7
+        is_eager, in_bursts = chance.random() < 0.7 and not as_shipped, chance.random() < 0.6
         for function in self.ways.values():
-            with eager_threads(self.threads == 3), eager_plans(is_eager):
+            with eager_threads(self.threads == 3, in_bursts), eager_plans(is_eager):
                 function.compile(self.signature())
             function.disable_compile()
 
@@ -149,11 +150,11 @@ class Runner:
         ][kind]
         return np.array([min(max(draw(), low), high) for _ in range(count)], self.Q.dtype)
 
-    def arguments(self, side: _Side, seed: int) -> tuple[list[Any], list[Any]]:
+    def arguments(self, side: _Side, seed: int, length: int = 0) -> tuple[list[Any], list[Any]]:
         """And the memory that they lie in. The arrays may overlap, as parts of one buffer."""
         chance = random.Random(seed)
         n, kind = chance.choice(_LENGTHS), chance.randrange(5)
-        n = 4 * n + n % 3 if "range(n // 4)" in self.program.source else n
+        n = length or (4 * n + n % 3 if "range(n // 4)" in self.program.source else n)
         raws = self.raws(chance, kind, 40 * n + 30)
         raws[chance.randrange(len(raws)) :: 211] = self.constants[0]
         buffer, used, may_overlap = side.array(raws), 0, chance.random() < 0.25
@@ -218,11 +219,12 @@ class Runner:
 
 
 @contextmanager
-def eager_threads(is_on: bool = True) -> Iterator[None]:
+def eager_threads(is_on: bool = True, in_bursts: bool = True) -> Iterator[None]:
     """Loops that are compiled and run in the block take threads, and the shortest slices."""
     with ExitStack() as stack:
         if is_on:
-            stack.enter_context(mock.patch.object(slices, "WORTH_THREADS", -1))
+            stack.enter_context(mock.patch.multiple(slices, WORTH_THREADS=-1, WORTH_A_HELPER=1))
+            stack.enter_context(mock.patch.object(slices, "BRIEF", 2**62 if in_bursts else -1))
             brief: Any = dict.fromkeys(["WORTH_A_THREAD_SECONDS", "_SHORTEST_SHARE_SECONDS"], 1e-12)
             stack.enter_context(
                 mock.patch.multiple(threads, _GROWTH=1, _TELLING_SECONDS=0, **brief)

@@ -164,8 +164,7 @@ def uses(statement: Any) -> list[Word]:
         case Call():
             return words_in(statement.arguments)
         case Lanes():
-            given = statement.arguments, statement.is_worth_threads, statement.work
-            return words_in(statement.mask, given)
+            return words_in(statement.mask, statement.arguments, statement.threads)
         case Part() | Release():
             return []
     return words_in(statement)

@@ -47,6 +47,7 @@ class Error(NamedTuple):
 
 
 MOST_OPERANDS = 6  # of a `Raise` in a program
+SLICES = 64
 INT64 = -(2**63), 2**63 - 1
 
 
@@ -198,18 +199,33 @@ class Loop:
 
 
 @dataclass(frozen=True, eq=False)
+class Threads:
+    """How to share a program in slices, whose ends are its last two inputs.
+
+    `join` takes the outputs of an empty slice, of the slices so far, and of the next one.
+    """
+
+    is_worth_it: Int
+    is_brief: Int  # so that it need not look out for Ctrl-C
+    count: Int  # of iterations
+    cycles: Int
+    size: Int  # of a slice, if there are no more than `SLICES`
+    helpers: Int  # that are worth starting
+    most: int | None  # threads; None for one a core
+    join: Program
+    crew: Callable[[int], None]  # does it in Python
+
+
+@dataclass(frozen=True, eq=False)
 class Lanes:
-    """Runs a program, whose words are its own. With a `crew`, it is shared among threads if
-    `is_worth_threads`."""
+    """Runs a program, whose words are its own."""
 
     mask: Int
     program: Program
     arguments: tuple[Int, ...]
     results: tuple[Word, ...]
     is_inlined: bool  # so that what its guards share can leave the loop around
-    crew: Callable[[int], None] | None = None
-    is_worth_threads: Int = 0
-    work: tuple[Int, ...] = ()  # the iterations and their cycles, for the crew
+    threads: Threads | None = None
 
 
 Statement: TypeAlias = Load | Store | Flag | Raise | Leave | Loop | Lanes
@@ -277,8 +293,8 @@ def mapped(part: T, change: Callable[[Word], Int]) -> T:
 
 
 def _fields(part: object) -> dict[str, Any]:
-    if isinstance(part, Lanes):
-        return {name: x for name, x in vars(part).items() if name not in ("program", "crew")}
+    if isinstance(part, Lanes | Threads):
+        return {n: x for n, x in vars(part).items() if n not in ("program", "join", "crew")}
     return vars(part)
 
 

@@ -23,6 +23,7 @@ from fxjit._ir.word import Int, Op, Word, bounds, same
 from fxjit._llvm import calls, folds
 from fxjit._llvm.basics import I32, I64, either, item, keep_rolled, unique
 from fxjit._llvm.callbacks import FIRST_ARGUMENTS, Question, Suffix, ask, packed, with_suffix
+from fxjit._llvm.crews import on_threads
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context, constant_address
 from fxjit._llvm.owners import Owners
@@ -222,13 +223,13 @@ class _Writer(Emitter):
     def status(self, lanes: Lanes, callee: ir.Function, *slots: ir.Value) -> ir.Value:
         build, alone = self.build, partial(super().status, lanes, callee, *slots)
 
-        def on_threads() -> ir.Value:
-            addresses = (build.ptrtoint(x, I64) for x in (callee, *slots))
-            given = packed(build, [*addresses, *self.fetched(lanes.work)])
-            self.go_on_unless(ask(self.context, build, lanes.crew, given))  # type: ignore[arg-type]
-            return build.load(given)
-
-        if same(lanes.is_worth_threads, 0):
+        if not (threads := lanes.threads) or same(threads.is_worth_it, 0):
             return alone()
-        is_short = build.not_(self.scalars.test(lanes.is_worth_threads))
-        return either(build, is_short, alone, on_threads)
+
+        def python(given: ir.Value) -> None:
+            self.go_on_unless(ask(self.context, build, threads.crew, given))
+
+        shared = partial(
+            on_threads, self.scalars, threads, callee, slots, len(lanes.arguments), python
+        )
+        return either(build, build.not_(self.scalars.test(threads.is_worth_it)), alone, shared)

@@ -8,7 +8,7 @@ from fxjit._ir.flow import Taint
 from fxjit._ir.function import Function, defines
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
-from fxjit._ir.program import Element, Lanes, Loop, Program, mapped, nested
+from fxjit._ir.program import Element, Lanes, Loop, Program, Threads, mapped, nested
 from fxjit._ir.word import Int, Word, bounds, leaf, same
 from fxjit._loops import cost
 from fxjit._loops.flattening import flattened
@@ -21,7 +21,6 @@ from fxjit._loops.nests import taken_apart
 from fxjit._loops.queues import Queue
 from fxjit._loops.slices import (
     Sliced,
-    Threads,
     can_be_sliced,
     joined_outputs,
     new_ends,
@@ -215,13 +214,8 @@ def _statement(
     alone = Lanes(mask, program, arguments, tuple(results), is_inlined)
     if not threads:
         return alone
-    return replace(
-        alone,
-        arguments=(*arguments[:-2], 0, MOST_ITERATIONS),
-        crew=threads.crew,
-        is_worth_threads=outside(threads.is_worth_it),
-        work=(outside(threads.count), outside(threads.cycles)),
-    )
+    ends = 0, MOST_ITERATIONS
+    return replace(alone, arguments=(*arguments[:-2], *ends), threads=mapped(threads, outside))
 
 
 def _is_uneven(function: Function, graph: Graph, position: int) -> bool:

@@ -5,9 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fxjit._ir.division import floor_divide
 from fxjit._ir.operations import OPERATIONS
-from fxjit._ir.primitives import wrap, wrap_to
-from fxjit._ir.program import MOST_OPERANDS, Leave, Loop, Program, Raise, Store, nested
+from fxjit._ir.primitives import minimum, select, wrap, wrap_to
+from fxjit._ir.program import (
+    INT64,
+    MOST_OPERANDS,
+    SLICES,
+    Leave,
+    Loop,
+    Program,
+    Raise,
+    Store,
+    Threads,
+    nested,
+)
 from fxjit._ir.word import Int, Op, Word, leaf, same
 from fxjit._loops import cost, threads
 from fxjit._loops.independence import OnError, Sharing
@@ -15,6 +27,8 @@ from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
 from fxjit._loops.lanes import lane_loop
 
 WORTH_THREADS = 1 << 20  # cycles
+WORTH_A_HELPER = 1 << 19
+BRIEF = 1 << 26
 _CYCLES_A_SECOND = 4e9
 _PROGRAM = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)  # drops the GIL
 
@@ -45,10 +59,11 @@ class Crew:
     is_cost_known: bool
 
     def __call__(self, address: int) -> None:
-        """Of five int64s: the program, its inputs and outputs, the iterations, and their cycles.
-        The first is replaced by what the program would return."""
-        call = (ctypes.c_int64 * 5).from_address(address)
-        program, (count, cycles) = _PROGRAM(call[0]), call[3:]
+        """Of seven int64s: the program, its inputs and outputs, the iterations, their cycles, and
+        the size of a slice and the table of a burst that has failed, or 0. The first is replaced
+        by what the program would return."""
+        call = (ctypes.c_int64 * 7).from_address(address)
+        program, (count, cycles, size, table) = _PROGRAM(call[0]), call[3:]
         given, taken = (
             ctypes.c_int64 * self.inputs,
             ctypes.c_int64 * max(len(self.joins), MOST_OPERANDS),
@@ -68,11 +83,16 @@ class Crew:
             if code or outputs[0] < stop:
                 raise _Stopped
 
-        pace = cycles / count / _CYCLES_A_SECOND if self.is_cost_known else 0
-        job = threads.Job(advance, 1, self.lanes, self.lanes, pace)
-        for _, error in threads.run(job, range(count), self.threads).failures:
-            if not isinstance(error, _Stopped):
-                raise error
+        if table:
+            rows = ((ctypes.c_int64 * (1 + taken._length_)) * SLICES).from_address(table)
+            begun = zip(range(0, count, size), rows, strict=False)
+            slices |= {start: (x[0], x[1:]) for start, x in begun if x[0] or x[1] > start}
+        else:
+            pace = cycles / count / _CYCLES_A_SECOND if self.is_cost_known else 0
+            job = threads.Job(advance, 1, self.lanes, self.lanes, pace)
+            for _, error in threads.run(job, range(count), self.threads).failures:
+                if not isinstance(error, _Stopped):
+                    raise error
         has_totals = len(self.joins) > 1  # besides how far it has come
         firsts = total = run(0, 0)[1] if has_totals else [0]
         code = alone_until = 0
@@ -87,34 +107,34 @@ class Crew:
             if code:
                 total = outputs
             elif outputs[0] > at:
-                total = self._joined(firsts, total, outputs) if has_totals else outputs
+                total = _joined(self.joins, firsts, total, outputs) if has_totals else outputs
             elif is_alone:
                 break
             else:
                 alone_until = at + self.lanes
         taken.from_address(call[2])[: len(total)], call[0] = list(total), code
 
-    def _joined(self, *outputs: Sequence[int]) -> list[int]:
-        firsts, before, new = (
-            [wrap_to(x, y.low, y.high) for x, y in zip(row, self.joins, strict=False)]
-            for row in outputs
-        )
 
-        def of(n: int, join: _Join) -> Int:
-            if join.combiner == Op.ADD:
-                return before[n] + new[n] - firsts[n]
-            if join.combiner == Op.XOR:
-                return before[n] ^ new[n] ^ firsts[n]
-            if join.combiner:
-                return OPERATIONS[join.combiner].plain(before[n], new[n])
-            wins = join.is_set is None or new[join.is_set]
-            if (key := join.key) is not None:
-                best = new[key] if join.takes_ties else before[key]
-                wins = wins and (of(key, self.joins[key]) == best) == join.takes_ties
-            return new[n] if wins else before[n]
+def _joined(joins: Sequence[_Join], *outputs: Sequence[Int]) -> tuple[Int, ...]:
+    """As `Threads.join`, on ints or on words."""
+    firsts, before, new = (
+        [wrap_to(x, y.low, y.high) for x, y in zip(row, joins, strict=False)] for row in outputs
+    )
 
-        joined = (wrap_to(of(n, x), x.low, x.high) for n, x in enumerate(self.joins))
-        return [wrap(x, 64) for x in joined]  # type: ignore[misc]
+    def of(n: int, join: _Join) -> Int:
+        if join.combiner == Op.ADD:
+            return before[n] + new[n] - firsts[n]
+        if join.combiner == Op.XOR:
+            return before[n] ^ new[n] ^ firsts[n]
+        if join.combiner:
+            return OPERATIONS[join.combiner].plain(before[n], new[n])
+        wins = 1 if join.is_set is None else new[join.is_set]
+        if (key := join.key) is not None:
+            best = of(key, joins[key])
+            wins &= best == new[key] if join.takes_ties else best != before[key]
+        return select(wins, new[n], before[n])
+
+    return tuple(wrap(wrap_to(of(n, x), x.low, x.high), 64) for n, x in enumerate(joins))
 
 
 class Sliced(NamedTuple):
@@ -124,14 +144,6 @@ class Sliced(NamedTuple):
     sharing: Sharing
     joins: tuple[_Join, ...]
     lanes: int
-
-
-@dataclass(frozen=True)
-class Threads:
-    crew: Crew
-    count: Int
-    cycles: Int
-    is_worth_it: Int
 
 
 def can_be_sliced(sharing: Sharing) -> bool:
@@ -189,8 +201,18 @@ def joined_outputs(sharing: Sharing, lasts: Sequence[Word]) -> tuple[list[Int], 
 
 def on_threads(loop: Sliced, as_written: Iterations, each: float, most: int | None) -> Threads:
     """For a loop of which an iteration costs `each` on lanes."""
-    program, count = loop.program, loop.sharing.count
-    cycles, is_known = cost.of_call(as_written, each)
-    crew = Crew(len(program.inputs), loop.joins, loop.lanes, most, is_known)
-    is_worth_it = (cycles > WORTH_THREADS) & (count > loop.lanes) & loop.sharing.for_threads
-    return Threads(crew, count, cycles, is_worth_it)
+    count, (cycles, is_known) = loop.sharing.count, cost.of_call(as_written, each)
+    may_hang = any(isinstance(x, Loop) and x.most is None for x in nested(as_written.body))
+    groups = floor_divide(count + (SLICES * loop.lanes - 1), SLICES * loop.lanes)[0]
+    outputs = [[leaf("a total", *INT64) for _ in loop.joins] for _ in range(3)]
+    return Threads(
+        is_worth_it=(cycles > WORTH_THREADS) & (count > loop.lanes) & loop.sharing.for_threads,
+        is_brief=0 if may_hang else cycles < BRIEF,
+        count=count,
+        cycles=cycles,
+        size=groups * loop.lanes,
+        helpers=minimum(floor_divide(cycles, WORTH_A_HELPER)[0], SLICES - 1),
+        most=most,
+        join=Program(tuple(x for row in outputs for x in row), (), _joined(loop.joins, *outputs)),
+        crew=Crew(len(loop.program.inputs), loop.joins, loop.lanes, most, is_known),
+    )
