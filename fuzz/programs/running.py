@@ -18,7 +18,7 @@ from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
 from fxjit._checking.edges import edges
-from fxjit._loops import branches, candidates, queues, slices, threads
+from fxjit._loops import candidates, queued, queues, slices, sparse, threads
 from fxjit._numba.kinds import FixedArrayType
 
 FILE = "<random program>"
@@ -27,9 +27,10 @@ _LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + 
 _INTERPRETED = 33  # the longest
 _quiet = partial(np.errstate, all="ignore")  # since NumPy warns when an int wraps
 _EAGER: dict[Any, dict[str, Any]] = {
-    candidates: {"_WORTH_TAKING_TURNS": 99, "_WORTH_A_QUEUE": 0},
-    branches: {"_LEAST_GAIN": 0},
-    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24},
+    candidates: {"_WORTH_TAKING_TURNS": 99},
+    queued: {"_WORTH_A_QUEUE": 0},
+    sparse: {"_LEAST_GAIN": 0},
+    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24, "INNER_LOOP": 1},
 }
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
@@ -67,7 +68,7 @@ class _Side(NamedTuple):
 
 class Runner:
     def __init__(self, program: Program, as_shipped: bool = False) -> None:
-        """Unless `as_shipped`, the compiler's thresholds may be lowered, and it may have threads."""
+        """Unless `as_shipped`, it may have threads, and the compiler lower thresholds."""
         self.program, self.flags = program, list[None]()
         (self.Q, twin), (W, other) = both(program.layout), both(program.other)
         chance = random.Random(program.seed)

@@ -109,7 +109,7 @@ def _scaled_up_quotient(x: Int, power: int, divisor: Int) -> Int:
     guess = _guess(short, divisor, -most - 1, most)
     rest = wrap(negate_if(divisor < 0, wrap(short - guess * divisor, 64)), 64)
     digit = _mended(guess, rest, size & (1 << 62) - 1)
-    quotient = select(is_one_digit, digit, _long_quotient(dividend, divisor))
+    quotient = seldom(is_one_digit ^ 1, _long_quotient(dividend, divisor), digit)
     return assume(quotient, *_quotient_bounds(dividend, divisor))
 
 

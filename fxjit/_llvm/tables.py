@@ -48,9 +48,11 @@ def _picked(build: ir.IRBuilder, column: Sequence[int], index: ir.Value) -> ir.V
     """One instruction of AVX-512 picks sixteen of 32 numbers."""
     padded, count = [*column, *[0] * (32 - len(column))], _REGISTER.count
     low, high = _REGISTER(padded[:count]), _REGISTER(padded[count:])
-    parts = [shuffled(build, range(n, n + count), index) for n in range(0, index.type.count, count)]
+    lanes = index.type.count
+    parts = [shuffled(build, range(n, n + count), index) for n in range(0, lanes, count)]
     name = "llvm.x86.avx512.vpermi2var.d.512"
-    return joined(build, [call(build, name, _REGISTER, low, x, high) for x in parts])
+    picked = joined(build, [call(build, name, _REGISTER, low, x, high) for x in parts])
+    return shuffled(build, range(lanes), picked)
 
 
 def _global(module: ir.Module, table: Table) -> ir.GlobalVariable:

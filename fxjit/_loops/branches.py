@@ -1,97 +1,22 @@
-"""Makes the costly work of a branch a routine, which runs on just the lanes that take the branch.
-
-So a group pays for it by the register, and not for all its lanes as soon as one wants it.
-"""
+"""Which of the user's branches each word of a loop is under, and when it can be worked out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from fxjit._ir.control import Routine
-from fxjit._ir.flow import Taint, defined_in
-from fxjit._ir.lanes import sparsely
+from fxjit._ir.flow import defined_in
 from fxjit._ir.listing import Condition, guards_of, implied
-from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import all_of
 from fxjit._ir.program import Load, Loop, Statement, Store, words_in
-from fxjit._ir.word import Int, Op, Word, cone, held_bits, is_boolean, leaf
-from fxjit._loops import cost
-from fxjit._loops.iterations import PRESENT, Iterations
+from fxjit._ir.word import Int, Word, cone
+from fxjit._loops.iterations import Iterations
 
-_COSTLY = Op.MUL, Op.QUOTIENT, Op.ROOT, Op.TABLE
-# These rely on their operands' going together, which those of a lane that is off need not.
-_TRUSTING = Op.ASSUME, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
-_COLUMN = 2  # cycles, to pack or spread eight lanes of 64 bits
-_LEAST_GAIN = 1.6  # of the work, over the packing
-_MOST_TRIED = 8
-_MOST_OUTPUTS = 24
+_NOTHING = 1, ()
 
 
-class _Region(NamedTuple):
-    conditions: frozenset[Condition]
-    inputs: list[Word]
-    outputs: list[Word]
-    gain: float
+class Branches:
+    """For statements that run in the order of `body`. A *time* is the position of one, or of the
+    end of a loop's body."""
 
-
-def with_loads_first(body: Sequence[Statement]) -> tuple[Statement, ...]:
-    """Ahead of the errors among them, which then do not cut a branch's work in two. Lanes test
-    every access anyway."""
-    done: list[Statement] = []
-    waiting: list[Statement] = []
-    for x in body:
-        if isinstance(x, Load):
-            done.append(x)
-        elif isinstance(x, Store | Loop):
-            done += (
-                *waiting,
-                replace(x, body=with_loads_first(x.body)) if isinstance(x, Loop) else x,
-            )
-            waiting = []
-        else:
-            waiting.append(x)
-    return *done, *waiting
-
-
-def sparse_work(
-    iterations: Iterations, body: Sequence[Statement], is_varying: Taint, is_serial: Taint
-) -> Substitution:
-    """Replaces words of the iterations, whose statements run in the order of `body`."""
-    finder, new = _Finder(iterations, body, is_varying, is_serial), Substitution()
-    found = [x for conditions in finder.conditions() if (x := finder.region(conditions))]
-    taken = set[Word]()
-    chosen = []
-    for region in sorted(found, key=lambda x: -x.gain):
-        words = set(cone(region.outputs, set(region.inputs)))
-        if taken.isdisjoint(words):
-            taken |= words
-            chosen.append(region)
-    for region in sorted(chosen, key=lambda x: x.outputs[0].serial):
-        if not new.new.keys().isdisjoint(region.outputs):
-            continue  # an earlier one has needed it as it is
-        parameters = tuple(leaf("operand", x.low, x.high) for x in region.inputs)
-        inside = Substitution(dict(zip(region.inputs, parameters, strict=True)))
-        numbers = [x for x in region.outputs if not is_boolean(x)]
-        truths = [x for x in region.outputs if is_boolean(x)]  # which share a column
-        bits = sum(inside(x) << n for n, x in enumerate(truths))
-        routine = Routine("a branch", parameters, (*map(inside, numbers), *[bits] * bool(truths)))
-        tests = sorted(region.conditions, key=lambda x: x[0].serial)
-        mask = all_of(new(x) ^ (not holds) for x, holds in tests) & PRESENT
-        given = list(map(new, region.inputs))
-        if new.new.keys().isdisjoint(region.outputs):
-            results = sparsely(routine, mask, *given)
-            new.new.update(zip(numbers, results, strict=False))
-            new.new.update({x: results[-1] & 1 << n != 0 for n, x in enumerate(truths)})
-    return new
-
-
-class _Finder:
-    """A *time* is the position of a statement, or of the end of a loop's body."""
-
-    def __init__(
-        self, iterations: Iterations, body: Sequence[Statement], is_varying: Taint, is_serial: Taint
-    ) -> None:
-        self.is_varying = is_varying
+    def __init__(self, iterations: Iterations, body: Sequence[Statement]) -> None:
         self.ready: dict[Word, int] = {}  # after which it can have its value
         self.due: dict[Word, int] = {}  # at which it must
         needs: dict[Word, frozenset[Condition]] = {}
@@ -114,88 +39,34 @@ class _Finder:
         for word in reversed(self.words):
             dues = [self.due[x] for x in self.users.get(word, ())]
             self.due[word] = min([*dues, self.due.get(word, len(moments))])
-        self.is_excluded = is_serial
-        written = {
+        self.tests = {
             x
             for test in iterations.branches
             for holds in (True, False)
             for x in implied(test, holds)
         }
-        self.tests = {x for x in written if is_varying(x[0]) and not is_serial(x[0])}
 
-    def conditions(self) -> list[frozenset[Condition]]:
-        """The sets of them that costly words are under."""
-        found = (self.guards[x] & self.tests for x in self.words if self._is_costly(x))
-        return [x for x in dict.fromkeys(found) if x][:_MOST_TRIED]
-
-    def region(self, conditions: frozenset[Condition]) -> _Region | None:
-        under = [
-            x
-            for x in self.words
-            if x.operands and self.guards[x] >= conditions and not self.is_excluded(x)
-        ]
-        costly = [x for x in under if self._is_costly(x)]
-        if not costly:
-            return None
-        time = self.due[max(costly, key=cost.of_step)]
-        if any(self.ready[x] >= time for x, _ in conditions):
-            return None
-        earliest = max(
-            self.ready[x] for x in (*costly, *(x for x, _ in conditions)) if self.ready[x] < time
-        )
-        members = self._members([x for x in under if self.ready[x] <= earliest < self.due[x]])
-        outputs = [
-            x
-            for x in self.words
-            if x in members and (x in self.roots or not members.issuperset(self.users[x]))
-        ]
-        if not 0 < len(outputs) <= _MOST_OUTPUTS or any(held_bits(x) > 64 for x in outputs):
-            return None
-        if self._is_trusted_later(members, conditions):
-            return None
-        inputs = _inputs(outputs, members)
-        widths = [held_bits(x) for x in (*inputs, *outputs) if self.is_varying(x)]
-        packing = _COLUMN * (sum(1 if x > 32 else 0.5 for x in widths if x > 1) + (1 in widths) / 2)
-        work = sum(map(cost.of_step, members))
-        is_worth_it = work >= _LEAST_GAIN * packing
-        return _Region(conditions, inputs, outputs, work - packing) if is_worth_it else None
-
-    def _is_costly(self, x: Word) -> bool:
-        return x.op in _COSTLY and self.is_varying(x) and not self.is_excluded(x)
-
-    def _members(self, eligible: list[Word]) -> set[Word]:
-        """The costly words, what lies between them or follows from them alone, and what only they
-        need."""
-        after = set[Word]()
-        for word in filter(self.is_varying, eligible):
-            if self._is_costly(word) or not after.isdisjoint(words_in(word.operands)):
-                after.add(word)
-        core = [x for x in after if x.op in (*_COSTLY, *_TRUSTING) or held_bits(x) > 64]
-        members = after.intersection(cone(core))
-        for word in (x for x in eligible if x in after):
-            operands = [x for x in words_in(word.operands) if self.is_varying(x)]
-            if members.issuperset(operands) or any(
-                x in members and held_bits(x) > 64 for x in operands
-            ):
-                members.add(word)
-        members = after.intersection(cone(members))
-        for word in filter(self.is_varying, reversed(eligible)):
-            if word not in self.roots and members.issuperset(self.users[word]):
-                members.add(word)
-        return members
-
-    def _is_trusted_later(self, members: set[Word], conditions: frozenset[Condition]) -> bool:
-        spoilt = set(members)
-        for word in self.words:
-            if word not in members and not conditions.isdisjoint(self.guards[word]):
-                if not spoilt.isdisjoint(words_in(word.operands)):
-                    if word.op in _TRUSTING:
-                        return True
-                    spoilt.add(word)
-        return False
+    def are_over(self, word: Word) -> bool:
+        return not self.tests.isdisjoint(self.guards.get(word, ()))
 
 
-_NOTHING = 1, ()
+def with_loads_first(body: Sequence[Statement]) -> tuple[Statement, ...]:
+    """Ahead of the errors among them, which then do not cut a branch's work in two. Lanes test
+    every access anyway."""
+    done: list[Statement] = []
+    waiting: list[Statement] = []
+    for x in body:
+        if isinstance(x, Load):
+            done.append(x)
+        elif isinstance(x, Store | Loop):
+            done += (
+                *waiting,
+                replace(x, body=with_loads_first(x.body)) if isinstance(x, Loop) else x,
+            )
+            waiting = []
+        else:
+            waiting.append(x)
+    return *done, *waiting
 
 
 def _moments(
@@ -219,16 +90,3 @@ def _moments(
         else:
             parts = [getattr(x, name, ()) for name in ("place", "values", "operands")]
             yield (x.mask, parts), defined_in([x]), []
-
-
-def _inputs(outputs: list[Word], members: set[Word]) -> list[Word]:
-    """What is too wide for a column is worked out again."""
-    found, seen, pending = set[Word](), set[Word](), list(outputs)
-    while pending:
-        if (word := pending.pop()) not in seen:
-            seen.add(word)
-            if word in members or held_bits(word) > 64:
-                pending += words_in(word.operands)
-            else:
-                found.add(word)
-    return sorted(found, key=lambda x: x.serial)

@@ -5,28 +5,24 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fxjit._ir.flow import Taint
-from fxjit._ir.function import Function, defines
+from fxjit._ir.function import Function, Header, defines
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
 from fxjit._ir.program import Element, Lanes, Loop, Program, Threads, mapped, nested
 from fxjit._ir.word import Int, Word, bounds, leaf, same
 from fxjit._loops import cost
+from fxjit._loops.branches import Branches
 from fxjit._loops.flattening import flattened
-from fxjit._loops.independence import has_light_turns, only_adds, sharing, with_sparse_work
+from fxjit._loops.independence import Sharing, has_light_turns, only_adds, sharing
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, as_short
 from fxjit._loops.lanes import lane_loop
-from fxjit._loops.methods import methods
-from fxjit._loops.nests import taken_apart
-from fxjit._loops.queues import Queue
 from fxjit._loops.slices import (
-    Sliced,
     can_be_sliced,
-    joined_outputs,
-    new_ends,
     on_threads,
     sliced,
 )
+from fxjit._loops.sparse import with_sparse_work
 
 _FEWEST_ITERATIONS = 5
 _FEWEST_ELEMENTS = 8  # of an operation on arrays
@@ -35,9 +31,7 @@ _TIE = 1.35
 _HEAVY_ROUND = 50  # cycles
 _SHORT_ROUNDS = 8
 _FEWEST_IN_A_GROUP = 3
-_FEWEST_IN_A_SLICE = 16  # outer iterations of a nest
-_WORTH_A_QUEUE = 8  # cycles a round
-_QUEUED_TIME = 0.3  # of the time as written
+_ALONE = 2  # how much longer a group takes with no other to overlap it
 
 
 class Candidate:
@@ -68,13 +62,7 @@ class Candidate:
         if is_uneven := header.is_written and _is_uneven(function, graph, position):
             iterations = as_short(iterations)
         self.iterations = iterations
-        self.sharing = sharing(iterations, function.keeps_order, not header.is_independent)
-        if not has_light_turns(self.sharing):
-            with suppress(HeldBack):
-                early = sharing(iterations, function.keeps_order, reads_early=True)
-                self.sharing = early if early.clashes and has_light_turns(early) else self.sharing
-        if header.is_written and register_lanes > 2 and not self.sharing.clashes:
-            self.sharing = with_sparse_work(self.sharing)
+        self.sharing = _best_sharing(iterations, function, header, register_lanes)
         # Operations on arrays are long and small, so they can have more in flight than a user's.
         few_steps = 24 if header.is_written else 10 * register_lanes
         self.lanes = cost.lanes_for(self.sharing.iterations, register_lanes, few_steps)
@@ -92,12 +80,26 @@ class Candidate:
         self.program = self._built()
         self.once, group = cost.of_program(self.program, register_lanes, cost.LONG)
         self.on_lanes = group / self.lanes
+        self.plain = self.as_written
+        if header.is_written:
+            self._weigh()
+        elif self.on_lanes >= self.as_written:
+            raise HeldBack("gains nothing from lanes", header.line)
+
+    def _weigh(self) -> None:
+        """Against the loop as written, which skips most of what is under its branches."""
+        if self.iterations.branches:
+            branches = Branches(self.iterations, self.iterations.body)
+            skipping = cost.as_written(self.iterations, cost.LONG, branches) + cost.MISPREDICTIONS
+            self.plain = min(skipping, self.as_written)
         obstacle = self.sharing.obstacle
         if obstacle and not only_adds(self.sharing):
-            if self.on_lanes > _WORTH_TAKING_TURNS * self.as_written:
+            if self.on_lanes > _WORTH_TAKING_TURNS * self.plain:
                 raise obstacle
-        if not header.is_written and self.on_lanes >= self.as_written:
-            raise HeldBack("gains nothing from lanes", header.line)
+        if not same(are_dense := cost.density_guard(self.program), 1):
+            group = cost.of_program(self.program, self.register_lanes, cost.LONG, are_strided=True)
+            if group.each / self.lanes > _WORTH_TAKING_TURNS * self.plain:
+                self.guard &= are_dense
 
     def _built(self) -> Program:
         lasts = [x.last for x in self.iterations.carried]
@@ -134,10 +136,7 @@ class Candidate:
 
     def statement(self) -> Lanes:
         """Its results begin with how many iterations were done, and what those carried."""
-        # Where few lanes take a turn, the plain loop skips most of its work too.
-        is_sparse = self.sharing.in_turn and not any(same(x.mask, 1) for x in self.sharing.in_turn)
-        plain = self.as_written / (cost.SPARSE if is_sparse else 1)
-        to_gain = math.ceil((self.on_lanes * self.lanes + self.once) / plain)
+        to_gain = math.ceil((_ALONE * self.on_lanes * self.lanes + self.once) / self.plain)
         fewest = (
             self.lanes if self.moves_back else min(max(to_gain, _FEWEST_IN_A_GROUP), self.lanes)
         )
@@ -147,59 +146,12 @@ class Candidate:
         threads = None
         if self.threads != 1:
             threads = on_threads(self.sliced, self.iterations, self.on_lanes, self.threads)
-        return _statement(mask, self.program, self.iterations, self.given, self.is_inlined, threads)
-
-
-class Queued:
-    """A nest whose innermost rounds go through a queue. Raises HeldBack unless that gains."""
-
-    moves_back = True  # so that the loop as written stays as quick as it is without lanes
-
-    def __init__(
-        self, function: Function, graph: Graph, position: int, register_lanes: int
-    ) -> None:
-        header = function.blocks[position].header
-        assert header
-        self.header, refusal = header, HeldBack("is no nest for a queue", header.line)
-        if header.index is None or header.is_over_tuple or function.keeps_order:
-            raise refusal
-        flat = flattened(function, graph, position, keeps_nests=True).iterations
-        self.iterations, self.given = isolated(flat)
-        if not (nest := taken_apart(self.iterations)):
-            raise refusal
-        self.inner = nest.levels[-1].loop
-        if nest.cycles() < _WORTH_A_QUEUE:
-            raise refusal
-        self.queue = Queue(nest, register_lanes)
-        self.lanes, self.sliced = self.queue.lanes, None
-        self.as_written = cost.as_written(self.iterations, cost.LONG)
-        lasts = [x.last for x in self.iterations.carried]
-        if function.threads != 1 and header.outer is None:
-            with suppress(HeldBack):
-                shared = sharing(self.iterations, may_overlap=False)
-                outputs, joins = joined_outputs(shared, lasts)
-                if can_be_sliced(shared) and len(outputs) == len(lasts) == len(shared.totals):
-                    program = self.queue.program(lasts, shared.guard, new_ends())
-                    self.sliced = Sliced(program, shared, joins, _FEWEST_IN_A_SLICE)
-        self.threads = function.threads if self.sliced else 1
-        self.program = self.sliced.program if self.sliced else self.queue.program(lasts, 1, None)
-
-    def methods(self) -> tuple[str, ...]:
-        queued = (
-            "its iterations wait in a queue, so that short runs of them fill the lanes together"
+        return statement_for(
+            mask, self.program, self.iterations, self.given, self.is_inlined, threads
         )
-        return queued, *methods(self.queue.shared)
-
-    def gain(self) -> float:
-        return min(bounds(self.header.count)[1], cost.LONG) * self.as_written * (1 - _QUEUED_TIME)
-
-    def statement(self) -> Lanes:
-        each = self.as_written * _QUEUED_TIME
-        threads = self.sliced and on_threads(self.sliced, self.iterations, each, self.threads)
-        return _statement(1, self.program, self.iterations, self.given, False, threads)
 
 
-def _statement(
+def statement_for(
     mask: Int,
     program: Program,
     iterations: Iterations,
@@ -216,6 +168,18 @@ def _statement(
         return alone
     ends = 0, MOST_ITERATIONS
     return replace(alone, arguments=(*arguments[:-2], *ends), threads=mapped(threads, outside))
+
+
+def _best_sharing(
+    iterations: Iterations, function: Function, header: Header, register_lanes: int
+) -> Sharing:
+    shared = sharing(iterations, function.keeps_order, not header.is_independent)
+    if not has_light_turns(shared):
+        with suppress(HeldBack):
+            early = sharing(iterations, function.keeps_order, reads_early=True)
+            if early.clashes and has_light_turns(early):
+                return early
+    return with_sparse_work(shared, register_lanes) if header.is_written else shared
 
 
 def _is_uneven(function: Function, graph: Graph, position: int) -> bool:

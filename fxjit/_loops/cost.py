@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from fxjit._ir import demands
 from fxjit._ir.flow import Taint, Varying, defined_in
-from fxjit._ir.listing import Rounds, Skip, Step, listing
+from fxjit._ir.listing import Rounds, Skip, Step, implied, listing
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import clip, minimum
+from fxjit._ir.primitives import all_of, clip, minimum
 from fxjit._ir.program import (
     Carried,
     Load,
@@ -25,6 +25,7 @@ from fxjit._ir.program import (
     words_in,
 )
 from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, same
+from fxjit._loops.branches import Branches
 from fxjit._loops.iterations import Iterations
 
 # For a scalar, or for one vector register.
@@ -40,6 +41,8 @@ _STEPS = {
 }
 _OTHER_STEP = 0.35
 _ACCESS = 0.8
+_SELDOM = 0.03
+MISPREDICTIONS = 4  # of the branches in an iteration
 SHORT, LONG = 3, 64  # guesses at the rounds of an inner loop
 
 SPARSE = 3  # one lane in so many is taken to want what not all do
@@ -63,10 +66,21 @@ def of_step(word: Word) -> float:
     return _STEPS.get(word.op, _OTHER_STEP) * (limbs**2 + limbs - 1 if word.op == Op.MUL else limbs)
 
 
-def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
-    """An inner loop is taken to make `rounds` rounds, unless it is known to make fewer."""
+def of_program(
+    program: Program,
+    register_lanes: int,
+    rounds: int,
+    branches: Branches | None = None,
+    are_strided: bool = False,
+) -> Cost:
+    """An inner loop is taken to make `rounds` rounds, unless it is known to make fewer. Scalars
+    skip most of what is under `branches`. If arrays `are_strided`, all that may be are."""
     needs = demands.of_program(program, [64] * len(program.outputs))
     is_varying, registers = Varying(program.body), program.lanes / register_lanes
+    chances = dict.fromkeys(branches.tests if branches else (), 1.0)
+    for x in (x for x in needs.bits if x.op == Op.SELECT and x.detail is not None):
+        chances |= dict.fromkeys(implied(x.operands[0], x.detail), 1.0)
+        chances |= dict.fromkeys(implied(x.operands[0], not x.detail), _SELDOM)
 
     def of_word(word: Word) -> float:
         if word.op == Op.SPARSELY:
@@ -80,9 +94,10 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
 
     def of_one(step: Step) -> float:
         if isinstance(step, Word):
-            return of_word(step)
+            return of_word(step) / (SPARSE if branches and branches.are_over(step) else 1)
         if isinstance(step, Skip):
-            return of_steps(step.steps) * (0.7 if is_varying(step.condition[0]) else 0.1)
+            usual = 0.7 if is_varying(step.condition[0]) else 0.1
+            return of_steps(step.steps) * chances.get(step.condition, usual)
         if isinstance(step, Rounds):
             most = math.inf if step.loop.most is None else bounds(step.loop.most)[1]
             return of_steps(step.steps) * (most if most <= _KNOWN_ROUNDS else rounds)
@@ -90,6 +105,8 @@ def of_program(program: Program, register_lanes: int, rounds: int) -> Cost:
             if isinstance(step.place, Packed):
                 return 2 * _ACCESS * registers
             if isinstance(step.place, Run) and _is_likely_dense(step.place):
+                if are_strided and _has_given_stride(step.place):
+                    return _ACCESS * 3 * program.lanes
                 return _ACCESS * registers * step.place.width / 2
             return _ACCESS * 2 * program.lanes
         return _ACCESS
@@ -113,21 +130,34 @@ def scatters_in_inner_loops(program: Program) -> bool:
     )
 
 
+def density_guard(program: Program) -> Int:
+    """That the strides which it is given, and takes for those of neighbours, are."""
+    places = [x.place for x in nested(program.body) if isinstance(x, Load | Store)]
+    runs = [
+        x for x in places if isinstance(x, Run) and _is_likely_dense(x) and _has_given_stride(x)
+    ]
+    return all_of(x.stride * x.step == x.width * x.item.size for x in runs)
+
+
+def _has_given_stride(run: Run) -> bool:
+    return isinstance(run.stride, Word) and not run.stride.operands
+
+
 def _is_likely_dense(run: Run) -> bool:
     """Rows of a known width are; and so is a stride that is given, but not one that is a row's."""
-    is_given = not isinstance(run.stride, Word) or not run.stride.operands
+    is_given = not isinstance(run.stride, Word) or _has_given_stride(run)
     return (
         not same(run.is_dense, 0) and (run.width > 1 or is_given) and not isinstance(run.step, Word)
     )
 
 
-def as_written(iterations: Iterations, rounds: int) -> float:
+def as_written(iterations: Iterations, rounds: int, branches: Branches | None = None) -> float:
     """One iteration on scalars."""
     index = Carried.of(iterations.index, 0, iterations.index)
     loop = Loop(1, (index, *iterations.carried), iterations.body, 0)
     inside = set(defined_in([loop]))
     inputs = tuple(x for x in cone(words_in(loop)) if not x.operands and x not in inside)
-    return of_program(Program(inputs, (loop,), ()), 1, rounds).each + _ACCESS
+    return of_program(Program(inputs, (loop,), ()), 1, rounds, branches).each + _ACCESS
 
 
 def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any
 
 from fxjit._ir.flow import Taint, defined_in, dependents
 from fxjit._ir.lanes import MOST_LANES
@@ -23,7 +22,6 @@ from fxjit._ir.program import (
     Raise,
     Statement,
     Store,
-    mapped,
     nested,
     words_in,
 )
@@ -31,7 +29,7 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, leaf
 from fxjit._loops import cost
 from fxjit._loops.appends import with_appends
-from fxjit._loops.branches import sparse_work, with_loads_first
+from fxjit._loops.branches import with_loads_first
 from fxjit._loops.cells import promoted
 from fxjit._loops.clashes import Clash, clashes, early_loads, without_repeated_loads
 from fxjit._loops.counters import without_counters
@@ -158,24 +156,6 @@ def _shared_out(
         clashes=meetings, on_error=_on_error(iterations, side_by_side, in_turn, checks_indices),
         obstacle=obstacles[0] if obstacles else None,
     )  # fmt: skip
-
-
-def with_sparse_work(shared: Sharing) -> Sharing:
-    """See `branches`."""
-    iterations = shared.iterations
-    order = *shared.side_by_side, *(shared.after_scan or ()), *shared.at_end, *shared.in_turn
-    new = sparse_work(iterations, order, iterations.varying(), shared.is_serial)
-    if not new.new:
-        return shared
-    totals = {
-        x: y._replace(shares=list(mapped(tuple(y.shares), new))) for x, y in shared.totals.items()
-    }
-    parts = "side_by_side", "in_turn", "at_end", "serial"
-    changed: Any = {name: mapped(tuple(getattr(shared, name)), new) for name in parts}
-    after_scan = shared.after_scan and mapped(tuple(shared.after_scan), new)
-    return replace(
-        shared, iterations=mapped(iterations, new), totals=totals, after_scan=after_scan, **changed
-    )
 
 
 def only_adds(shared: Sharing) -> bool:

@@ -13,9 +13,10 @@ from fxjit._ir.graph import Graph
 from fxjit._ir.primitives import select
 from fxjit._ir.verifier import verified
 from fxjit._loops import cost
-from fxjit._loops.candidates import Candidate, Queued
+from fxjit._loops.candidates import Candidate
 from fxjit._loops.iterations import HeldBack
 from fxjit._loops.methods import methods
+from fxjit._loops.queued import Queued
 
 
 class Choice(NamedTuple):

@@ -1,9 +1,11 @@
 """The program for a nest: its walk, work and ending, for one *batch* of outer iterations at a time.
 
 If the work stores nothing, an error anywhere but in an ending drops the batch, and the loop as
-written takes over from its start. Otherwise only the work can raise, and it does so in order.
+written takes over from its start. Otherwise only the work can raise, and it does so in order. It
+takes over too after a batch whose innermost loops were too short to gain.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,16 +41,18 @@ from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, leaf
 from fxjit._loops import cost
 from fxjit._loops.counters import changed
 from fxjit._loops.dependence import by_array, element
-from fxjit._loops.independence import OnError, Sharing, sharing, with_sparse_work
+from fxjit._loops.independence import OnError, Sharing, sharing
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, as_short, slope
 from fxjit._loops.lanes import closed, lane_loop
 from fxjit._loops.nests import Level, Nest
 from fxjit._loops.overlap import are_separate
+from fxjit._loops.sparse import with_sparse_work
 
 BATCH = 256  # outer iterations
 PIECE = 256  # rounds of the innermost loop, between two looks at how full the queue is
 FULL = 256  # entries
+INNER_LOOP = 100  # cycles, that the walk takes for one
 _MOST_COLUMNS = 12
 _COUNTS = 2**31 - 1
 
@@ -76,6 +80,7 @@ class Queue:
         self.cells = {x: self._column(x.inner.word, BATCH) for x in nest.per_iteration}
         self.filled = leaf("entries", 0, FULL + PIECE)
         self.states = [leaf(x.word.detail, x.word.low, x.word.high) for x in nest.throughout]
+        self.fewest = math.ceil(INNER_LOOP / max(nest.cycles(), 1))
         self.columns: dict[Word, Array] = {}
         work = self._work()
         if len(self.columns) > _MOST_COLUMNS:
@@ -84,8 +89,7 @@ class Queue:
         self.shared = sharing(own, may_overlap=False)
         if self.shared.on_error is not OnError.HAND_OVER:
             raise HeldBack("cannot be queued", nest.levels[-1].loop.line)
-        if register_lanes > 2:
-            self.shared = with_sparse_work(self.shared)
+        self.shared = with_sparse_work(self.shared, register_lanes)
         self.lanes = cost.lanes_for(self.shared.iterations, register_lanes)
         body, outputs = self._lanes_then_plain(work, self.shared, given, self.lanes)
         self.drain = closed([self._padding(), *body], outputs, 1)
@@ -101,20 +105,21 @@ class Queue:
             Loop(
                 1, (Carried.of(self.slot, 0, self.slot + 1 & BATCH - 1),), (), self.slot + 1 < size
             ),
-            [0, *throughout],
+            [0, *throughout, 0],
             lambda values: self._walk(nest.levels, values),
         )
         drained = self._drained(walk.values[0] > 0, walk.values)
         own = [x for x in outer.carried if x not in nest.throughout]
         ending = self._ending(size, own)
-        nexts = zip([*nest.throughout, *own], [*drained.values[1:], *ending.values], strict=True)
+        nexts = zip([*nest.throughout, *own], [*drained.values[1:-1], *ending.values], strict=True)
         counter = Carried.of(self.start, start, self.start + size)
         are_apart, tests = are_separate(outer, set(by_array(outer)))
         loop = Loop(
             guard & are_apart & (start < limit),
             (counter, *(replace(x, next=y) for x, y in nexts)),
             mapped((*walk.body, *drained.body, *ending.body), self.in_batch),
-            counter.next < limit,
+            # A slice may stop only at an error.
+            (counter.next < limit) & ((walk.values[-1] >= 0) | (stop < MOST_ITERATIONS)),
         )
         done = minimum(counter.last, limit)
         whole = mapped(((*tests, loop), tuple(lasts)), Substitution(self.rooms))
@@ -189,7 +194,8 @@ class Queue:
         return sorted(found, key=lambda x: x.serial)
 
     def _walk(self, levels: Sequence[Level], values: Values) -> _Part:
-        """`values` are how full the queue is, and the variables that last throughout."""
+        """`values` are how full the queue is, the variables that last throughout, and by how many
+        rounds the innermost loops have been long enough to gain."""
         level, *inner = levels
         body = self._plain(level.before)
         if level is self.nest.levels[0]:
@@ -204,6 +210,8 @@ class Queue:
             counter = Carried.of(at, 0, minimum(at + PIECE, MOST_ITERATIONS))
             loop = Loop(level.loop.mask, (counter,), (), at + PIECE < most)
             part = self._repeated(loop, values, lambda values: self._piece(at, most, values))
+            more = select(loop.mask, minimum(most, PIECE) - self.fewest, 0)
+            part.values[-1] = wrap(values[-1] + more, 64)
         return _Part([*body, *part.body], part.values)
 
     def _piece(self, at: Word, most: Int, values: Values) -> _Part:
@@ -223,9 +231,9 @@ class Queue:
         return _Part([*drained.body, call, *self._dropped(done < count)], values)
 
     def _drained(self, mask: Int, values: Values) -> _Part:
-        given = dict(zip([self.filled, *self.states], values, strict=True))
+        given = dict(zip([self.filled, *self.states], values[:-1], strict=True))
         call, (done, *lasts) = _call(self.drain, mask, Substitution(given))
-        after = [select(mask, x, y) for x, y in zip([0, *lasts], values, strict=True)]
+        after = [select(mask, x, y) for x, y in zip([0, *lasts, values[-1]], values, strict=True)]
         return _Part([call, *self._dropped(mask & (done < values[0]))], after)
 
     def _ending(self, size: Int, carried: Sequence[Carried]) -> _Part:
@@ -275,6 +283,7 @@ class Queue:
 
     def _repeated(self, loop: Loop, firsts: Values, body: Callable[[Values], _Part]) -> _Part:
         words = [leaf(x.detail, x.low, x.high) for x in (self.filled, *self.states)]
+        words.append(leaf("rounds to spare", *INT64))
         part = body(list(words))
         carried = list(map(Carried.of, words, firsts, part.values))
         loop = replace(loop, carried=(*loop.carried, *carried), body=tuple(part.body))
