@@ -40,8 +40,8 @@ class Demands:
         match word.op, word.operands:
             case Op.LT | Op.EQ | Op.MIN | Op.MAX | Op.ABS | Op.BIT_LENGTH, operands:
                 return width_for(held_bits(*operands))
-            case Op.DIVIDE, operands:
-                return width_for(held_bits(word, *operands))
+            case Op.DIVIDE | Op.REMAINDER, (a, b):  # in which the quotient cannot overflow
+                return min(width_for(held_bits(a, b) + (min(bounds(a)[0], bounds(b)[0]) < 0)), 64)
             case Op.SHR, (x, int(count)):
                 return width_for(max(min(self.needed(word) + count, held_bits(x)), count + 1))
             case Op.SHR, (x, count):

@@ -81,7 +81,8 @@ def machine_divide(dividend: Int, divisor: Int) -> tuple[Int, Int]:
     low, high = _quotient_bounds(dividend, divisor)
     if min(bounds(dividend)[0], bounds(divisor)[0]) < 0:
         high = min(high, 2**63 - 1)
-    return _with_remainder(step(Op.DIVIDE, low, high, dividend, divisor), dividend, divisor)
+    remainder = step(Op.REMAINDER, *_remainder_bounds(divisor), dividend, divisor)
+    return step(Op.DIVIDE, low, high, dividend, divisor), remainder
 
 
 def nonzero(divisor: Int) -> Int:
@@ -90,8 +91,12 @@ def nonzero(divisor: Int) -> Int:
 
 
 def _with_remainder(quotient: Int, dividend: Int, divisor: Int) -> tuple[Int, Int]:
+    return quotient, assume(dividend - quotient * divisor, *_remainder_bounds(divisor))
+
+
+def _remainder_bounds(divisor: Int) -> tuple[int, int]:
     low, high = bounds(divisor)
-    return quotient, assume(dividend - quotient * divisor, min(low + 1, 0), max(high - 1, 0))
+    return min(low + 1, 0), max(high - 1, 0)
 
 
 def _quotient_bounds(dividend: Int, divisor: Int) -> tuple[int, int]:

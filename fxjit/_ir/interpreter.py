@@ -100,7 +100,7 @@ class _Machine:
         if word.op == Op.RESULT:
             source: Any = word.operands[0]
             return [
-                call(source.detail, given)[word.detail] if is_on else word.high  # type: ignore[misc]
+                call(source.detail, given)[word.detail] if is_on else word.high
                 for is_on, _, *given in zip(*map(self.value, source.operands), strict=True)
             ]
         if word.op == Op.LANE_OF:

@@ -11,6 +11,7 @@ from itertools import count
 from typing import TypeAlias
 
 from fxjit._ir.control import Routine, call_rarely
+from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Varying
 from fxjit._ir.operations import OPERATIONS, Substitution
 from fxjit._ir.primitives import assume, bit_length, select, wrap
@@ -24,7 +25,21 @@ _DIGIT_BITS = 62  # leaves room to add a few
 
 
 def in_limbs(program: Program) -> Program:
-    return mapped(program, _Narrowing(Varying(program.body)))
+    is_varying = Varying(program.body)
+    return mapped(mapped(program, _Dividing(is_varying)), _Narrowing(is_varying))
+
+
+class _Dividing(Substitution):
+    """Lanes have no instruction that divides ints."""
+
+    def __init__(self, is_varying: Varying) -> None:
+        super().__init__()
+        self.is_varying = is_varying
+
+    def revise(self, x: Int) -> Int:
+        if isinstance(x, Word) and x.op in (Op.DIVIDE, Op.REMAINDER) and self.is_varying(x):
+            return assume(floor_divide(*x.operands)[x.op == Op.REMAINDER], x.low, x.high)
+        return x
 
 
 def _is_wide(*xs: Int) -> bool:

@@ -30,6 +30,7 @@ IsVarying: TypeAlias = Callable[[Int], bool]
 
 _STEP_COSTS = {
     Op.DIVIDE: 10,
+    Op.REMAINDER: 10,
     Op.WRAP: 0,
     Op.ASSUME: 0,
     Op.MUL: 2,

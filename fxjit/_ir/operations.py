@@ -125,6 +125,7 @@ OPERATIONS = {
     Op.BIT_LENGTH: Operation(_natural, bit_length),
     Op.BIT_COUNT: Operation(_natural, bit_count),
     Op.DIVIDE: Operation(_registers, lambda a, b: machine_divide(a, b)[0]),
+    Op.REMAINDER: Operation(_registers, lambda a, b: machine_divide(a, b)[1]),
     Op.WRAP: Operation(_any(1), detailed=lambda word, x: wrap(x, word.detail)),
     Op.ASSUME: Operation(_any(1), detailed=_within),
     Op.QUOTIENT: Operation(_registers, detailed=_ratio),

@@ -44,6 +44,7 @@ class Op(StrEnum):
     TABLE = auto()
     ITERATE = auto()
     DIVIDE = auto()
+    REMAINDER = auto()
     BIT_COUNT = auto()
     LANE_BITS = auto()
     ROOM = auto()

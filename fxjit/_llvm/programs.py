@@ -123,7 +123,7 @@ class Emitter:
         self.demands, self.is_varying = layouts.demands, layouts.is_varying
         self.scalars = Scalars(build, self.demands)
         self.vectors = Vectors(self.scalars, layouts, lanes, is_paired)
-        self.sparse = Sparse(self.vectors, lambda *given: emit(build, *given, (), on_raise))
+        self.sparse = Sparse(self.vectors, lambda x, inputs: emit(build, x, inputs, (), on_raise))
         self.way_out: ir.Block | None = None  # of the outermost loop
 
     def run(self, steps: Sequence[Step]) -> None:

@@ -61,6 +61,10 @@ class Scalars:
                 return either(build, test, lambda: usual, lambda: unforeseen(build, rare))
             case Op.SELECT, (condition, a, b):
                 return build.select(self.test(condition), self.fetch(a, span), self.fetch(b, span))
+            case Op.MUL, factors if span == 128 and max(map(signed_bits, factors)) <= 64:
+                # As two signed factors, which take one instruction and not three.
+                wide = (self._resized(self.fetch(x, 64), span, True) for x in factors)
+                return build.mul(*wide)
             case Op.ROOM, (int(size),):
                 return stack_room(build, size)
             case Op.QUOTIENT | Op.ROOT, operands:
@@ -96,7 +100,7 @@ class Scalars:
         return list(map(build.load, slots))
 
     def _resized(self, value: ir.Value, width: int, is_signed: bool) -> ir.Value:
-        if width_of(value) <= 64 < width:
+        if width_of(value) <= 64 < width and not isinstance(value, ir.Constant):
             # No CPU has vectors of wider integers. LLVM's stand-in for them is slow and, with
             # AVX-512, wrong: it selects one lane of a <4 x i128> by a mask that it never set.
             value = opaque(self.build, resized(self.build, value, 64, is_signed))

@@ -76,7 +76,7 @@ def _on_columns(routine: Routine, are_columns: Sequence[bool]) -> Program:
         else:
             inputs.append(x)
             operands.append(x)
-    for x, value in zip(routine.results, call(routine, operands), strict=True):
-        body.append(Store(1, column(_item(x)), (value,)))
+    for result, value in zip(routine.results, call(routine, operands), strict=True):
+        body.append(Store(1, column(_item(result)), (value,)))
     loop = Loop(count > 0, (Carried.of(at, 0, at + lanes),), tuple(body), at + lanes < count)
     return in_limbs(Program(tuple(inputs), (loop,), (), lanes))

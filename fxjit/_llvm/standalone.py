@@ -14,7 +14,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from fxjit._ir.program import Program
-from fxjit._llvm import calls
+from fxjit._llvm import programs
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._llvm.numba_values import Context, flattened
 
@@ -54,10 +54,10 @@ def compiled(
 
 
 def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int]]:
-    """As `calls.function` describes them, for ctypes. It is quicker than one at a time."""
+    """As `programs.function` describes them, for ctypes. It is quicker than one at a time."""
     with global_compiler_lock:
         library = cpu_target.target_context.codegen().create_library("fxjit")
         module = library.create_ir_module("fxjit")
-        functions = [calls.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
+        functions = [programs.function(module, x, f"fxjit_{next(_serials)}") for x in batch]
         library.add_ir_module(module)
         return [_POINTERS_TO_CODE(library.get_pointer_to_function(x.name)) for x in functions]

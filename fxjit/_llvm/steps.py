@@ -49,14 +49,16 @@ def plain_step(
             return intrinsic(build, ("s" if fits_signed else "u") + word.op, a, *rest)
         case Op.ABS:
             return intrinsic(build, "abs", a, BIT(0))
-        case Op.DIVIDE if not is_signed:
-            return build.udiv(a, *rest)
-        case Op.DIVIDE:
+        case Op.DIVIDE | Op.REMAINDER if not is_signed:
+            return (build.udiv if word.op == Op.DIVIDE else build.urem)(a, *rest)
+        case Op.DIVIDE | Op.REMAINDER:
             (b,), left, zero = rest, build.srem(a, *rest), constant(a.type, 0)
+            signs = left if bounds(word.operands[1])[0] >= 0 else build.xor(left, b)
             is_rounded_up = build.and_(
-                build.icmp_signed("!=", left, zero),
-                build.icmp_signed("<", build.xor(left, b), zero),
+                build.icmp_signed("!=", left, zero), build.icmp_signed("<", signs, zero)
             )
+            if word.op == Op.REMAINDER:
+                return build.add(left, build.select(is_rounded_up, b, zero))
             return build.sub(build.sdiv(a, b), build.zext(is_rounded_up, a.type))
         case Op.BIT_COUNT:
             return intrinsic(build, "ctpop", a)

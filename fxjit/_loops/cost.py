@@ -31,6 +31,7 @@ from fxjit._loops.iterations import Iterations
 # For a scalar, or for one vector register.
 _STEPS = {
     Op.DIVIDE: 7,
+    Op.REMAINDER: 7,
     Op.WRAP: 0,
     Op.ASSUME: 0,
     Op.MUL: 0.8,

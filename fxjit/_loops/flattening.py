@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from fxjit._ir.division import floor_divide
 from fxjit._ir.function import Ask, Call, Cut, Edge, Function, Header, New, Part, is_owner
 from fxjit._ir.graph import Graph
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import assume, wrap
+from fxjit._ir.primitives import wrap
 from fxjit._ir.program import (
     MOST_OPERANDS,
     Array,
@@ -24,7 +23,7 @@ from fxjit._ir.program import (
     from_start,
     mapped,
 )
-from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same
+from fxjit._ir.word import Int, Word, bounds, held_bits, leaf, same
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
 from fxjit._loops.linear import cancelled
 from fxjit._loops.regions import Region, Ways
@@ -111,8 +110,6 @@ class _Copy(Substitution):
 
     def revise(self, x: Int) -> Int:
         self.shared.count(words=1)
-        if isinstance(x, Word) and x.op == Op.DIVIDE:  # for which lanes have no instruction
-            return assume(floor_divide(*x.operands)[0], x.low, x.high)
         return cancelled(x)
 
 

@@ -171,7 +171,7 @@ def only_adds(shared: Sharing) -> bool:
 
 def has_light_turns(shared: Sharing) -> bool:
     steps = {x.op for x in cone(words_in(tuple(shared.in_turn))) if shared.is_serial(x)}
-    return steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.QUOTIENT, Op.ROOT])
+    return steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT])
 
 
 def _shared(

@@ -22,6 +22,7 @@ from fxjit._ir.program import (
     Element,
     Flag,
     Item,
+    Lanes,
     Leave,
     Load,
     Loop,
@@ -87,6 +88,7 @@ class Masking:
             elif isinstance(statement, Flag):
                 self.flagged |= self.lanes_on(self.new(statement.mask))
             else:
+                assert not isinstance(statement, Lanes)
                 self.exit(mapped(statement, self.new))
 
     def _both(self, located: Load | Store, first: Load, second: Load) -> Load:

@@ -31,7 +31,7 @@ from fxjit._loops.counters import changed
 from fxjit._loops.dependence import element
 from fxjit._loops.iterations import Iterations, slope
 
-_COSTLY = Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
+_COSTLY = Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
 
 
 class Level(NamedTuple):

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fxjit._ir.division import floor_divide
 from fxjit._ir.operations import OPERATIONS
@@ -84,7 +84,7 @@ class Crew:
                 raise _Stopped
 
         if table:
-            rows = ((ctypes.c_int64 * (1 + taken._length_)) * SLICES).from_address(table)
+            rows = ((ctypes.c_int64 * (1 + len(taken()))) * SLICES).from_address(table)
             begun = zip(range(0, count, size), rows, strict=False)
             slices |= {start: (x[0], x[1:]) for start, x in begun if x[0] or x[1] > start}
         else:
@@ -94,7 +94,8 @@ class Crew:
                 if not isinstance(error, _Stopped):
                     raise error
         has_totals = len(self.joins) > 1  # besides how far it has come
-        firsts = total = run(0, 0)[1] if has_totals else [0]
+        total: Any = run(0, 0)[1] if has_totals else [0]
+        firsts = total
         code = alone_until = 0
         # The loop as written goes on from where this ends, and must not repeat a later slice. So
         # a gap is closed here, unless one iteration on its own shows that an error lies in it.

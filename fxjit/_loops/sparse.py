@@ -20,9 +20,9 @@ from fxjit._loops.branches import Branches
 from fxjit._loops.independence import Sharing
 from fxjit._loops.iterations import PRESENT, Iterations
 
-_COSTLY = Op.MUL, Op.QUOTIENT, Op.ROOT, Op.TABLE
+_COSTLY = Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE
 # These rely on their operands' going together, which those of a lane that is off need not.
-_TRUSTING = Op.ASSUME, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
+_TRUSTING = Op.ASSUME, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
 _COLUMN = 2  # cycles, to pack or spread eight lanes of 64 bits
 _LEAST_GAIN = 1.6  # of the work, over the packing
 _FEWEST_TO_PACK = 4  # lanes a register: a CPU with fewer has no instruction for it

@@ -38,7 +38,7 @@ _ALL = 2**64 - 1
 class Taken(NamedTuple):
     carried: list[Carried]
     loop: Loop
-    count: Int  # of the lanes, from the first, whose iterations are then done
+    lanes: Int  # how many, from the first, have then done their iterations
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _LONGEST = 1 << 60
 
 def with_windows(iterations: Iterations, cuts: Sequence[Cut]) -> Iterations:
     index, changes = iterations.index, iterations.changes()
-    simpler, leaves = dict[Word, Int](), []
+    simpler, leaves = dict[Word, Int](), list[Leave]()
     for cut in cuts:
         hop, other = (slope(x, index, changes) for x in (cut.first, cut.stop))
         if not isinstance(hop, int) or not 0 < hop <= _LONGEST_HOP or changes(cut.room):
