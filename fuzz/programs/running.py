@@ -28,9 +28,15 @@ _INTERPRETED = 33  # the longest
 _quiet = partial(np.errstate, all="ignore")  # since NumPy warns when an int wraps
 _EAGER: dict[Any, dict[str, Any]] = {
     candidates: {"_WORTH_TAKING_TURNS": 99},
-    queued: {"_WORTH_A_QUEUE": 0},
+    queued: {
+        "_WORTH_A_QUEUE": 0,
+        "_INNER_LOOP": 1,
+        "_WORTH_A_PROBE": 6,
+        "_LONG_ENOUGH": 1,
+        "_SPARSE_ENOUGH": 2,
+    },
     sparse: {"_LEAST_GAIN": 0},
-    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24, "INNER_LOOP": 1},
+    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24},
 }
 _INT_TYPES = "int64", "int32", "int16", "int8"
 

@@ -148,6 +148,7 @@ class UntidyWriter(Writer):
             )
         test = self.pick("u > i", self.test(), f"u != i and {self.test()}", "True")
         length = f"int64(counts[(i + r) % n]) * {self.pick(1, 1, 4, 9)}"
+        length = self.pick(length, length, "k + 4", "37")
         loop = ["first = (i * 3 + r) % n", f"for j in range(first, min(first + {length}, n)):"]
         loop += indented([*reads, f"if {test}:", *indented(effects)])
         loop = self.pick(

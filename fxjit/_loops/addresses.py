@@ -4,16 +4,20 @@ Lanes run ahead of a `break` or an error, where an index may be anything, so eve
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Taint
 from fxjit._ir.lanes import LANE, MOST_LANES
-from fxjit._ir.primitives import clip, maximum, minimum, wrap
+from fxjit._ir.lowering import addressed
+from fxjit._ir.primitives import all_of, clip, maximum, minimum, wrap
 from fxjit._ir.program import (
     Address,
     Element,
+    Load,
     Run,
+    Statement,
     from_start,
     is_out_of_range,
     offset_of,
@@ -132,6 +136,18 @@ def on_scalars(place: Element) -> Located:
     axes = range(len(place.indices))
     address = Address(place.item, place.array.address, offset_of(place, axes))
     return Located(address, _base(place, axes)[1])
+
+
+def tested(body: Sequence[Statement]) -> list[Statement]:
+    """On scalars that run ahead of the loop as written. A load out of range is left out."""
+
+    def kept_in(x: Statement) -> Statement:
+        if not isinstance(x, Load) or element(x).array.has_slack:
+            return x
+        misses = map(is_out_of_range, element(x).indices, element(x).array.shape)
+        return replace(x, mask=x.mask & all_of(miss ^ 1 for miss in misses))
+
+    return list(addressed(map(kept_in, body)))
 
 
 def _base(place: Element, axes: Sequence[int]) -> tuple[Int, list[Int]]:

@@ -94,14 +94,14 @@ def at_iteration(x: Int, index: Word, n: Int) -> Int:
 
 
 def as_short(iterations: Iterations) -> Iterations:
-    """It loads neighbouring elements under no mask, so that one test serves for all its groups."""
+    """It loads fixed and neighbouring elements under no mask, so that one test serves for all its groups."""
     changes = iterations.changes()
 
     def made_sure(x: Statement) -> Statement:
         if not isinstance(x, Load) or not isinstance(x.place, Element):
             return x
         slopes = [slope(index, iterations.index, changes) for index in x.place.indices]
-        is_rising = all(same(n, 0) or same(n, 1) for n in slopes) and sum(slopes) == 1  # type: ignore[arg-type]
-        return replace(x, mask=1) if is_rising else x
+        is_near = sum(0 if same(n, 0) else 1 if same(n, 1) else 2 for n in slopes) <= 1
+        return replace(x, mask=1) if is_near else x
 
     return replace(iterations, body=tuple(map(made_sure, iterations.body)), is_short=True)

@@ -1,8 +1,8 @@
-"""Takes apart a nest of loops whose innermost has an uneven length, as a walk over cells has.
+"""Takes apart a nest whose innermost loop is too short to fill the lanes, or seldom does its work.
 
-Such a loop is too short to fill the lanes. So its rounds go through a *queue*. The *walk* runs the
-loops and a cheap test, and appends an *entry* for each round that passes. The *work* is then one
-long loop over the entries. Last comes the *ending* of each outer iteration: all after its loops.
+Its rounds then go through a *queue*. The *walk* runs the loops and a cheap test, and appends an
+*entry* for each round that passes. The *work* is one long loop over the entries. Last comes the
+*ending* of each outer iteration: all that follows its loops.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ from fxjit._ir.program import (
     words_in,
 )
 from fxjit._ir.pruning import pruned
-from fxjit._ir.word import Int, Op, Word, cone, same
+from fxjit._ir.word import Int, Op, Word, cone, negated, same
 from fxjit._loops import cost
 from fxjit._loops.counters import changed
 from fxjit._loops.dependence import element
@@ -68,6 +68,18 @@ class Nest:
     is_late: Taint  # tells the words that only the work can give
     ending: Sequence[Statement]
 
+    def is_uneven(self) -> bool:
+        """Whether the innermost loop's length comes from memory."""
+        changes, loads = self.outer.changes(), [x for y in self.levels for x in y.before]
+        words = (x.word for x in loads if isinstance(x, Load) and changes.touches(x.place))
+        return Taint(words).touches(self.levels[-1].loop.most)
+
+    def has_a_threshold(self) -> bool:
+        """Whether it takes more to pass than to differ from something, or to come later."""
+        is_data = Taint(defined_in(self.test))
+        tests = [x for x in conjuncts(self.passes) if is_data(x)]
+        return any(getattr(negated(x), "op", None) != Op.EQ for x in tests)
+
     def cycles(self) -> float:
         """Of the work for one entry, on scalars."""
         words = cone(words_in(tuple(self.work), [x.next for x in self.levels[-1].variables]))
@@ -77,7 +89,7 @@ class Nest:
 
 def taken_apart(outer: Iterations) -> Nest | None:
     levels = _levels(outer.body)
-    if not levels or not _is_uneven(outer, levels):
+    if not levels:
         return None
     innermost = levels[-1].loop
     variables = [_threaded(x, levels) for x in levels[0].variables]
@@ -121,12 +133,6 @@ def _levels(body: Sequence[Statement]) -> list[Level]:
             return []
         body = loop.body
     return levels
-
-
-def _is_uneven(outer: Iterations, levels: Sequence[Level]) -> bool:
-    changes = outer.changes()
-    loads = [x for level in levels for x in level.before if isinstance(x, Load)]
-    return Taint(x.word for x in loads if changes.touches(x.place)).touches(levels[-1].loop.most)
 
 
 def _threaded(outer: Carried, levels: Sequence[Level]) -> Variable | None:

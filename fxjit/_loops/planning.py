@@ -4,6 +4,7 @@ Lanes run just before the loop that they come from, and do as many of its iterat
 The loop then does what is left: the last few, or all of them if arrays overlap, or one that raises.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,12 +12,18 @@ from weakref import WeakKeyDictionary
 from fxjit._ir.function import Block, Call, Edge, Function, Header, Instruction
 from fxjit._ir.graph import Graph
 from fxjit._ir.primitives import select
+from fxjit._ir.program import Lanes
 from fxjit._ir.verifier import verified
+from fxjit._ir.word import Int
 from fxjit._loops import cost
 from fxjit._loops.candidates import Candidate
 from fxjit._loops.iterations import HeldBack
 from fxjit._loops.methods import methods
 from fxjit._loops.queued import Queued
+
+_GAINS_MORE = "is an inner loop that gains more from the lanes"
+_QUEUED = "its iterations wait in a queue, so that short runs of them fill the lanes together"
+_OR_QUEUED = "where a sample finds that few iterations do the costly work, those wait in a queue"
 
 
 class Choice(NamedTuple):
@@ -53,29 +60,45 @@ class _Planner:
         self.children: dict[int | None, list[int]] = {}
         for n, header in self.headers.items():
             self.children.setdefault(header.outer, []).append(n)
-        self.chosen: dict[int, Candidate | Queued] = {}
-        self.queues: dict[int, Queued] = {}  # for each block of such a nest
+        self.chosen: dict[int, Candidate] = {}
+        self.queues: dict[int, Queued] = {}
         self.obstacles: dict[int, HeldBack] = {}
 
     def plan(self) -> Plan:
         gain = sum(map(self.choose, self.children.get(None, ())))
         choices = [self.choice(n) for n, x in self.headers.items() if x.is_written]
         blocks = [replace(x, body=list(map(self.with_lanes, x.body))) for x in self.function.blocks]
-        for n, candidate in self.chosen.items():
-            _put_before(blocks[self.graph.dominator[n]], blocks[n], candidate)
+        for n in sorted(self.chosen.keys() | self.queues.keys()):
+            entry = blocks[self.graph.dominator[n]]
+            mask: Int = 1
+            if nest := self.queues.get(n):
+                probe, lanes = nest.statements()
+                entry.body.append(probe)
+                _put_before(entry, blocks[n], lanes, is_short=False)
+                mask = lanes.mask ^ 1
+            if own := self.chosen.get(n):
+                lanes = own.statement()
+                _put_before(
+                    entry, blocks[n], replace(lanes, mask=mask & lanes.mask), not own.moves_back
+                )
         return Plan(verified(replace(self.function, blocks=tuple(blocks))), choices, gain)
 
     def choice(self, position: int) -> Choice:
-        header, own = self.headers[position], self.chosen.get(position)
-        if isinstance(own, Candidate):
-            return Choice(header, own.lanes, own.threads != 1, None, tuple(methods(own.sharing)))
-        nest = self.queues.get(position)
-        if nest and header.line == nest.inner.line:
-            return Choice(header, nest.lanes, False, None, nest.methods())
-        if nest:
-            obstacle = HeldBack("has the lanes, and this loop fills its queue", nest.inner.line)
-            return Choice(header, 1, own is nest and nest.threads != 1, obstacle)
-        return Choice(header, 1, False, self.obstacles[position])
+        header, own, nest = self.headers[position], self.chosen.get(position), self.around(position)
+        if own:
+            also = [_OR_QUEUED] if nest else []
+            return Choice(header, own.lanes, own.threads != 1, None, (*methods(own.sharing), *also))
+        if not nest or not self.chosen.keys().isdisjoint(self.graph.loops[nest.position]):
+            return Choice(header, 1, False, self.obstacles[position])
+        if header.line == nest.inner.line:
+            return Choice(
+                header, nest.queue.lanes, False, None, (_QUEUED, *methods(nest.queue.shared))
+            )
+        obstacle = HeldBack("has the lanes, and this loop fills its queue", nest.inner.line)
+        return Choice(header, 1, position == nest.position and nest.threads != 1, obstacle)
+
+    def around(self, position: int) -> Queued | None:
+        return next((x for n, x in self.queues.items() if position in self.graph.loops[n]), None)
 
     def with_lanes(self, statement: Instruction) -> Instruction:
         if not isinstance(statement, Call) or statement.function.stand_in:
@@ -96,21 +119,19 @@ class _Planner:
 
     def queued(self, position: int) -> Queued | None:
         blocks = [self.function.blocks[n] for n in self.graph.loops.get(position, ())]
-        calls = any(isinstance(x, Call) for block in blocks for x in block.body)
-        if not self.headers[position].is_written or not (position in self.children or calls):
-            return None
-        try:
-            nest = self.chosen[position] = Queued(
-                self.function, self.graph, position, self.register_lanes
-            )
-        except HeldBack:
-            return None
-        self.queues |= dict.fromkeys(self.graph.loops[position], nest)
-        return nest
+        is_nest = position in self.children or any(
+            isinstance(x, Call) for y in blocks for x in y.body
+        )
+        if self.headers[position].is_written and is_nest and not self.around(position):
+            with suppress(HeldBack):
+                self.queues[position] = Queued(
+                    self.function, self.graph, position, self.register_lanes
+                )
+        return self.queues.get(position)
 
     def choose(self, position: int) -> float:
         """Returns the cycles gained each time that the loop is run."""
-        if nest := self.queued(position):
+        if (nest := self.queued(position)) and nest.is_uneven:
             return nest.gain()
         own, line = self.candidate(position), self.headers[position].line
         if own and not own.header.is_written:
@@ -121,8 +142,16 @@ class _Planner:
             return inner * cost.LONG
         inner += sum(planned(x, self.register_lanes).gain for x in own.callees)
         within = sorted(self.chosen.keys() & self.graph.loops[position])
-        has_queue = not self.queues.keys().isdisjoint(within)
-        if not (inner or within) or (not has_queue and own.beats(own.as_written - inner)):
+        nests = {
+            n: x
+            for n, x in self.queues.items()
+            if n in self.graph.loops[position] and n != position
+        }
+        if uneven := [x for x in nests.values() if x.is_uneven]:
+            self.obstacles[position] = HeldBack(_GAINS_MORE, uneven[0].inner.line)
+        elif not (inner or within) or own.beats(own.as_written - inner):
+            for n in nests:
+                del self.queues[n]
             for n in within:
                 del self.chosen[n]
                 self.obstacles[n] = HeldBack(
@@ -130,22 +159,21 @@ class _Planner:
                 )
             self.chosen[position] = own
             return own.gain()
-        if own.for_short_inner_loops():
+        elif own.for_short_inner_loops():
             self.chosen[position] = own
         elif within:
-            what = "is an inner loop that gains more from the lanes"
-            self.obstacles[position] = HeldBack(what, self.headers[within[0]].line)
+            self.obstacles[position] = HeldBack(_GAINS_MORE, self.headers[within[0]].line)
         else:
             what = "calls a helper whose own loop gains more from the lanes"
             self.obstacles[position] = HeldBack(what, line)
         return inner * own.rounds
 
 
-def _put_before(entry: Block, loop: Block, candidate: Candidate | Queued) -> None:
-    lanes, (edge,) = candidate.statement(), entry.edges
-    start, *firsts = (
-        select(lanes.mask, x, y) for x, y in zip(lanes.results, (0, *edge.arguments), strict=False)
-    )
+def _put_before(entry: Block, loop: Block, lanes: Lanes, is_short: bool) -> None:
+    assert loop.header
+    (edge,) = entry.edges
+    given = zip(lanes.results, (loop.header.start, *edge.arguments), strict=False)
+    start, *firsts = (select(lanes.mask, x, y) for x, y in given)
     entry.body.append(lanes)
     entry.edges = (Edge(edge.target, tuple(firsts)),)
-    loop.header = replace(candidate.header, start=start, is_short=not candidate.moves_back)
+    loop.header = replace(loop.header, start=start, is_short=is_short)

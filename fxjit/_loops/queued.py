@@ -1,9 +1,12 @@
 """A nest that could have a queue: what that would gain, and the statement that runs it."""
 
+import math
 from contextlib import suppress
 
 from fxjit._ir.function import Function
 from fxjit._ir.graph import Graph
+from fxjit._ir.operations import Substitution
+from fxjit._ir.primitives import select
 from fxjit._ir.program import Lanes, Load
 from fxjit._ir.word import bounds
 from fxjit._loops import cost
@@ -13,9 +16,10 @@ from fxjit._loops.flattening import flattened
 from fxjit._loops.independence import sharing
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import HeldBack
-from fxjit._loops.methods import methods
+from fxjit._loops.lanes import closed
 from fxjit._loops.nests import taken_apart
-from fxjit._loops.queues import Queue
+from fxjit._loops.probes import sampled
+from fxjit._loops.queues import Queue, called
 from fxjit._loops.slices import (
     Sliced,
     can_be_sliced,
@@ -26,13 +30,14 @@ from fxjit._loops.slices import (
 
 _FEWEST_IN_A_SLICE = 16  # outer iterations
 _WORTH_A_QUEUE = 8  # cycles a round
+_INNER_LOOP = 100  # cycles, that the walk takes for one
+_WORTH_A_PROBE = 64  # outer iterations
+_LONG_ENOUGH, _SPARSE_ENOUGH = 16, 3
 _QUEUED_TIME = 0.3  # of the time as written
 
 
 class Queued:
     """A nest whose innermost rounds go through a queue. Raises HeldBack unless that gains."""
-
-    moves_back = True  # so that the loop as written stays as quick as it is without lanes
 
     def __init__(
         self, function: Function, graph: Graph, position: int, register_lanes: int
@@ -46,13 +51,16 @@ class Queued:
         self.iterations, self.given = isolated(flat)
         if not (nest := taken_apart(self.iterations)):
             raise refusal
-        self.inner = nest.levels[-1].loop
-        if nest.cycles() < _WORTH_A_QUEUE:
+        self.nest, self.inner, self.is_uneven = nest, nest.levels[-1].loop, nest.is_uneven()
+        may_gain = self.is_uneven or (
+            nest.has_a_threshold() and bounds(header.count)[1] >= _WORTH_A_PROBE
+        )
+        if nest.cycles() < _WORTH_A_QUEUE or not may_gain:
             raise refusal
         if not all(element(x).array.is_contiguous for x in nest.test if isinstance(x, Load)):
             raise refusal
         self.queue = Queue(nest, register_lanes)
-        self.lanes, self.sliced = self.queue.lanes, None
+        self.position, self.sliced = position, None
         self.as_written = cost.as_written(self.iterations, cost.LONG)
         lasts = [x.last for x in self.iterations.carried]
         if function.threads != 1 and header.outer is None:
@@ -65,16 +73,18 @@ class Queued:
         self.threads = function.threads if self.sliced else 1
         self.program = self.sliced.program if self.sliced else self.queue.program(lasts, 1, None)
 
-    def methods(self) -> tuple[str, ...]:
-        queued = (
-            "its iterations wait in a queue, so that short runs of them fill the lanes together"
-        )
-        return queued, *methods(self.queue.shared)
-
     def gain(self) -> float:
         return min(bounds(self.header.count)[1], cost.LONG) * self.as_written * (1 - _QUEUED_TIME)
 
-    def statement(self) -> Lanes:
-        each = self.as_written * _QUEUED_TIME
+    def statements(self) -> tuple[Lanes, Lanes]:
+        """A probe, and the statement that runs the queue if that finds it to suit the data."""
+        body, found = sampled(self.nest)
+        fewest = math.ceil(_INNER_LOOP / max(self.nest.cycles(), 1))
+        gains = found.rounds >= found.loops * (fewest if self.is_uneven else _LONG_ENOUGH)
+        if not self.is_uneven:  # other lanes are quicker where most of them work
+            gains &= found.passed * _SPARSE_ENOUGH <= found.tested
+        is_probed = self.header.count >= _WORTH_A_PROBE
+        probe, (suits,) = called(closed(body, [gains], 1), is_probed, Substitution(self.given))
+        mask, each = select(is_probed, suits, int(self.is_uneven)), self.as_written * _QUEUED_TIME
         threads = self.sliced and on_threads(self.sliced, self.iterations, each, self.threads)
-        return statement_for(1, self.program, self.iterations, self.given, False, threads)
+        return probe, statement_for(mask, self.program, self.iterations, self.given, False, threads)

@@ -1,11 +1,9 @@
 """The program for a nest: its walk, work and ending, for one *batch* of outer iterations at a time.
 
 If the work stores nothing, an error anywhere but in an ending drops the batch, and the loop as
-written takes over from its start. Otherwise only the work can raise, and it does so in order. It
-takes over too after a batch whose innermost loops were too short to gain.
+written takes over from its start. Otherwise only the work can raise, and it does so in order.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +13,7 @@ from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.lanes import MOST_LANES, room
 from fxjit._ir.lowering import addressed
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import all_of, assume, conjuncts, minimum, select, wrap
+from fxjit._ir.primitives import assume, conjuncts, minimum, select, wrap
 from fxjit._ir.program import (
     INT64,
     Address,
@@ -32,15 +30,15 @@ from fxjit._ir.program import (
     Raise,
     Statement,
     Store,
-    is_out_of_range,
     mapped,
     nested,
     words_in,
 )
 from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, leaf
 from fxjit._loops import cost
+from fxjit._loops.addresses import tested
 from fxjit._loops.counters import changed
-from fxjit._loops.dependence import by_array, element
+from fxjit._loops.dependence import by_array
 from fxjit._loops.independence import OnError, Sharing, sharing
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, as_short, slope
@@ -51,9 +49,9 @@ from fxjit._loops.sparse import with_sparse_work
 
 BATCH = 256  # outer iterations
 PIECE = 256  # rounds of the innermost loop, between two looks at how full the queue is
-FULL = 256  # entries
-INNER_LOOP = 100  # cycles, that the walk takes for one
+FULL = 512  # entries
 _MOST_COLUMNS = 12
+_MOST_OUTER = 2**30  # iterations, so that lanes hold an index in 32 bits
 _COUNTS = 2**31 - 1
 
 Values = list[Int]
@@ -72,7 +70,7 @@ class Queue:
         statements = list(nested(nest.outer.body))
         self.may_raise = any(isinstance(x, Raise) for x in statements)
         self.can_drop = not any(isinstance(x, Store) for x in nest.work)
-        self.start = leaf("batch", 0, MOST_ITERATIONS + BATCH)
+        self.start = leaf("batch", 0, _MOST_OUTER)
         self.slot = leaf("slot", 0, BATCH - 1)  # of an outer iteration, in its batch
         index = nest.outer.index
         self.in_batch = Substitution({index: assume(self.start + self.slot, 0, index.high)})
@@ -80,7 +78,6 @@ class Queue:
         self.cells = {x: self._column(x.inner.word, BATCH) for x in nest.per_iteration}
         self.filled = leaf("entries", 0, FULL + PIECE)
         self.states = [leaf(x.word.detail, x.word.low, x.word.high) for x in nest.throughout]
-        self.fewest = math.ceil(INNER_LOOP / max(nest.cycles(), 1))
         self.columns: dict[Word, Array] = {}
         work = self._work()
         if len(self.columns) > _MOST_COLUMNS:
@@ -98,28 +95,29 @@ class Queue:
         """As `lane_loop` gives."""
         nest, outer = self.nest, self.nest.outer
         start, stop = ends or (0, MOST_ITERATIONS)
-        limit = minimum(minimum(outer.count, MOST_ITERATIONS), stop)
+        limit = minimum(minimum(outer.count, _MOST_OUTER), stop)
         size = assume(minimum(limit - self.start, BATCH), 1, BATCH)
         throughout = [x.word for x in nest.throughout]
         walk = self._repeated(
             Loop(
                 1, (Carried.of(self.slot, 0, self.slot + 1 & BATCH - 1),), (), self.slot + 1 < size
             ),
-            [0, *throughout, 0],
+            [0, *throughout],
             lambda values: self._walk(nest.levels, values),
         )
         drained = self._drained(walk.values[0] > 0, walk.values)
         own = [x for x in outer.carried if x not in nest.throughout]
         ending = self._ending(size, own)
-        nexts = zip([*nest.throughout, *own], [*drained.values[1:-1], *ending.values], strict=True)
-        counter = Carried.of(self.start, start, self.start + size)
+        nexts = zip([*nest.throughout, *own], [*drained.values[1:], *ending.values], strict=True)
+        counter = Carried.of(
+            self.start, minimum(start, _MOST_OUTER), minimum(self.start + size, _MOST_OUTER)
+        )
         are_apart, tests = are_separate(outer, set(by_array(outer)))
         loop = Loop(
-            guard & are_apart & (start < limit),
+            guard & are_apart & (start < limit) & (outer.count <= _MOST_OUTER),
             (counter, *(replace(x, next=y) for x, y in nexts)),
             mapped((*walk.body, *drained.body, *ending.body), self.in_batch),
-            # A slice may stop only at an error.
-            (counter.next < limit) & ((walk.values[-1] >= 0) | (stop < MOST_ITERATIONS)),
+            counter.next < limit,
         )
         done = minimum(counter.last, limit)
         whole = mapped(((*tests, loop), tuple(lasts)), Substitution(self.rooms))
@@ -142,7 +140,7 @@ class Queue:
                 Load(1, Address(x.item, x.address, 0), first),
                 Store(1, Packed(x.item, end, True), (first,)),
             )
-        return _call(closed(body, (), self.lanes), 1, is_inlined=True)[0]
+        return called(closed(body, (), self.lanes), 1, is_inlined=True)[0]
 
     def _work(self) -> Iterations:
         """A loop over the entries."""
@@ -194,8 +192,7 @@ class Queue:
         return sorted(found, key=lambda x: x.serial)
 
     def _walk(self, levels: Sequence[Level], values: Values) -> _Part:
-        """`values` are how full the queue is, the variables that last throughout, and by how many
-        rounds the innermost loops have been long enough to gain."""
+        """`values` are how full the queue is, and the variables that last throughout."""
         level, *inner = levels
         body = self._plain(level.before)
         if level is self.nest.levels[0]:
@@ -210,8 +207,6 @@ class Queue:
             counter = Carried.of(at, 0, minimum(at + PIECE, MOST_ITERATIONS))
             loop = Loop(level.loop.mask, (counter,), (), at + PIECE < most)
             part = self._repeated(loop, values, lambda values: self._piece(at, most, values))
-            more = select(loop.mask, minimum(most, PIECE) - self.fewest, 0)
-            part.values[-1] = wrap(values[-1] + more, 64)
         return _Part([*body, *part.body], part.values)
 
     def _piece(self, at: Word, most: Int, values: Values) -> _Part:
@@ -227,13 +222,13 @@ class Queue:
         shared = sharing(own, may_overlap=False)
         body, (done, full) = self._lanes_then_plain(test, shared, given, 2 * self.register_lanes)
         values = [assume(full, 0, FULL + PIECE), *drained.values[1:]]
-        call, (done, values[0]) = _call(closed(body, (done, values[0]), 1), 1, is_inlined=True)
+        call, (done, values[0]) = called(closed(body, (done, values[0]), 1), 1, is_inlined=True)
         return _Part([*drained.body, call, *self._dropped(done < count)], values)
 
     def _drained(self, mask: Int, values: Values) -> _Part:
-        given = dict(zip([self.filled, *self.states], values[:-1], strict=True))
-        call, (done, *lasts) = _call(self.drain, mask, Substitution(given))
-        after = [select(mask, x, y) for x, y in zip([0, *lasts, values[-1]], values, strict=True)]
+        given = dict(zip([self.filled, *self.states], values, strict=True))
+        call, (done, *lasts) = called(self.drain, mask, Substitution(given))
+        after = [select(mask, x, y) for x, y in zip([0, *lasts], values, strict=True)]
         return _Part([call, *self._dropped(mask & (done < values[0]))], after)
 
     def _ending(self, size: Int, carried: Sequence[Carried]) -> _Part:
@@ -251,7 +246,7 @@ class Queue:
         counter = Carried.of(self.slot, 0, self.slot + 1 & BATCH - 1)
         loop = Loop(1, (counter, *own), tuple(addressed(body)), self.slot + 1 < size)
         program = closed([mapped(loop, self.in_batch)], [x.last for x in own], 1)
-        call, values = _call(program, 1, is_inlined=True)
+        call, values = called(program, 1, is_inlined=True)
         return _Part([call], values)
 
     def _lanes_then_plain(
@@ -259,7 +254,9 @@ class Queue:
     ) -> tuple[list[Statement], Values]:
         """Gives how many iterations were done, and what they carried."""
         lasts = [x.last for x in iterations.carried]
-        call, (done, *firsts) = _call(lane_loop(shared, lanes, lasts), 1, Substitution(given), True)
+        call, (done, *firsts) = called(
+            lane_loop(shared, lanes, lasts), 1, Substitution(given), True
+        )
         own, count = iterations, iterations.count
         n = leaf("round", 0, own.index.high + 1)
         carried = [Carried.of(x.word, y, x.next) for x, y in zip(own.carried, firsts, strict=True)]
@@ -269,28 +266,21 @@ class Queue:
         return [call, loop], [x.last for x in loop.carried]
 
     def _plain(self, body: Sequence[Statement]) -> list[Statement]:
-        """For scalars that may run ahead of an error, where an index may be anything."""
-        done: list[Statement] = []
-        for x in body:
-            if isinstance(x, Load) and self.may_raise and not element(x).array.has_slack:
-                misses = map(is_out_of_range, element(x).indices, element(x).array.shape)
-                x = replace(x, mask=x.mask & all_of(miss ^ 1 for miss in misses))
-            done.append(Leave(x.mask) if isinstance(x, Raise) and self.can_drop else x)
-        return list(addressed(done))
+        own = [Leave(x.mask) if isinstance(x, Raise) and self.can_drop else x for x in body]
+        return tested(own) if self.may_raise else list(addressed(own))
 
     def _dropped(self, mask: Int) -> list[Statement]:
         return [Leave(mask)] if self.may_raise and self.can_drop else []
 
     def _repeated(self, loop: Loop, firsts: Values, body: Callable[[Values], _Part]) -> _Part:
         words = [leaf(x.detail, x.low, x.high) for x in (self.filled, *self.states)]
-        words.append(leaf("rounds to spare", *INT64))
         part = body(list(words))
         carried = list(map(Carried.of, words, firsts, part.values))
         loop = replace(loop, carried=(*loop.carried, *carried), body=tuple(part.body))
         return _Part([loop], [x.last for x in carried])
 
 
-def _call(
+def called(
     program: Program, mask: Int, given: Substitution | None = None, is_inlined: bool = False
 ) -> tuple[Lanes, Values]:
     results = tuple(
