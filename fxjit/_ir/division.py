@@ -206,4 +206,6 @@ def _pieces(x: Int, power: int = 0) -> list[tuple[Int, int]]:
         return _pieces(x.operands[0], power + x.operands[1])
     if held_bits(x) <= 64:
         return [(x, power)]
+    if isinstance(x, int) and (zeros := (x & -x).bit_length() - 1):
+        return _pieces(x >> zeros, power + zeros)
     return [(x & ((1 << _PIECE_BITS) - 1), power), *_pieces(x >> _PIECE_BITS, power + _PIECE_BITS)]

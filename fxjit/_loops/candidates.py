@@ -38,8 +38,9 @@ class Candidate:
     """Raises HeldBack if there is no way. Costs are for one iteration."""
 
     def __init__(
-        self, function: Function, graph: Graph, position: int, register_lanes: int
+        self, function: Function, graph: Graph, position: int, register_lanes: int, is_busy: bool
     ) -> None:
+        """It `is_busy` if most lanes take its branches, since a queue serves where they do not."""
         header = function.blocks[position].header
         assert header
         self.header, self.register_lanes, most = header, register_lanes, bounds(header.count)[1]
@@ -62,7 +63,9 @@ class Candidate:
         if is_uneven := header.is_written and _is_uneven(function, graph, position):
             iterations = as_short(iterations)
         self.iterations = iterations
-        self.sharing = _best_sharing(iterations, function, header, register_lanes)
+        self.sharing = _best_sharing(iterations, function, header)
+        if header.is_written and not is_busy and not self.sharing.clashes:
+            self.sharing = with_sparse_work(self.sharing, register_lanes)
         # Operations on arrays are long and small, so they can have more in flight than a user's.
         few_steps = 24 if header.is_written else 10 * register_lanes
         self.lanes = cost.lanes_for(self.sharing.iterations, register_lanes, few_steps)
@@ -170,16 +173,14 @@ def statement_for(
     return replace(alone, arguments=(*arguments[:-2], *ends), threads=mapped(threads, outside))
 
 
-def _best_sharing(
-    iterations: Iterations, function: Function, header: Header, register_lanes: int
-) -> Sharing:
+def _best_sharing(iterations: Iterations, function: Function, header: Header) -> Sharing:
     shared = sharing(iterations, function.keeps_order, not header.is_independent)
     if not has_light_turns(shared):
         with suppress(HeldBack):
             early = sharing(iterations, function.keeps_order, reads_early=True)
             if early.clashes and has_light_turns(early):
                 return early
-    return with_sparse_work(shared, register_lanes) if header.is_written else shared
+    return shared
 
 
 def _is_uneven(function: Function, graph: Graph, position: int) -> bool:

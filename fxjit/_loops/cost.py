@@ -191,7 +191,9 @@ def of_call(iterations: Iterations, each: float) -> tuple[Int, bool]:
     return minimum(count * real, 1 << 42) * sixteenths >> 4, all(are_known)
 
 
-def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) -> int:
+def lanes_for(
+    iterations: Iterations, register_lanes: int, few_steps: int = 24, is_queue: bool = False
+) -> int:
     """Enough registers in flight to hide latency, and few enough to compile quickly."""
     is_varying = iterations.varying()
     steps = [
@@ -201,7 +203,7 @@ def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) 
     ]
     size = sum(x.op not in (Op.WRAP, Op.ASSUME) for x in steps)
     has_loops = any(isinstance(x, Loop) for x in iterations.body)
-    if any(x.op == Op.SPARSELY for x in steps):  # the more lanes, the fuller its registers
+    if any(x.op == Op.SPARSELY for x in steps) and not is_queue:  # more lanes fill its registers
         few_steps = _FEW_AROUND_A_BRANCH
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
     return (registers if size <= _HUGE else 1) * register_lanes

@@ -112,7 +112,8 @@ class _Planner:
         if not (header.is_written or header.is_independent):
             return None
         try:
-            return Candidate(self.function, self.graph, position, self.register_lanes)
+            is_busy = self.around(position) is not None
+            return Candidate(self.function, self.graph, position, self.register_lanes, is_busy)
         except HeldBack as obstacle:
             self.obstacles[position] = obstacle.with_traceback(None)
             return None

@@ -87,7 +87,7 @@ class Queue:
         if self.shared.on_error is not OnError.HAND_OVER:
             raise HeldBack("cannot be queued", nest.levels[-1].loop.line)
         self.shared = with_sparse_work(self.shared, register_lanes)
-        self.lanes = cost.lanes_for(self.shared.iterations, register_lanes)
+        self.lanes = cost.lanes_for(self.shared.iterations, register_lanes, is_queue=True)
         body, outputs = self._lanes_then_plain(work, self.shared, given, self.lanes)
         self.drain = closed([self._padding(), *body], outputs, 1)
 
