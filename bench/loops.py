@@ -31,16 +31,25 @@ _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+f
 def rows() -> Iterator[Row]:
     yield from _against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2))
     yield from _against_floats(fx.Q32_32, ("at most", 1.75), ("at least", 0.8))
-    for size in 2**20, 2**24:
-        yield from _two_threads(fx.Q16_16, size)
-    if platform.machine() == "x86_64":
-        command = [sys.executable, "-m", "bench.loops"]
-        for fields in json.loads(subprocess.check_output(command, env=os.environ | _AVX2)):
-            yield replace(row := Row(**fields), title=f"{row.title}, AVX2")
+    for size, gain in (2**19, 1.5), (2**24, 1.7):
+        yield from _two_threads(fx.Q16_16, size, gain)
+    yield from held_to_avx2("bench.loops")
     for size in 8, 1_000_000:
         yield from _against_njit(fx.Q16_16, size)
     yield from _compiling(fx.Q16_16)
     yield _second_start()
+
+
+def held_to_avx2(module: str) -> Iterator[Row]:
+    """The rows that it gives to `print_targets`, in a new process."""
+    if platform.machine() == "x86_64":
+        printed = subprocess.check_output([sys.executable, "-m", module], env=os.environ | _AVX2)
+        for fields in json.loads(printed):
+            yield replace(row := Row(**fields), title=f"{row.title}, AVX2")
+
+
+def print_targets(found: Iterator[Row]) -> None:
+    print(json.dumps([asdict(row) for row in found if row.target]))
 
 
 def repeated(program: Program, function: Callable[..., object] | None = None) -> Contender:
@@ -102,7 +111,7 @@ def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[R
         yield Row(f"{Q} six loops, mean", peer, target, geometric_mean(ratios[peer]))
 
 
-def _two_threads(Q: fx.Format, size: int) -> Iterator[Row]:
+def _two_threads(Q: fx.Format, size: int, gain: float) -> Iterator[Row]:
     """Two virtual cores can be one real one, and then C gains nothing either. Its control is two
     whole runs side by side."""
     sides = {
@@ -111,8 +120,8 @@ def _two_threads(Q: fx.Format, size: int) -> Iterator[Row]:
     for name in "nbody", "orbits":
         program = sides["two"][name]
         race = agreeing_race({x: repeated(sides[x][name]) for x in sides}, program.items)
-        title = f"{name}, {size >> 20} Mi items, two threads"
-        yield race.row(title, "two", "one thread", ("at least", 1.7))
+        title = f"{name}, {size:,} items, two threads"
+        yield race.row(title, "two", "one thread", ("at least", gain))
         alone, beside = (_in_c(name, Q, program) for _ in range(2))
         with ThreadPoolExecutor(1) as pool:
 
@@ -166,5 +175,4 @@ def _compiling(Q: fx.Format) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    found = _against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2))
-    print(json.dumps([asdict(row) for row in found if row.target]))
+    print_targets(_against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2)))

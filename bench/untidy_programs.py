@@ -1,4 +1,4 @@
-"""Six loops that are not tidy maps, in one source for fixed point and for float64."""
+"""Loops that are not tidy maps, in one source for fixed point and for float64."""
 
 from functools import partial
 from typing import Any
@@ -73,6 +73,34 @@ def untidy_programs(Q: Any, maths: Any, jit: Decorator) -> dict[str, Program]:
             peak = max(abs(signal[i]), peak * RELEASE)
             out[i] = signal[i] / maths.sqrt(peak + ONE)
 
+    @jit
+    def impacts(speed: Any, ends: Any) -> None:
+        """Contacts again, with more work to each."""
+        for k in range(len(ends)):
+            a, b = ends[k, 0], ends[k, 1]
+            u, v = speed[a, 0] - speed[b, 0], speed[a, 1] - speed[b, 1]
+            if u > ZERO:
+                share = HALF / maths.sqrt(u * u + v * v + ONE)
+                speed[a, 0] -= u * share
+                speed[a, 1] -= v * share
+                speed[b, 0] += u * share
+                speed[b, 1] += v * share
+
+    @jit
+    def nearest(x: Any, y: Any, found: Any) -> None:
+        for i in range(len(x)):
+            least, found[i] = FAR, -1
+            for j in range(len(x)):
+                dx, dy = x[j] - x[i], y[j] - y[i]
+                if j != i and dx * dx + dy * dy < least:
+                    least, found[i] = dx * dx + dy * dy, j
+
+    @jit
+    def windows(signal: Any, taps: Any, out: Any) -> None:
+        for i in range(len(out)):
+            out[i] = dots.dot(signal[i : i + len(taps)], taps)
+
+    dots, FAR = np if Q is float else Q, Q("30000")
     drawn, n, chance = partial(drawn_for, Q), ITEMS, np.random.default_rng(11)
     places = chance.integers(256, (SIDE - 1) * 256, (2, 2048)) / 256
     cells = places[1].astype(int) * SIDE + places[0].astype(int)
@@ -87,4 +115,7 @@ def untidy_programs(Q: Any, maths: Any, jit: Decorator) -> dict[str, Program]:
         ),
         "rods": Program(rods, drawn((n, -9, 9), chance.integers(0, n, (n, 2)), (n, 1, 2)), n),
         "limiter": Program(limiter, drawn((n, -3, 3), (n, 0, 0)), n),
+        "impacts": Program(impacts, drawn(((n, 2), -3, 3), chance.integers(0, n, (n, 2))), n),
+        "nearest": Program(nearest, drawn(*[(512, 0, 90)] * 2, np.zeros(512, np.int32)), 512**2),
+        "windows": Program(windows, drawn((n + 31, -1, 1), (32, -1, 1), (n, 0, 0)), n),
     }

@@ -320,9 +320,9 @@ def an_array_on_the_stack_outlives_its_function(right: Function, function: Any) 
 
 @fault("_loops.planning:_put_before", target="portable")
 def the_loop_repeats_what_its_lanes_did(
-    right: Function, entry: Any, loop: Any, candidate: Any
+    right: Function, entry: Any, loop: Any, *lanes: Any, **more: Any
 ) -> None:
-    right(entry, loop, candidate)
+    right(entry, loop, *lanes, **more)
     if loop.header.is_written:  # in a routine, it would write outside an array
         loop.header = replace(loop.header, start=0)
 
@@ -335,3 +335,26 @@ def a_lane_that_only_counts_loses_its_turn(right: Function, self: Any, body: Any
 @fault("_loops.addresses:Addresses._interleaved", target="programs")
 def a_strided_element_is_in_the_first_column(right: Function, self: Any, places: Any) -> Any:
     return {key: (row, 0) for key, (row, _) in right(self, places).items()}
+
+
+@fault("_loops.clashes:clashes", target="untidy")
+def one_kind_of_clash_goes_unseen(right: Function, *statements: Any) -> Any:
+    found = right(*statements)
+    return found[1:] or found
+
+
+@fault("_loops.appends:_below_capacity", target="untidy")
+def lanes_append_beyond_a_capacity(right: Function, iterations: Any, count: Any) -> Any:
+    changed, ceilings = right(iterations, count)
+    return changed, [x + 2 for x in ceilings]
+
+
+@fault("_loops.nests:_keeps_its_effects", target="untidy")
+def the_parts_of_a_nest_never_meet(right: Function, nest: Any) -> Any:
+    return right(replace(nest, test=(), ending=()))
+
+
+@fault("_llvm.packing:load", target="untidy")
+def a_branch_gives_its_results_to_the_first_lanes(right: Function, build: Any, *args: Any) -> Any:
+    address, kind, mask = args
+    return right(build, address, kind, build.or_(mask, mask.type([1] + [0] * (kind.count - 1))))

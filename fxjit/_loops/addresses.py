@@ -23,8 +23,7 @@ from fxjit._ir.program import (
     offset_of,
 )
 from fxjit._ir.word import Int, bounds, same
-from fxjit._loops.dependence import element
-from fxjit._loops.iterations import Iterations, at_iteration, slope
+from fxjit._loops.iterations import Iterations, at_iteration, element, slope
 from fxjit._loops.linear import difference
 
 _WIDEST_ROW = 4  # items, for a load by shuffles

@@ -13,8 +13,8 @@ from fxjit._ir.primitives import conjuncts, select
 from fxjit._ir.program import Carried, Load, Store, mapped, words_in
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, same
 from fxjit._loops.counters import unwrapped
-from fxjit._loops.dependence import by_array, element
-from fxjit._loops.iterations import Append, Iterations, at_iteration, slope
+from fxjit._loops.dependence import by_array
+from fxjit._loops.iterations import Append, Iterations, at_iteration, element, slope
 from fxjit._loops.linear import difference
 
 

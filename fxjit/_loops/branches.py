@@ -1,11 +1,10 @@
 """Which of the user's branches each word of a loop is under, and when it can be worked out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from fxjit._ir.flow import defined_in
 from fxjit._ir.listing import Condition, guards_of, implied
-from fxjit._ir.program import Load, Loop, Statement, Store, words_in
+from fxjit._ir.program import Loop, Statement, words_in
 from fxjit._ir.word import Int, Word, cone
 from fxjit._loops.iterations import Iterations
 
@@ -48,25 +47,6 @@ class Branches:
 
     def are_over(self, word: Word) -> bool:
         return not self.tests.isdisjoint(self.guards.get(word, ()))
-
-
-def with_loads_first(body: Sequence[Statement]) -> tuple[Statement, ...]:
-    """Ahead of the errors among them, which then do not cut a branch's work in two. Lanes test
-    every access anyway."""
-    done: list[Statement] = []
-    waiting: list[Statement] = []
-    for x in body:
-        if isinstance(x, Load):
-            done.append(x)
-        elif isinstance(x, Store | Loop):
-            done += (
-                *waiting,
-                replace(x, body=with_loads_first(x.body)) if isinstance(x, Loop) else x,
-            )
-            waiting = []
-        else:
-            waiting.append(x)
-    return *done, *waiting
 
 
 def _moments(

@@ -13,8 +13,7 @@ from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select
 from fxjit._ir.program import Carried, Element, Line, Load, Loop, Statement, Store, mapped, nested
 from fxjit._ir.word import Int, leaf, same
-from fxjit._loops.dependence import element
-from fxjit._loops.iterations import Iterations
+from fxjit._loops.iterations import Iterations, element
 
 
 class Promoted(NamedTuple):

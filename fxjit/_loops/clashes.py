@@ -12,8 +12,8 @@ from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, wrap
 from fxjit._ir.program import Element, Load, Loop, Statement, Store, from_start, mapped
 from fxjit._ir.word import Int, same
-from fxjit._loops.dependence import by_array, element
-from fxjit._loops.iterations import Iterations, slope
+from fxjit._loops.dependence import by_array
+from fxjit._loops.iterations import Iterations, element, slope
 
 
 class Clash(NamedTuple):

@@ -13,7 +13,7 @@ from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.primitives import maximum, minimum
 from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
 from fxjit._ir.word import Int, bounds, same
-from fxjit._loops.iterations import Iterations, at_iteration, slope
+from fxjit._loops.iterations import Iterations, at_iteration, element, slope
 from fxjit._loops.linear import difference
 
 Access = Load | Store
@@ -36,11 +36,6 @@ class _Path(NamedTuple):
     slope: Int
     lowest: Int
     highest: Int
-
-
-def element(access: Access) -> Element:
-    assert isinstance(access.place, Element)
-    return access.place
 
 
 def by_array(iterations: Iterations) -> dict[Int, list[Access]]:

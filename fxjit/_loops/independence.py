@@ -29,12 +29,11 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, leaf
 from fxjit._loops import cost
 from fxjit._loops.appends import with_appends
-from fxjit._loops.branches import with_loads_first
 from fxjit._loops.cells import promoted
 from fxjit._loops.clashes import Clash, clashes, early_loads, without_repeated_loads
 from fxjit._loops.counters import without_counters
-from fxjit._loops.dependence import Access, Dependence, dependence, element
-from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations
+from fxjit._loops.dependence import Access, Dependence, dependence
+from fxjit._loops.iterations import MOST_ITERATIONS, HeldBack, Iterations, element
 from fxjit._loops.overlap import are_separate
 from fxjit._loops.totals import MOST_SEARCHED, Total, totals
 
@@ -87,7 +86,6 @@ def sharing(
         iterations = replace(iterations, body=needed)
     count, done = minimum(iterations.count, MOST_ITERATIONS), leaf("done", 0, MOST_ITERATIONS)
     iterations, results = without_counters(iterations, done)
-    iterations = replace(iterations, body=with_loads_first(iterations.body))
     iterations = without_repeated_loads(iterations) if reads_early else iterations
     found = dependence(iterations, count, MOST_LANES)
     far = dependence(iterations, count, MOST_ITERATIONS) if found.has_delays else None

@@ -63,6 +63,11 @@ class Iterations:
         return [x for x in nested(self.body) if isinstance(x, Load | Store)]
 
 
+def element(access: Load | Store) -> Element:
+    assert isinstance(access.place, Element)
+    return access.place
+
+
 def slope(x: Int, index: Word, changes: Taint) -> Int | None:
     """What `x` gains, modulo 2^64, as `index` gains 1; None if that is not always the same."""
 
@@ -94,13 +99,18 @@ def at_iteration(x: Int, index: Word, n: Int) -> Int:
 
 
 def as_short(iterations: Iterations) -> Iterations:
-    """It loads fixed and neighbouring elements under no mask, so that one test serves for all its groups."""
-    changes = iterations.changes()
+    """It loads fixed and neighbouring elements under no mask, if it does not write their array.
+    One test of their indices then serves for all its groups."""
+    changes, stores = (
+        iterations.changes(),
+        [x for x in iterations.accesses() if isinstance(x, Store)],
+    )
+    written = {element(x).array.address for x in stores}
 
     def made_sure(x: Statement) -> Statement:
-        if not isinstance(x, Load) or not isinstance(x.place, Element):
+        if not isinstance(x, Load) or element(x).array.address in written:
             return x
-        slopes = [slope(index, iterations.index, changes) for index in x.place.indices]
+        slopes = [slope(index, iterations.index, changes) for index in element(x).indices]
         is_near = sum(0 if same(n, 0) else 1 if same(n, 1) else 2 for n in slopes) <= 1
         return replace(x, mask=1) if is_near else x
 

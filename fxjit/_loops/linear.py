@@ -27,6 +27,8 @@ def cancelled(x: Int) -> Int:
     result = gap if x.op == Op.SUB else OPERATIONS[x.op].plain(gap, 0)
     if x.op in (Op.MIN, Op.MAX):
         result = a if result is gap else b + result
+    if isinstance(result, int):
+        return int(result)
     low, high = bounds(result)
     return x if high < x.low or low > x.high else assume(result, x.low, x.high)
 

@@ -35,10 +35,9 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.word import Int, Op, Word, leaf, same
 from fxjit._loops.addresses import Addresses
-from fxjit._loops.dependence import element
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
-from fxjit._loops.iterations import PRESENT
+from fxjit._loops.iterations import PRESENT, element
 
 # A lane that runs ahead of an error may be in a loop that never ends. One on its own is not ahead.
 _MOST_ROUNDS_AHEAD = 1 << 24

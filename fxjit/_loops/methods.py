@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from fxjit._ir.program import Store, words_in
 from fxjit._ir.word import Op, cone
-from fxjit._loops.dependence import element
 from fxjit._loops.independence import Sharing
+from fxjit._loops.iterations import element
 
 
 def methods(shared: Sharing) -> Iterator[str]:

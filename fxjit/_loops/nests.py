@@ -28,8 +28,7 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, negated, same
 from fxjit._loops import cost
 from fxjit._loops.counters import changed
-from fxjit._loops.dependence import element
-from fxjit._loops.iterations import Iterations, slope
+from fxjit._loops.iterations import Iterations, element, slope
 
 _COSTLY = Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
 

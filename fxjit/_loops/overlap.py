@@ -6,8 +6,8 @@ from fxjit._ir.division import floor_divide
 from fxjit._ir.primitives import maximum, minimum, select, wrap
 from fxjit._ir.program import Array, Carried, Load, Loop, Store
 from fxjit._ir.word import Int, leaf, same
-from fxjit._loops.dependence import Access, by_array, element
-from fxjit._loops.iterations import Iterations
+from fxjit._loops.dependence import Access, by_array
+from fxjit._loops.iterations import Iterations, element
 
 # That are tested one by one. More take a loop, since code for each is slow to make.
 _MOST_PAIRS = 16

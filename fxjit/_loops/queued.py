@@ -11,11 +11,10 @@ from fxjit._ir.program import Lanes, Load
 from fxjit._ir.word import bounds
 from fxjit._loops import cost
 from fxjit._loops.candidates import statement_for
-from fxjit._loops.dependence import element
 from fxjit._loops.flattening import flattened
 from fxjit._loops.independence import sharing
 from fxjit._loops.isolating import isolated
-from fxjit._loops.iterations import HeldBack
+from fxjit._loops.iterations import HeldBack, element
 from fxjit._loops.lanes import closed
 from fxjit._loops.nests import taken_apart
 from fxjit._loops.probes import sampled

@@ -13,11 +13,11 @@ from fxjit._ir.lanes import sparsely
 from fxjit._ir.listing import Condition
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import all_of
-from fxjit._ir.program import Statement, mapped, words_in
+from fxjit._ir.program import Load, Loop, Statement, Store, mapped, words_in
 from fxjit._ir.word import Op, Word, cone, held_bits, is_boolean, leaf
 from fxjit._loops import cost
 from fxjit._loops.branches import Branches
-from fxjit._loops.independence import Sharing
+from fxjit._loops.independence import OnError, Sharing
 from fxjit._loops.iterations import PRESENT, Iterations
 
 _COSTLY = Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE
@@ -41,6 +41,8 @@ def with_sparse_work(shared: Sharing, register_lanes: int) -> Sharing:
     if register_lanes < _FEWEST_TO_PACK or not shared.iterations.branches:
         return shared
     iterations = shared.iterations
+    if shared.on_error is OnError.HAND_OVER:
+        shared = replace(shared, side_by_side=_loads_first(shared.side_by_side))
     order = *shared.side_by_side, *(shared.after_scan or ()), *shared.at_end, *shared.in_turn
     new = _replacements(iterations, order, iterations.varying(), shared.is_serial)
     if not new.new:
@@ -54,6 +56,25 @@ def with_sparse_work(shared: Sharing, register_lanes: int) -> Sharing:
     return replace(
         shared, iterations=mapped(iterations, new), totals=totals, after_scan=after_scan, **changed
     )
+
+
+def _loads_first(body: Sequence[Statement]) -> tuple[Statement, ...]:
+    """Ahead of the errors among them, which then do not cut a branch's work in two. To lanes that
+    hand over, it does not matter which test fails first."""
+    done: list[Statement] = []
+    waiting: list[Statement] = []
+    for x in body:
+        if isinstance(x, Load):
+            done.append(x)
+        elif isinstance(x, Store | Loop):
+            done += (
+                *waiting,
+                replace(x, body=_loads_first(x.body)) if isinstance(x, Loop) else x,
+            )
+            waiting = []
+        else:
+            waiting.append(x)
+    return *done, *waiting
 
 
 def _replacements(

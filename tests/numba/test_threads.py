@@ -40,9 +40,10 @@ def crews(monkeypatch):
     return sizes
 
 
+@pytest.mark.parametrize("in_bursts", [True, False])
 @pytest.mark.parametrize("count", [2, 5])
-def test_totals_and_errors(count, crews):
-    with eager_threads():
+def test_totals_and_errors(count, in_bursts, crews):
+    with eager_threads(in_bursts=in_bursts):
         compiled = fx.jit(threads=count)(survey)
         for n in 64, 65, 1000, 1027:
             ours, pythons = operands(n), operands(n)
@@ -52,25 +53,24 @@ def test_totals_and_errors(count, crews):
             a[negative], b[zero], b[-1] = -1, 0, 0
             with pytest.raises(error, match=at(survey, "sqrt")):
                 compiled(a, b)
-    assert max(crews) == count - 1
+    assert max(crews, default=None) == (None if in_bursts else count - 1)
 
 
 def test_a_small_loop_takes_none_and_a_large_one_serves_several_callers(crews):
     compiled, alone = fx.jit(threads=2, nogil=True)(survey), fx.jit(threads=1)(survey)
     assert [x.explain(*operands(1)).loops[0].threaded for x in (compiled, alone)] == [True, False]
     compiled(*operands(2000))
-    wanted = plain(alone(*operands(2_000_000)))
-    assert crews == []
-    with ThreadPoolExecutor(3) as pool:
-        assert (
-            list(pool.map(lambda n: plain(compiled(*operands(n))), [2_000_000] * 3)) == [wanted] * 3
-        )
-    assert crews == [1] * 3
+    for n, helpers in (2_000_000, []), (40_000_000, [1] * 2):  # in a burst, and by way of Python
+        a, b = (Q.from_raw(np.resize(x.raw, n)) for x in operands(9999))
+        wanted = plain(alone(a.copy(), b))
+        with ThreadPoolExecutor(2) as pool:
+            assert list(map(plain, pool.map(compiled, [a.copy(), a], [b, b]))) == [wanted] * 2
+        assert crews == helpers
 
 
 def test_a_whole_array_expression(crews):
     a, b = operands(3000)
-    with eager_threads():
+    with eager_threads(in_bursts=False):
         compiled = fx.jit(threads=2)(lambda a, b: fx.sqrt(a) / b)
         assert np.array_equal(compiled(a, b), fx.sqrt(a) / b)
         b[[1500, 2900]] = 0
