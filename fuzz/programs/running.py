@@ -30,6 +30,7 @@ _EAGER: dict[Any, dict[str, Any]] = {
     candidates: {"_WORTH_TAKING_TURNS": 99},
     queued: {
         "_WORTH_A_QUEUE": 0,
+        "_MOST_IN_TURN": 9,
         "_INNER_LOOP": 1,
         "_WORTH_A_PROBE": 6,
         "_LONG_ENOUGH": 1,

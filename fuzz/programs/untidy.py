@@ -110,7 +110,8 @@ class UntidyWriter(Writer):
             f"for j in range({self.pick('k + 4', 'counts[i]')}):",
             "    x1 = x1 - table[j % 7]",
         ]
-        lines = self.pick(lines, lines, [*inner, *indented(lines)])
+        until = ["j = 0", f"while j < counts[i] * 3 and {self.test()}:", "    j += 1", inner[1]]
+        lines = self.pick(lines, lines, [*inner, *indented(lines)], [*until, *indented(lines)])
         ending = self.pick([], [f"sheet[1, i] = {self.pick('x0', 'x1')}"], self.recurrence())
         return ["for i in range(n):", *indented([*self.operands(), *lines, *ending])]
 
@@ -154,12 +155,19 @@ class UntidyWriter(Writer):
         loop = self.pick(
             ["r = 0", *loop],
             ["r = k", f"if {self.pick('flags[i]', 'x0 < s')}:", *indented(loop)],
+            ["for r in (2, 0, 5):", *indented(loop)],
             [f"for r in range({self.pick('3', 'k', 'counts[i] % 3')}):", *indented(loop)],
         )
         ending = self.pick(
             ["sheet[0, i] += own"],
             ["sheet[2, i] = x0 / own", "where += m"],
             ["low = min(low, own)"],
+            [f"{self.read[0]}[i] -= own"],
         )
+        if has_own and self.chance.random() < 0.3:  # an element that only this iteration touches
+            return [
+                "for i in range(n):",
+                *indented([f"x0 = x1 = own = {target}[i]", *loop, f"{target}[i] = own"]),
+            ]
         start = [f"x0 = x1 = {self.source()}[i]", *["own, m = x0, 0"] * has_own]
         return ["for i in range(n):", *indented([*start, *loop, *ending * has_own])]

@@ -84,7 +84,8 @@ def picked(kind: types.BaseTuple, parts: tuple[Any, ...], place: Int) -> Any:
     """If there is no such part, any will do."""
     if isinstance(place := clip(place, 0, len(parts) - 1), int):
         return parts[place]
-    if not hasattr(kind, "dtype"):
+    kind = types.unliteral(kind)  # or each constant in it is of a type of its own
+    if not hasattr(kind, "dtype") or isinstance(kind.dtype, types.UnionType):
         raise NotAnOperand
     rows = tuple(tuple(words_of(kind.dtype, x)) for x in parts)
     if len(rows) > _MOST_SELECTED and all(isinstance(x, int) for row in rows for x in row):

@@ -31,6 +31,7 @@ _TIE = 1.35
 _HEAVY_ROUND = 50  # cycles
 _SHORT_ROUNDS = 8
 _FEWEST_IN_A_GROUP = 3
+_IDLING = 2  # how much longer lanes take in an inner loop of uneven length
 _ALONE = 2  # how much longer a group takes with no other to overlap it
 
 
@@ -71,8 +72,12 @@ class Candidate:
         self.lanes = cost.lanes_for(self.sharing.iterations, register_lanes, few_steps)
         if self.sharing.clashes:
             self.lanes = 2 * register_lanes
-        if is_uneven:
+        self.uneven_loops = cost.uneven_loops(self.sharing.iterations)
+        if is_uneven or self.uneven_loops:
             self.lanes = min(self.lanes, 4 * register_lanes)
+        if self.uneven_loops:
+            few = cost.most_stragglers(self.uneven_loops, self.lanes, register_lanes)
+            self.sharing = replace(self.sharing, stragglers=few)
         self.moves_back = (
             self.is_light and header.is_written and not (self.sharing.clashes or is_uneven)
         )
@@ -99,6 +104,10 @@ class Candidate:
         if obstacle and not only_adds(self.sharing):
             if self.on_lanes > _WORTH_TAKING_TURNS * self.plain:
                 raise obstacle
+        if self.uneven_loops and cost.scatters_in_inner_loops(self.program):
+            if self.on_lanes > _WORTH_TAKING_TURNS * self.plain / _IDLING:
+                what = "is an inner loop of uneven length, in which lanes would read far apart"
+                raise HeldBack(what, self.uneven_loops[0].line)
         if not same(are_dense := cost.density_guard(self.program), 1):
             group = cost.of_program(self.program, self.register_lanes, cost.LONG, are_strided=True)
             if group.each / self.lanes > _WORTH_TAKING_TURNS * self.plain:

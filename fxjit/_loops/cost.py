@@ -207,3 +207,16 @@ def lanes_for(
         few_steps = _FEW_AROUND_A_BRANCH
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
     return (registers if size <= _HUGE else 1) * register_lanes
+
+
+def uneven_loops(iterations: Iterations) -> list[Loop]:
+    """The inner loops that lanes leave at different times."""
+    is_varying = iterations.varying()
+    return [x for x in nested(iterations.body) if isinstance(x, Loop) and is_varying(x.again)]
+
+
+def most_stragglers(loops: Sequence[Loop], lanes: int, register_lanes: int) -> int:
+    """How many rounds on scalars take as long as one on all the lanes."""
+    words = cone(words_in(tuple(loops)))
+    is_wide = any(x.op == Op.MUL and held_bits(x) > 64 for x in words)
+    return min(round(lanes / register_lanes * (3 if is_wide else 1.5)), lanes // 2)

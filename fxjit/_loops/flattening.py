@@ -245,7 +245,7 @@ class _Walker:
         if header.index is not None and isinstance(count, int):
             is_short = count <= _MOST_UNROLLED and count * self.shared.copies <= _MOST_COPIES
             is_around = any(x.header and x.header.outer == position for x in self.function.blocks)
-            if header.is_over_tuple or (is_short and not (is_around and self.shared.keeps_nests)):
+            if (header.is_over_tuple or is_short) and not (is_around and self.shared.keeps_nests):
                 return self.unrolled(position, firsts, count)
         if header.index is not None and not header.is_written and self.shared.is_written:
             body = [x for n in self.graph.loops[position] for x in self.function.blocks[n].body]

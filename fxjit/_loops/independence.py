@@ -69,6 +69,7 @@ class Sharing:
     serial: Sequence[Carried] = ()  # those that are carried in turn
     is_serial: Taint = field(default_factory=lambda: Taint(()))
     clashes: Sequence[Clash] = ()
+    stragglers: int = 0  # so few lanes finish an inner loop in turn
     on_error: OnError = OnError.HAND_OVER
     obstacle: HeldBack | None = None  # the cause of what is done in turn
 
@@ -167,8 +168,13 @@ def only_adds(shared: Sharing) -> bool:
     return not shared.serial and read == written and is_computed and has_light_turns(shared)
 
 
+def steps_in_turn(shared: Sharing) -> list[Word]:
+    words = cone(words_in(tuple(shared.in_turn), [x.next for x in shared.serial]))
+    return [x for x in words if x.operands and shared.is_serial(x)]
+
+
 def has_light_turns(shared: Sharing) -> bool:
-    steps = {x.op for x in cone(words_in(tuple(shared.in_turn))) if shared.is_serial(x)}
+    steps = {x.op for x in steps_in_turn(shared)}
     return steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT])
 
 

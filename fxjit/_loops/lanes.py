@@ -64,7 +64,7 @@ def lane_loop(
     is_varying, changes = iterations.varying(), iterations.changes()
     changes.add(next)
     addresses = Addresses(iterations, group.start, is_varying, sharing.count)
-    masking = Masking(group, is_varying, changes, addresses, sharing.on_error)
+    masking = Masking(group, is_varying, changes, addresses, sharing.on_error, sharing.stragglers)
     body, carried, advance = _one_group(sharing, masking, runs_ahead)
     start, stop = ends or (0, MOST_ITERATIONS)
     counter = Carried.of(next, start, next + advance)

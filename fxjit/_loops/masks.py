@@ -2,16 +2,18 @@
 
 A *context* is the mask of the lanes that are at work: those that have an iteration, and are in each
 loop around. A statement that is done for all lanes at once gets a uniform mask: whether any lane in
-the context wants it. An inner loop goes on while any lane is in it.
+the context wants it. An inner loop goes on while any lane is in it, or until only a few
+stragglers are.
 """
 
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from fxjit._ir.flow import Taint, Varying
-from fxjit._ir.lanes import LANE, MOST_LANES, across
+from fxjit._ir.lanes import LANE, MOST_LANES, across, how_many
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select, wrap_to
 from fxjit._ir.program import (
@@ -38,6 +40,7 @@ from fxjit._loops.addresses import Addresses
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import OnError
 from fxjit._loops.iterations import PRESENT, element
+from fxjit._loops.stragglers import can_straggle, finished_in_turn
 
 # A lane that runs ahead of an error may be in a loop that never ends. One on its own is not ahead.
 _MOST_ROUNDS_AHEAD = 1 << 24
@@ -51,7 +54,9 @@ class Masking:
         changes: Taint,
         addresses: Addresses,
         on_error: OnError,
+        stragglers: int,
     ) -> None:
+        self.stragglers = stragglers if on_error is OnError.HAND_OVER else 0
         self.group, self.is_varying, self.changes = group, is_varying, changes
         self.addresses, self.on_error = addresses, on_error
         self.new = Substitution({PRESENT: group.present})
@@ -204,6 +209,8 @@ class Masking:
         mask, outside = self.new(loop.mask), (self.body, self.context, set(self.tested))
         runs, entering = self.some(mask), self.lanes_on(mask)
         diverges = self.is_varying(loop.again)
+        straggles = diverges and self.stragglers and can_straggle(loop)
+        as_written = mapped(loop, Substitution(self.new.new)) if straggles else None
         if diverges:
             self.context = self.is_varying.add(leaf("looping", 0, 1))
         elif self.is_varying(mask):
@@ -222,16 +229,24 @@ class Masking:
         self.body, self.depth = [], self.depth + 1
         self.block(loop.body, is_ahead)
         carried = self._carried(loop, mask, diverges)
-        if is_ahead and self.on_error is OnError.HAND_OVER and (loop.most is None or diverges):
-            rounds = leaf("rounds", 0, _MOST_ROUNDS_AHEAD)
-            carried.append(Carried.of(rounds, 0, rounds + 1 & _MOST_ROUNDS_AHEAD - 1))
-            self.exits.append((rounds == _MOST_ROUNDS_AHEAD - 1) & (self.group.count > 1))
+        may_hang = (
+            is_ahead and self.on_error is OnError.HAND_OVER and (loop.most is None or diverges)
+        )
+        pairs, (more, gives_up) = list(carried), self._limited(may_hang)
+        carried += more
+        self.exits += [gives_up] * may_hang
         self.test_exits()
         again = self.new(loop.again)
         if diverges:
             assert isinstance(self.context, Word)
-            carried.append(Carried.of(self.context, entering, self.lanes_on(again)))
+            carried.append(looping := Carried.of(self.context, entering, self.lanes_on(again)))
         again = self.some(again)
+        if as_written:
+            runs, again = (how_many(x) > self.stragglers for x in (entering, looping.next))
+            ends = [
+                replace(x, last=leaf(x.last.detail, x.last.low, x.last.high)) for x in pairs[1::2]
+            ]
+            carried[1 : len(pairs) : 2] = ends
         for name, (word, first) in state.items():
             carried.append(Carried.of(word, first, getattr(self, name)))
             last = carried[-1].last
@@ -243,6 +258,25 @@ class Masking:
         most = mapped(loop.most, self.new)
         self.body.append(Loop(runs, tuple(carried), tuple(rounds_body), again, most, loop.line))
         self.depth -= 1
+        if as_written:
+            resumed = [
+                self.is_varying.add(x.last) if self.is_varying(x.word) else x.last
+                for x in pairs[::2]
+            ]
+            results, limited = [x.last for x in ends], partial(self._limited, may_hang)
+            self.body.append(
+                finished_in_turn(
+                    as_written, looping.last, resumed, results, self.is_varying, limited
+                )
+            )
+
+    def _limited(self, may_hang: bool) -> tuple[list[Carried], Int]:
+        """A count of a loop's rounds, and the mask under which there have been too many."""
+        if not may_hang:
+            return [], 0
+        rounds = leaf("rounds", 0, _MOST_ROUNDS_AHEAD)
+        counter = Carried.of(rounds, 0, rounds + 1 & _MOST_ROUNDS_AHEAD - 1)
+        return [counter], (rounds == _MOST_ROUNDS_AHEAD - 1) & (self.group.count > 1)
 
     def _carried(self, loop: Loop, mask: Int, diverges: bool) -> list[Carried]:
         """A lane that is not in the loop computes garbage, which must not become its result."""

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from fxjit._ir.program import Store, words_in
 from fxjit._ir.word import Op, cone
-from fxjit._loops.independence import Sharing
+from fxjit._loops.cost import uneven_loops
+from fxjit._loops.independence import OnError, Sharing
 from fxjit._loops.iterations import element
+from fxjit._loops.stragglers import can_straggle
 
 
 def methods(shared: Sharing) -> Iterator[str]:
@@ -13,6 +15,9 @@ def methods(shared: Sharing) -> Iterator[str]:
     iterations = shared.iterations
     if any(x.op == Op.SPARSELY for x in cone(words_in(iterations))):
         yield "a costly branch runs on just the lanes that take it"
+    if shared.stragglers and shared.on_error is OnError.HAND_OVER:
+        if any(map(can_straggle, uneven_loops(iterations))):
+            yield "the last few lanes in an inner loop finish it in turn"
     if appended := _named(x.name for append in iterations.appends for x in append.arrays):
         yield f"the lanes append to {appended} together"
     stores = [element(x).array for x in shared.in_turn if isinstance(x, Store)]

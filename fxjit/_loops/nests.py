@@ -28,6 +28,7 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, negated, same
 from fxjit._loops import cost
 from fxjit._loops.counters import changed
+from fxjit._loops.dependence import by_array
 from fxjit._loops.iterations import Iterations, element, slope
 
 _COSTLY = Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
@@ -155,7 +156,7 @@ def _passes_through(outer: Carried, inner: Carried, loop: Loop) -> bool:
 def _late(outer: Iterations, innermost: Level) -> Taint:
     """What is costly, is read at a computed index, or depends on what the nest changes."""
     body, index = innermost.loop.body, innermost.counter.word
-    moves, written = Taint(defined_in([innermost.loop])), _arrays(outer.body, Store)
+    moves, written = Taint(defined_in([innermost.loop])), _arrays(body, Store)
     seeds = [x.word for x in innermost.variables]
     for load in (x for x in body if isinstance(x, Load)):
         is_gathered = any(slope(x, index, moves) is None for x in element(load).indices)
@@ -163,6 +164,12 @@ def _late(outer: Iterations, innermost: Level) -> Taint:
             seeds.append(load.word)
     words = cone(words_in(body, [x.next for x in innermost.variables]))
     return Taint(dependents([*seeds, *(x for x in words if x.op in _COSTLY and moves(x))], body))
+
+
+def _own_rows(outer: Iterations) -> set[Int]:
+    """The arrays in which each outer iteration keeps to the row of its number."""
+    rows = {x: [element(y).indices[0] for y in some] for x, some in by_array(outer).items()}
+    return {x for x, some in rows.items() if all(y is outer.index for y in some)}
 
 
 def _arrays(body: Iterable[Statement], kind: type[Load | Store]) -> set[Int]:
@@ -190,9 +197,10 @@ def _keeps_its_effects(nest: Nest) -> bool:
     if stored and any(isinstance(x, Raise) for x in (*walk, *nest.ending)):
         return False
     at_end = _arrays(nest.ending, Store)
+    shared = at_end - _own_rows(nest.outer)
     return not (
         _arrays(walk, Store)
-        or _arrays(walk, Load) & (stored | at_end)
-        or _arrays(nest.work, Load) & at_end
+        or _arrays(walk, Load) & (stored | shared)
+        or _arrays(nest.work, Load) & shared
         or stored & (_arrays(nest.ending, Load) | at_end)
     )

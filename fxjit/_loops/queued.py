@@ -12,7 +12,7 @@ from fxjit._ir.word import bounds
 from fxjit._loops import cost
 from fxjit._loops.candidates import statement_for
 from fxjit._loops.flattening import flattened
-from fxjit._loops.independence import sharing
+from fxjit._loops.independence import sharing, steps_in_turn
 from fxjit._loops.isolating import isolated
 from fxjit._loops.iterations import HeldBack, element
 from fxjit._loops.lanes import closed
@@ -32,6 +32,7 @@ _WORTH_A_QUEUE = 8  # cycles a round
 _INNER_LOOP = 100  # cycles, that the walk takes for one
 _WORTH_A_PROBE = 64  # outer iterations
 _LONG_ENOUGH, _SPARSE_ENOUGH = 16, 3
+_MOST_IN_TURN = 0.35  # of the work
 _QUEUED_TIME = 0.3  # of the time as written
 
 
@@ -59,6 +60,8 @@ class Queued:
         if not all(element(x).array.is_contiguous for x in nest.test if isinstance(x, Load)):
             raise refusal
         self.queue = Queue(nest, register_lanes)
+        if sum(map(cost.of_step, steps_in_turn(self.queue.shared))) > nest.cycles() * _MOST_IN_TURN:
+            raise refusal
         self.position, self.sliced = position, None
         self.as_written = cost.as_written(self.iterations, cost.LONG)
         lasts = [x.last for x in self.iterations.carried]

@@ -55,10 +55,8 @@ class Turns:
         wanted, group = self._wanted(body), self.group
         if not self.is_varying(wanted) and not clashes:
             return Taken(*self._loop(body, *self._every_lane()), group.count)
-        bits, left = lane_bits(wanted & group.present), leaf("turns", 0, _ALL)
-        lane, rest = _lowest(left), left & left - 1 & _ALL
         rounds = group.lanes // (SPARSE if self.is_varying(wanted) else 1)
-        loop = Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0, rounds)
+        lane, loop = each_lane_of(wanted & group.present, rounds)
         if not clashes:
             return Taken(*self._loop(body, lane, loop, conjuncts(wanted)), group.count)
         for_one = self._for_one(body, lane, conjuncts(wanted), [x[2:] for x in clashes])
@@ -67,6 +65,7 @@ class Turns:
             met |= x.load_mask & (x.load_key == for_one(x.store_key)) & for_one(x.store_mask)
         so_far = leaf("clashes", 0, _ALL)
         stale = Carried.of(so_far, 0, so_far | lane_bits(met) & -2 << lane)
+        rest = loop.carried[0].next
         goes_on = (rest != 0) & (stale.next & (rest ^ rest - 1) == 0)
         loop = replace(loop, carried=(*loop.carried, stale), again=goes_on)
         count = assume(minimum(trailing_zeros(stale.last), group.count), 1, group.lanes)
@@ -138,6 +137,9 @@ class Turns:
         return known
 
 
-def _lowest(bits: Word) -> Int:
-    """Of some that are not 0."""
-    return assume(trailing_zeros(bits), LANE.low, LANE.high)
+def each_lane_of(mask: Int, rounds: int) -> tuple[Int, Loop]:
+    """A loop over the lanes in which it holds, lowest first. It carries the bits of those left."""
+    bits, left = lane_bits(mask), leaf("turns", 0, _ALL)
+    rest = left & left - 1 & _ALL
+    lane = assume(trailing_zeros(left), LANE.low, LANE.high)
+    return lane, Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0, rounds)

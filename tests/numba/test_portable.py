@@ -273,3 +273,20 @@ class Shot(NamedTuple):
 
 def test_a_field_can_be_left_to_its_default():
     assert fx.jit(strict=True)(lambda speed: Shot(speed))(4) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "for r in (2, 0, 5):\n    a[r] += r + 1",
+        "for r, s in ((-1, 0), (1, 2)):\n    a[r] += s + 1",
+        "for n, r in enumerate((2, 0, 5)):\n    a[r] += n + r",
+        "for r, s in zip((2, 0), (True, False)):\n    a[r] += s + r",
+        "a[0] = (7, 8, 9)[a[1]] + 1",
+    ],
+)
+def test_a_tuple_that_is_written_out_is_portable(source):
+    ours, pythons = np.arange(6), np.arange(6)
+    fx.jit(strict=True)(defined(source))(ours)
+    defined(source)(pythons)
+    assert ours.tolist() == pythons.tolist()

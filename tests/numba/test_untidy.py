@@ -110,12 +110,13 @@ def impacts(v, pairs, weight):
 
 @pytest.mark.parametrize("F", [Q, WIDE])
 def test_contacts_however_often_they_meet(F):
+    with eager_plans():  # since not every CPU gains
+        typical = F.zeros((1, 2)), np.zeros((1, 2), np.int32), F.zeros(1)
+        assert "until two of them meet in `v`" in told(impacts, typical)
     for bodies in 1, 5, 60, 400, 5000:
         make = Maker(300, F)
         pairs = make.ints(-bodies, bodies, 300, 2, dtype=np.int32)
         agree(impacts, arguments := (make.values(bodies, 2), pairs, make.values(low=2, high=9)))
-    if target().can_pack:  # or lanes gain too little
-        assert "until two of them meet in `v`" in told(impacts, arguments)
     arguments[2][203] = 0
     with pytest.raises(ZeroDivisionError, match=at(impacts, "hypot")):
         impacts(*arguments)
@@ -133,7 +134,8 @@ def follow(links, x, out):
 
 def test_a_users_own_test_of_an_index_comes_before_the_lanes():
     links, x = np.arange(1, 101), Maker(100).values()
-    assert follow.explain(links, x, x).loops[0].lanes > 1
+    with eager_plans():
+        assert follow.explain(links, x, x).loops[0].lanes > 1
     with pytest.raises(ValueError, match="a broken link"):
         follow(links, x, Q.zeros(100))
 
@@ -181,6 +183,27 @@ def test_a_queue_raises_the_first_error_and_writes_nothing_after_it():
         with pytest.raises(error, match=at(springs, where)):
             compiled(firsts, others, x, pull)
         assert not pull.raw[min(early, late) :].any()
+
+
+@fx.jit
+def settle(x, rounds, table):
+    for i in range(len(x)):
+        value, n = x[i], 0
+        while n < rounds[i]:
+            value, n = value * table[n & 3] / 5 + fx.sqrt(x[i] + 9 - (n >> 5)), n + 1
+        x[i] = value + n
+
+
+@pytest.mark.parametrize("F", [Q, WIDE])
+def test_the_last_lanes_in_an_inner_loop_finish_alone(F):
+    make = Maker(150, F)
+    for share in 0, 0.04, 0.3, 1:
+        rounds = np.where(make.chance.random(150) < share, make.ints(20, 60), make.ints(0, 3))
+        agree(settle, arguments := (make.values(), rounds, make.values(4)))
+    assert "finish it in turn" in told(settle, arguments)
+    rounds[:], rounds[77] = 1, 10**12
+    with pytest.raises(ValueError, match=at(settle, "sqrt")):
+        settle(*arguments)
 
 
 def near_ones(x, out):
