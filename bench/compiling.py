@@ -57,7 +57,7 @@ _SMALL = {
 
 def rows() -> Iterator[Row]:
     yield from _first_calls(GAME, JIT, FLOAT, ("at most", 0.5))
-    yield _tick()
+    yield from (_tick(Q, 2), _tick(fx.Q32_32, 1))
     for name in _GROWING:
         yield from _first_calls(name, JIT, NJIT, ("at most", 2), with_memory=True)
     for name in _SMALL:
@@ -91,7 +91,7 @@ def _in_a_new_process(name: str, compiler: str) -> list[float]:
     return list(map(float, subprocess.check_output(command, cwd=Path(__file__).parents[1]).split()))
 
 
-def _game(compiler: str) -> tuple[Any, siege.World]:
+def _game(compiler: str, Q: fx.Format = Q) -> tuple[Any, siege.World]:
     if compiler == FLOAT:
         return siege.define(float, math, njit(error_model="numpy")), siege.new_world(float)
     jit = njit if compiler == NJIT else fx.jit(strict=True, threads=1)
@@ -115,7 +115,7 @@ def _first_call(name: str, compiler: str) -> float:
     return perf_counter() - began
 
 
-def _tick() -> Row:
+def _tick(Q: fx.Format, target: float) -> Row:
     orders = np.random.default_rng(3).integers(0, 64, (_TICKS, siege.PLAYERS, 3))
     orders[:, :, 0] %= 16
 
@@ -125,9 +125,12 @@ def _tick() -> Row:
             step(world, inputs)
         return world.raiders.x
 
-    plays = {x: partial(play, _game(x)[0], float if x == FLOAT else Q) for x in (JIT, NJIT, FLOAT)}
+    plays = {
+        x: partial(play, _game(x, Q)[0], float if x == FLOAT else Q) for x in (JIT, NJIT, FLOAT)
+    }
     assert np.array_equal(plays[JIT]().raw, plays.pop(NJIT)().raw)
-    return Race(plays, _TICKS, same_bits=False).row(f"{GAME}, a tick", JIT, FLOAT)
+    race = Race(plays, _TICKS, same_bits=False)
+    return race.row(f"{Q} {GAME}, a tick", JIT, FLOAT, ("at least", target))
 
 
 def _calls() -> Iterator[Row]:

@@ -88,7 +88,9 @@ class UntidyWriter(Writer):
 
     def compaction(self) -> list[str]:
         own = self.pick([], [f"{self.written[0]}[i] {self.pick('-=', '*=')} x1"])
-        room = self.pick("kept < n", "kept < n", "n // 2 > kept", "kept <= n - 1", "kept != n // 3")
+        room = self.pick(
+            "kept < n", "kept < n", "n // 2 > kept", "kept <= n - 1", "kept != n // 3 and kept < n"
+        )
         room = self.pick(room, "True") if self.checks_indices else room
         body = [*self.operands(), *own, *self.error(), f"if {self.test()} and {room}:"]
         body += indented([*self.appends("i"), *self.pick([], [], self.carried())])

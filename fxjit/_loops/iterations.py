@@ -111,7 +111,8 @@ def as_short(iterations: Iterations) -> Iterations:
         if not isinstance(x, Load) or element(x).array.address in written:
             return x
         slopes = [slope(index, iterations.index, changes) for index in element(x).indices]
-        is_near = sum(0 if same(n, 0) else 1 if same(n, 1) else 2 for n in slopes) <= 1
+        moving = [n for n in slopes if n is None or not same(n, 0)]
+        is_near = len(moving) <= 1 and all(n is not None and same(n, 1) for n in moving)
         return replace(x, mask=1) if is_near else x
 
     return replace(iterations, body=tuple(map(made_sure, iterations.body)), is_short=True)

@@ -41,12 +41,13 @@ def finished_in_turn(
     fixed = {x: own(x) for x in words_in(used) if not moves(x) and x.op != Op.SPARSELY}
     new = _OnScalars(fixed | {x: leaf(x.detail, x.low, x.high) for x in inside})
     body: list[Statement] = []
-    for x in mapped(loop.body, new):
-        if isinstance(x, Load):
-            place, misses = on_scalars(element(x))
-            body += Leave(x.mask & (sum(misses) != 0)), replace(x, place=place)
+    for step in mapped(loop.body, new):
+        if isinstance(step, Load):
+            place, misses = on_scalars(element(step))
+            body += Leave(step.mask & (sum(misses) != 0)), replace(step, place=place)
         else:
-            body.append(Leave(x.mask))
+            assert isinstance(step, Raise | Leave)
+            body.append(Leave(step.mask))
     carried, merged = [], []
     for x, first, result in zip(loop.carried, resumed, results, strict=True):
         carried.append(one := replace(mapped(Carried.of(x.word, 0, x.next), new), first=own(first)))
@@ -60,5 +61,6 @@ def finished_in_turn(
 class _OnScalars(Substitution):
     def revise(self, x: Int) -> Int:
         if isinstance(x, Word) and x.op == Op.RESULT and isinstance(made := x.operands[0], Word):
-            return call(made.detail, made.operands[2:])[x.detail]
+            index: int = x.detail
+            return call(made.detail, made.operands[2:])[index]
         return x
