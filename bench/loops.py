@@ -82,6 +82,7 @@ def agreeing_race(contenders: dict[str, Contender | None], items: int) -> Race:
 
 def _in_c(name: str, Q: fx.Format, program: Program) -> Contender | None:
     loop = c_function("loops.c", f"{name}{Q.int_bits + Q.frac_bits}")
+    assert not loop or len(program.arguments()[1]) % 32 == 0, "loops.c would overrun its arrays"
     return loop and repeated(program, lambda *xs: loop(*(x.raw for x in xs), len(xs[1])))
 
 

@@ -109,7 +109,7 @@ def programs(Q: Any, maths: Any, jit: Decorator, size: int | None = None) -> dic
     drawn = partial(drawn_for, Q)
     n = size or 16_384
     bodies, planets = (
-        (max(round(size**0.5), 8), max(size // ORBIT_STEPS, 8)) if size else (512, 4096)
+        (max(round(size**0.5) // 32 * 32, 8), max(size // ORBIT_STEPS, 8)) if size else (512, 4096)
     )
     side, knots = round((size or 65_536) ** 0.5) + 2, round((n / 2) ** 0.5) + 1
     grid = np.arange(knots * knots).reshape(knots, knots)
