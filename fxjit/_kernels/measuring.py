@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from fxjit._ir import Int, Word, signed_bits
 from fxjit._ir.word import Op, same
 from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
+from fxjit._kernels.operation import NO_VALUE, Call
 from fxjit._kernels.overflow import wrapped
 from fxjit._kernels.spec import Rounding, Spec
 
@@ -29,6 +30,13 @@ CAPPED = {*_IS_ZERO, "hypot", "length3", "lshift"}
 def computes(call: Call) -> bool:
     name = call.operation.name
     return call.operation.gives == "value" and name not in _ONLY_CHOOSE and "load" not in name
+
+
+def values_taken(call: Call, raws: Sequence[Any]) -> list[tuple[Any, int]]:
+    """Each with its fraction bits. What a call with a label takes is an exact sum, and no value."""
+    operands = zip(raws, call.fracs, call.operation.operands, strict=True)
+    values = [(x, frac) for x, frac, kind in operands if frac is not None and kind is not NO_VALUE]
+    return [] if call.label else values
 
 
 def unbounded(call: Call, raws: Sequence[Int]) -> tuple[Int, Int]:

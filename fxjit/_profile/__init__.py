@@ -9,11 +9,13 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher
 
@@ -28,7 +30,7 @@ from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.spec import Spec
 from fxjit._profile import counters
 from fxjit._profile.arrays import tally_of_arrays
-from fxjit._profile.report import Report, line_report
+from fxjit._profile.report import Operand, Report, line_report
 from fxjit._profile.tallies import Tally, tally_of
 from fxjit._settings import mode
 
@@ -100,23 +102,33 @@ class _Profiler:
     def __init__(self, function: Any) -> None:
         self.name = getattr(function, "__name__", "the function")
         self.tallies: defaultdict[tuple[Line, Spec], Tally] = defaultdict(Tally)
+        self.operands: dict[tuple[int, bool], tuple[int, int]] = {}  # the extremes: see `_take`
         self.line: Line | None = None  # of compiled code, while Python runs on its behalf
 
     def observe(self, call: Call, raws: Sequence[Int]) -> None:
-        if mode.profiler is not self or not measuring.computes(call):
+        if mode.profiler is not self:
             return
         if (recorder := recording.current.get()) is not None:
             if recorder.watcher:
                 recorder.watcher.observe(recorder, call, raws)
         elif not any(type(x) is Word for x in raws):
-            self.note(call, raws, self.line or _users_line())
+            for raw, frac_bits in measuring.values_taken(call, raws):
+                self._take(raw, frac_bits, call.spec.overflow == "modular")
+            if measuring.computes(call):
+                self.note(call, raws, self.line or _users_line())
 
     def note(self, call: Call, raws: Sequence[int], line: Line) -> None:
         self._add(line, call.spec, tally_of(call, raws))
 
-    def note_arrays(self, call: Call, *described: Any) -> None:
-        if type(call) is Call and measuring.computes(call):
-            self._add(self.line or _users_line(), call.spec, tally_of_arrays(call, *described))
+    def note_arrays(self, call: Call, storages: Any, specs: Any, operands: Sequence[Any]) -> None:
+        if type(call) is not Call:
+            return
+        for raws, frac_bits in measuring.values_taken(call, operands):
+            for raw in (np.min(raws), np.max(raws)) if np.size(raws) else ():
+                self._take(int(raw), frac_bits, call.spec.overflow == "modular")
+        if measuring.computes(call):
+            tally = tally_of_arrays(call, storages, specs, operands)
+            self._add(self.line or _users_line(), call.spec, tally)
 
     def at_line(self, line: Line, run: Callable[..., Any], *args: Any) -> None:
         self.line = line
@@ -135,13 +147,23 @@ class _Profiler:
     def report(self, result: Any) -> Report:
         self._collect()
         found = [line_report(*key, tally) for key, tally in self.tallies.items() if tally.count]
-        return Report(
-            result, sorted(found, key=lambda x: (x.file, x.line, str(x.format))), self.name
-        )
+        found.sort(key=lambda x: (x.file, x.line, str(x.format)))
+        operands = [
+            Operand(Fraction(raw, 1 << frac_bits), is_modular)
+            for (frac_bits, is_modular), ends in self.operands.items()
+            for raw in ends
+        ]
+        return Report(result, found, self.name, operands)
 
     def _collect(self) -> None:
         for line, spec, tally in counters.taken():
             self._add(line, spec, tally)
+        for operand in counters.operands_taken():
+            self._take(*operand)
+
+    def _take(self, raw: int, frac_bits: int, is_modular: bool) -> None:
+        low, high = self.operands.get((frac_bits, is_modular), (raw, raw))
+        self.operands[frac_bits, is_modular] = min(low, raw), max(high, raw)
 
     def _add(self, line: Line, spec: Spec, tally: Tally) -> None:
         self.tallies[_users_line() if line.file.startswith(_PACKAGE) else line, spec].add(tally)

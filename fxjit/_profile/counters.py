@@ -8,10 +8,11 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from fxjit._ir import Int, wrap
+from fxjit._ir import Int, Word, wrap
 from fxjit._ir.function import Ask
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import Array, Element, Item, Line
@@ -47,6 +48,9 @@ class _Site:
 
 
 _sites: dict[tuple[Line, Spec], _Site] = {}
+# The lowest and the highest operand: by line, fraction bits, whether it is modular, and dtype.
+_operands: dict[tuple[Line | None, int, bool, str], Any] = {}
+_results: WeakValueDictionary[int, Word] = WeakValueDictionary()  # which their sites have seen
 
 
 def taken() -> Iterator[tuple[Line, Spec, Tally]]:
@@ -55,6 +59,18 @@ def taken() -> Iterator[tuple[Line, Spec, Tally]]:
         if site.figures[_COUNT] or site.figures[_OVERFLOWED]:
             yield line, spec, site.tally()
             site.clear()
+
+
+def operands_taken() -> Iterator[tuple[int, int, bool]]:
+    """The extremes since the last time, each with its fraction bits and whether it is modular."""
+    for (_, frac_bits, is_modular, dtype), ends in list(_operands.items()):
+        if ends[0] <= ends[1]:
+            yield from ((x, frac_bits, is_modular) for x in ends.tolist())
+            ends[:] = _no_ends(dtype)
+
+
+def _no_ends(dtype: str) -> Any:
+    return np.array([np.iinfo(dtype).max, np.iinfo(dtype).min], dtype)
 
 
 def _site(line: Line | None, spec: Spec) -> _Site:
@@ -90,6 +106,18 @@ class Counting:
     """The `Watcher` of a profile."""
 
     def observe(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
+        for raw, frac_bits in measuring.values_taken(call, raws):
+            if not (isinstance(raw, Word) and raw.serial in _results):
+                dtype = "i4" if signed_bits(raw) <= 32 else "i8" if signed_bits(raw) <= 64 else "u8"
+                key = recorder.line, frac_bits, call.spec.overflow == "modular", dtype
+                _widen(recorder, _operands.setdefault(key, _no_ends(dtype)), 0, raw)
+        if measuring.computes(call):
+            self._count(recorder, call, raws)
+            result, _ = call.unobserved(*raws)
+            if isinstance(result, Word) and not any(x is result for x in raws):
+                _results[result.serial] = result
+
+    def _count(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
         (raw, exists), site = measuring.unbounded(call, raws), _site(recorder.line, call.spec)
 
         def inside() -> None:

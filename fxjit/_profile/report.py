@@ -1,11 +1,12 @@
 """What `profile` returns, and how it reads."""
 
 import linecache
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from fxjit._ir import signed_bits
 from fxjit._ir.program import Line
@@ -60,19 +61,28 @@ def place(line: LineReport) -> str:
     return f"{os.path.basename(line.file)}:{line.line}"
 
 
+class Operand(NamedTuple):
+    """An extreme of those that operations took, such as a constant or an argument."""
+
+    value: Fraction
+    is_modular: bool
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     result: Any
     lines: Sequence[LineReport]  # in source order
     _name: str
+    _operands: Sequence[Operand] = ()
 
     def suggest(self, bits: int) -> Format:
-        """The format of that width with the most fraction bits that holds every result."""
+        """The format of that width with the most fraction bits that holds every result, and every
+        value that went into one."""
         if not self.lines:
             raise ValueError(str(self))
-        return fit_format(
-            min(x.low for x in self.lines), max(x.high for x in self.lines), bits=bits
-        )
+        values = [end for x in self.lines for end in (x.low, x.high)]
+        values += (x.value for x in self._operands)
+        return fit_format(min(values), max(values), bits=bits)
 
     def __repr__(self) -> str:
         if not self.lines:
@@ -127,10 +137,15 @@ def advice(report: Report) -> Iterator[str]:
     if not (overflowing or coarse):
         yield "No result vanished, and none overflowed that was not meant to."
     lines = [x for x in report.lines if x.format.overflow != "modular"] or report.lines
-    needed = max(x.int_bits + (x.low >= 0 and not x.format.signed) for x in lines) + 1
+    is_modular = lines[0].format.overflow == "modular"
+    operands = [x.value for x in report._operands if is_modular or not x.is_modular]
+    needed = 1 + max(
+        [x.int_bits + (x.low >= 0 and not x.format.signed) for x in lines]
+        + [signed_bits(math.floor(x)) for x in operands]
+    )
     choices = [f"Q{needed}.{bits - needed}" for bits in (32, 64) if needed <= bits]
     yield (
         f"One format for all of it, with a bit to spare: {' or '.join(choices)}."
         if choices
-        else "No one format holds every result: change the units."
+        else "No one format holds every value: change the units."
     )

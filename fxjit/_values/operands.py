@@ -97,6 +97,15 @@ def apply(operation: Operation, *operands: object, into: FormatBase | None = Non
     return run(raws)
 
 
+def show_taken(format: FormatBase | None, raws: Any) -> None:
+    """Tells observers of values that go into an exact sum, of which they see only the end."""
+    if rows.observers and format:
+        if isinstance(raws, np.ndarray):
+            raws = [int(raws.min()), int(raws.max())] if raws.size else []
+        for raw in raws:
+            Call(OPERATIONS["pos"], format._spec, (format.frac_bits,))(raw)
+
+
 def result_of(call: Call, format: FormatBase, *raws: Any) -> Any:
     """Of a call on scalars."""
     result, fault = call(*raws)

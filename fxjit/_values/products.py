@@ -12,7 +12,7 @@ from fxjit._kernels import faults
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 from fxjit._values.base import Components, FormatBase
-from fxjit._values.operands import common_format, result_of, split
+from fxjit._values.operands import common_format, result_of, show_taken, split
 
 MODES = "full", "same", "valid"
 NOT_A_MODE = "mode is 'full', 'same' or 'valid'"
@@ -33,6 +33,8 @@ def dot(a: object, b: object, into: FormatBase) -> Any:
 def _dot_of_records(a: Any, b: Any, into: FormatBase) -> Any:
     if type(a) is not type(b) or len(a._shape) != 1:
         raise TypeError(f"dot takes two vectors, not a {type(a).__name__} and a {type(b).__name__}")
+    for vector in a, b:
+        show_taken(vector._format, (x._raw for x in vector._parts))
     exact = sum(x._raw * y._raw for x, y in zip(a._parts, b._parts, strict=True))
     call = Call(
         OPERATIONS["convert"], into._spec, (a._format.frac_bits + b._format.frac_bits,), "dot"
@@ -94,6 +96,7 @@ def _factors(
         into = common_format(formats)
     left, right = map(np.asarray, raws)
     for x, format in zip((left, right), formats, strict=True):
+        show_taken(format, x)
         if format is None and x.dtype.kind in "uO" and int(abs(x).max(initial=0)) >= 2**63:
             raise faults.error(faults.INT_TOO_WIDE, faults.Origin(into._spec))
     return into, Ending(into._spec, sum(x.frac_bits for x in formats if x)), left, right

@@ -16,7 +16,7 @@ from fxjit._kernels.table import OPERATIONS
 from fxjit._values.array import FixedArray
 from fxjit._values.base import Components, FormatBase
 from fxjit._values.fixed import Fixed, Integer
-from fxjit._values.operands import apply, common_format, result_of
+from fxjit._values.operands import apply, common_format, result_of, show_taken
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -152,7 +152,8 @@ class Row(Record):
 
 def exact_parts(*records: Record) -> list[Any]:
     """The raw values of records of one format, for a formula that `rounded` ends."""
-    common_format([x._format for x in records])
+    format = common_format([x._format for x in records])
+    show_taken(format, (part._raw for x in records for part in x._parts))
     return [[part._raw for part in x._parts] for x in records]
 
 

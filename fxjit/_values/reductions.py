@@ -17,6 +17,7 @@ from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
 from fxjit._kernels.total import LIMB_BITS, MOST_TERMS
 from fxjit._values.base import FixedPoint, FormatBase
+from fxjit._values.operands import show_taken
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
@@ -31,6 +32,7 @@ def mean(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
 
 def _reduced(a: FixedPoint, axis: Axes, keepdims: bool, is_mean: bool) -> Any:
     format, raw = a._format, np.asarray(a._raw, a._format.dtype)
+    show_taken(format, raw)
     summed = range(raw.ndim) if axis is None else normalize_axis_tuple(axis, raw.ndim)
     kept = [n for n in range(raw.ndim) if n not in summed]
     # Any order gives the same sum, so take the one that walks memory.
@@ -56,6 +58,7 @@ def _raws(a: FixedPoint) -> Array:
 def _linear(format: FormatBase, raws: Array, function: Callable[[Array], Array], gain: int) -> Any:
     """A function that only adds and subtracts, and so can take each limb on its own. No result is
     more than `gain` times the largest element."""
+    show_taken(format, raws)
     call = Call(OPERATIONS["of_limbs"], format._spec, (0, 0), "sum")
     if gain > MOST_TERMS:
         exact = function(raws.astype(object))

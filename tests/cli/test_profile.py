@@ -165,3 +165,30 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert main(["profile", "profiled:wraps", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["lines"][1]["high"] == "40000"
     assert [main(["profile", f"profiled:{x}"]) for x in ("meant", "M", "nothing")] == [0, 2, 2]
+
+
+def _stored_in_a_row(x):
+    row = Q.zeros(40)
+    row[7] = x
+    return row
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (lambda x: x * Q("1/4096"), Q(4000)),
+        (lambda x: x / Q(4000), Q(1)),
+        (lambda x: x / 30_000 if x < Q(4000) else x, Q(1)),
+        (lambda x: min(x, Q(1)) * 1, Q(4000)),
+        (lambda a: a * Q("1/4096"), _stored_in_a_row(4000)),
+        (lambda a: Q.dot(a[:20], a[20:]), _stored_in_a_row(4000)),
+        (lambda a: a.sum(), Q.array([4000, -3999])),
+        (lambda m: m @ fx.Vec3(Q(0), 1, 1), fx.Mat3(*[fx.Vec3(Q(4000), 0, 0)] * 3)),
+    ],
+)
+def test_the_advice_holds_the_operands_too(function, argument, is_compiled):
+    in_python = profile(lambda listed: function(*listed), [argument])
+    report = profile(fx.jit(function), argument) if is_compiled else in_python
+    assert report.suggest(32) == fx.Format(13, 19)  # 4000 needs 12 bits and a sign
+    assert str(report).endswith("Q14.18 or Q14.50.")
