@@ -35,7 +35,8 @@ class Vec2(Vector):
 
     @of_two_alike
     def dot(self, other: Vec2) -> Fixed:
-        """Rounded once."""
+        """Rounded once. It can overflow, in Q16.16 from lengths of 181: to test a range, compare
+        `length()`, or use a wider format's `W.dot(a, b)`."""
         return _dot2(*self, *other)
 
     @of_two_alike
@@ -84,7 +85,8 @@ class Vec3(Vector):
 
     @of_two_alike
     def dot(self, other: Vec3) -> Fixed:
-        """Rounded once."""
+        """Rounded once. It can overflow, in Q16.16 from lengths of 181: to test a range, compare
+        `length()`, or use a wider format's `W.dot(a, b)`."""
         return _dot3(*self, *other)
 
     @of_two_alike
