@@ -12,6 +12,7 @@ from numba.core.callconv import CPUCallConv, excinfo_ptr_t
 
 from fxjit._ir.program import Line
 from fxjit._llvm.basics import BYTE, I32, I64, helper, item
+from fxjit._llvm.interrupts import return_interrupted
 from fxjit._llvm.numba_values import Context
 from fxjit._settings import BUILD
 
@@ -80,9 +81,9 @@ def ask(
         is_none = build.icmp_unsigned("==", error := build.load(result), api.borrow_none())
         with build.if_then(is_none):
             api.decref(error)
-        api.gil_release(gil)
         with build.if_then(cgutils.is_null(build, error)):
-            context.call_conv.return_exc(build)
+            return_interrupted(context, build, gil)
+        api.gil_release(gil)
         with build.if_then(build.not_(is_none)):
             raise_made(context, build, _itself, "", error)
         for made in build.module.functions:  # another module of the library may have it too

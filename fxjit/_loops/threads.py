@@ -6,6 +6,7 @@ which leaves nothing behind for `fork` or for another caller to trip over.
 
 import _thread
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
@@ -49,8 +50,11 @@ def run(job: Job, items: range, threads: int | None) -> Outcome:
         crew.work(job.first_slice, job.pace, is_leader=True)
         crew.join()
     except BaseException:
-        crew.horizon = items.start
-        crew.join()
+        while True:  # whatever else is pressed: no thread may write once the caller goes on
+            with suppress(BaseException):
+                crew.horizon = items.start
+                crew.join()
+                break
         raise
     return Outcome(sorted(crew.failures, key=lambda x: x.items.start), crew.unclaimed)
 

@@ -116,3 +116,80 @@ def test_a_loop_of_a_few_is_not_said_to_be_on_threads():
             a[i] = fx.sin(a[i])
 
     assert not few.explain(fx.Q16_16.zeros(6)).loops[0].threaded
+
+
+INTERRUPTED = """
+    import os, signal, threading, time
+    import numba
+    import fxjit as fx
+
+    @fx.jit(threads=2)
+    def spin(a, rounds):
+        for i in range(len(a)):
+            x = a[i]
+            for _ in range(rounds):
+                x = fx.sqrt(x + 2)
+            a[i] = x
+
+    @numba.njit
+    def catching(a, rounds):
+        for _ in range(3):
+            try:
+                spin(a, rounds)
+            except Exception:
+                pass
+
+    @numba.njit(parallel=True)
+    def parallel(a, rounds):
+        for _ in numba.prange(3):
+            spin(a, rounds)
+
+    @numba.njit(nogil=True)
+    def without_the_gil(a, rounds):
+        spin(a, rounds)
+
+    def press(*times):
+        for seconds in times:
+            threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    numba.set_num_threads(1)
+    a = fx.Q16_16.zeros(10**7)
+"""
+
+
+def test_ctrl_c_passes_compiled_callers(python):
+    program = """
+    for caller in catching, parallel, without_the_gil:
+        caller(a[:9], 1)
+        for error, handler in (
+            (KeyboardInterrupt, signal.default_int_handler), (SystemExit, lambda *_: exit(7))
+        ):
+            signal.signal(signal.SIGINT, handler)
+            press(0.1)
+            try:
+                caller(a, 100_000)  # which would take many minutes
+            except error as caught:
+                print(caught.args)
+    """
+    assert python(INTERRUPTED + program).split() == ["()", "(7,)"] * 3
+
+
+def test_no_thread_writes_after_a_second_ctrl_c(python):
+    program = """
+    from fxjit._loops.threads import Job, run
+    writes = []
+
+    def advance(start, *_):
+        time.sleep(0.01 if threading.current_thread() is threading.main_thread() else 0.6)
+        writes.append(start)
+
+    press(0.1, 0.2, 0.3)
+    try:
+        run(Job(advance, 1, 1, 1, 0.01), range(1000), 2)
+    except KeyboardInterrupt:
+        before = len(writes)
+    time.sleep(0.6)
+    print(before > 1, len(writes) - before)
+    """
+    assert python(INTERRUPTED + program) == "True 0"
