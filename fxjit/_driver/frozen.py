@@ -1,6 +1,7 @@
 """All that Numba freezes into a function's code: its source, and every global, closure variable,
 module attribute and helper that it reaches, however deep."""
 
+import dis
 import enum
 from collections.abc import Hashable
 from functools import lru_cache
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc.dufunc import DUFunc
 from xxhash import xxh3_128_digest
 
 from fxjit._values.base import Components, FixedPoint
@@ -17,14 +19,8 @@ _LIBRARIES = "builtins", "cmath", "fxjit", "math", "numba", "numpy", "operator",
 
 
 def fingerprint(thing: object) -> Any:
-    """Equal for two things only if they compile alike. `as_text` of it is so in any process."""
-    return _Reader().of(thing, frozenset())
-
-
-def helpers_of(thing: object) -> list[Any]:
-    """The dispatchers that it reaches."""
-    (reader := _Reader()).of(thing, frozenset())
-    return reader.dispatchers
+    """Equal for two things only if they compile alike."""
+    return Reading(thing).fingerprint
 
 
 def as_text(part: Any) -> str:
@@ -60,11 +56,13 @@ def _source(code: CodeType) -> tuple[Any, ...]:
 
 
 @lru_cache(4096)
-def _names(code: CodeType) -> frozenset[str]:
-    """Of its globals and of the attributes that it reads."""
-    return frozenset(code.co_names).union(
-        *(_names(x) for x in code.co_consts if isinstance(x, CodeType))
-    )
+def _names(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
+    """Of its globals, and of all the attributes that it may read."""
+    steps = dis.get_instructions(code)
+    scope = frozenset(x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    names = frozenset(code.co_names).union(x for x in code.co_consts if isinstance(x, str))
+    inner = [_names(x) for x in code.co_consts if isinstance(x, CodeType)]
+    return scope.union(*(x for x, _ in inner)), names.union(*(x for _, x in inner))
 
 
 def is_library(thing: Any) -> bool:
@@ -72,88 +70,89 @@ def is_library(thing: Any) -> bool:
     return (name or "").partition(".")[0] in _LIBRARIES
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self.seen: dict[Hashable, int] = {}
-        self.dispatchers: list[Any] = []
+class Reading:
+    """If it `is_whole`, `as_text` of its fingerprint tells code apart in any process."""
 
-    def of(self, x: Any, names: frozenset[str]) -> Any:
-        """`names` are the attributes that may be read of a module."""
+    def __init__(self, thing: object) -> None:
+        self.is_whole = True
+        self.names: set[str] = set()  # that any of its code reads
+        self.reached: dict[int, Any] = {}  # by id: functions, classes and modules
+        self.order: dict[int, int] = {}
+        self.fingerprint = self._of(thing), self._attributes()
+
+    def _attributes(self) -> Hashable:
+        """A module can be handed on, so any of the code may read any of them."""
+        found: dict[tuple[int, str], Any] = {}
+        while new := [
+            (self.order[key], name, x)
+            for key, x in self.reached.items()
+            if isinstance(x, ModuleType) and key in self.order
+            for name in sorted(self.names & vars(x).keys())
+            if (self.order[key], name) not in found
+        ]:
+            found |= {(n, name): self._of(vars(module)[name]) for n, name, module in new}
+        return tuple(found.items())
+
+    def _of(self, x: Any) -> Any:
         if isinstance(x, FixedPoint):
-            return x._format, self.of(x._raw, names)
-        if x is None or type(x) in (int, str, bool, bytes):
+            return x._format, self._of(x._raw)
+        if x is None or x is ... or type(x) in (int, str, bool, bytes, range):
             return type(x), x
-        if isinstance(x, Dispatcher):
-            self.dispatchers.append(x)
-            options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
-            fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
-            return (
-                Dispatcher,
-                self.of(x.py_func, names),
-                tuple(options),
-                fixed,
-                getattr(x, "threads", None),
-                getattr(x, "is_strict", False),
-            )
         if isinstance(x, Components):
-            return type(x), self.of(x._parts, names)
+            return type(x), self._of(x._parts)
+        if isinstance(x, slice):
+            return slice, self._of((x.start, x.stop, x.step))
         if isinstance(x, tuple | list):
-            return self.of(type(x), names), *(self.of(part, names) for part in x)
+            return self._of(type(x)), *map(self._of, x)
         if isinstance(x, np.ndarray | np.generic) and not x.dtype.hasobject:
             layout = x.flags.c_contiguous, x.flags.f_contiguous
-            return (
-                str(x.dtype),
-                x.shape,
-                layout,
-                xxh3_128_digest(x.ravel().view(np.uint8).data),
-            )
-        if isinstance(x, float | complex):
-            return repr(x)
+            return str(x.dtype), x.shape, layout, xxh3_128_digest(x.ravel().view(np.uint8).data)
         if isinstance(x, enum.Enum):
-            return self.of(type(x), names), x.name
-        if is_library(x) and not isinstance(x, dict | set):
-            return x if isinstance(x, Hashable) else type(x)
-        key = (id(x), names) if isinstance(x, ModuleType) else id(x)
-        if key in self.seen:
-            return self.seen[key]
-        self.seen[key] = len(self.seen)
-        return self.contents(x, names)
+            return self._of(type(x)), x.name
+        if isinstance(x, float | complex | np.dtype):
+            return repr(x)
+        self.reached[id(x)] = x
+        is_numpys = isinstance(x, np.ufunc) and getattr(np, x.__name__, None) is x
+        is_own_code = isinstance(x, Dispatcher | DUFunc)
+        if (is_library(x) or is_numpys) and isinstance(x, Hashable) and not is_own_code:
+            return x
+        if id(x) in self.order:
+            return self.order[id(x)]
+        self.order[id(x)] = len(self.order)
+        return self._contents(x)
 
-    def contents(self, x: Any, names: frozenset[str]) -> Any:
+    def _contents(self, x: Any) -> Any:
         if isinstance(x, FunctionType):
-            return self.function(x)
+            return self._function(x)
+        if isinstance(x, Dispatcher):
+            options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
+            fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
+            ours = getattr(x, "threads", None), getattr(x, "is_strict", False)
+            return Dispatcher, self._of(x.py_func), tuple(options), fixed, ours
+        if isinstance(x, DUFunc):  # `@vectorize`
+            options = sorted(map(repr, x.targetoptions.items()))
+            loops = tuple(x.types), x._frozen, repr(x.identity)
+            return DUFunc, self._of(x._dispatcher.py_func), tuple(options), loops
         if isinstance(x, ModuleType):
-            return tuple(
-                (name, self.of(vars(x)[name], names)) for name in sorted(names & vars(x).keys())
-            )
+            self.is_whole &= type(x) is ModuleType and "__getattr__" not in vars(x)
+            return ModuleType
         if isinstance(x, enum.EnumType):
             members: Any = x.__members__
-            return x, tuple((name, self.of(y.value, names)) for name, y in members.items())
-        if hasattr(x, "class_type"):  # a jitclass
-            methods = (
-                x.class_type.jit_methods,
-                x.class_type.jit_static_methods,
-                *x.class_type.jit_props.values(),
-            )
-            return (
-                x,
-                str(x.class_type.struct),
-                self.of([y for table in methods for y in table.values()], names),
-            )
+            return x, tuple((name, self._of(y.value)) for name, y in members.items())
+        if isinstance(x, type) and (kind := getattr(x, "class_type", None)):  # a jitclass
+            methods = kind.jit_methods, kind.jit_static_methods, *kind.jit_props.values()
+            return x, str(kind.struct), self._of([y for table in methods for y in table.values()])
         if isinstance(x, type):
-            return (
-                x,
-                getattr(x, "_fields", ()),
-                self.of(tuple(getattr(x, "_field_defaults", {}).values()), names),
-            )
-        # `@vectorize` and `@intrinsic` keep their functions here.
-        inner = getattr(getattr(x, "_dispatcher", x), "py_func", getattr(x, "_defn", None))
-        return type(x), self.of(inner, names)
+            defaults = tuple(getattr(x, "_field_defaults", {}).values())
+            return x, getattr(x, "_fields", ()), self._of(defaults)
+        self.is_whole = False
+        return type(x), id(x)
 
-    def function(self, function: FunctionType) -> Hashable:
+    def _function(self, function: FunctionType) -> Hashable:
         code, scope = function.__code__, function.__globals__
-        names = _names(code)
-        found = [scope[name] for name in sorted(names) if name in scope]
+        own_globals, names = _names(code)
+        self.names |= names
+        found = [scope[name] for name in sorted(own_globals) if name in scope]
         for cell in function.__closure__ or ():
             try:
                 found.append(cell.cell_contents)
@@ -161,4 +160,4 @@ class _Reader:
                 found.append(None)
         found += function.__defaults__ or ()
         found += (function.__kwdefaults__ or {}).values()
-        return code, code.co_filename, *(self.of(x, names) for x in found)
+        return code, code.co_filename, *map(self._of, found)

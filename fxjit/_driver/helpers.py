@@ -94,11 +94,14 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
     if isinstance(helper, FunctionType) and not is_library(helper):
         kind = cpu_target.typing_context._lookup_global(helper)
         for template in kind.templates if isinstance(kind, types.Function) else ():
-            if getattr(template, "_overload_func", helper).__qualname__.startswith(
-                "register_jitable."
-            ):
+            if is_jitable(template):
                 return template._jit_options  # type: ignore[no-any-return]
     return None
+
+
+def is_jitable(template: Any) -> bool:
+    function = getattr(template, "_overload_func", None)
+    return function is not None and function.__qualname__.startswith("register_jitable.")
 
 
 def has_older_globals(helper: CPUDispatcher) -> bool:

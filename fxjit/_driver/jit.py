@@ -2,7 +2,6 @@
 
 import inspect
 import operator
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,8 +14,7 @@ from numba.core.registry import CPUDispatcher
 
 from fxjit._driver import redirecting
 from fxjit._driver.explanation import Explanation, explained
-from fxjit._driver.frozen import as_text, fingerprint, helpers_of
-from fxjit._driver.helpers import has_older_globals
+from fxjit._driver.keeping import described
 from fxjit._driver.pipeline import Pipeline, variant
 from fxjit._frontend.frames import METADATA
 from fxjit._llvm.cache import keep_on_disk
@@ -141,22 +139,7 @@ class JitFunction(CPUDispatcher):
         return CPUDispatcher._rebuild.__func__(maker, **states)
 
     def enable_caching(self) -> None:
-        function = self.py_func
-
-        def describe(args: tuple[types.Type, ...]) -> tuple[str, str]:
-            cells = [x.cell_contents for x in function.__closure__ or ()]
-            entry = (
-                function.__module__,
-                function.__code__.co_filename,
-                function.__qualname__,
-                args,
-                as_text(fingerprint(cells)),
-            )
-            code = self, *map(_classes_in, args)
-            # Such a helper keeps a value that no other process would give it.
-            is_own = any(x is not self and has_older_globals(x) for x in helpers_of(code))
-            return repr(entry), uuid.uuid4().hex if is_own else as_text(fingerprint(code))
-
+        describe = partial(described, self)
         keep_on_disk(self, describe, lambda result: {_EXPLAINED: self._explained(result)})
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation:
@@ -203,11 +186,3 @@ class _QuickToCall(JitFunction):
                 self._all_entries.setdefault(new, {})[new(args)] = entry
                 self._misses = 0
         return None
-
-
-def _classes_in(kind: types.Type) -> Any:
-    """What a type's name leaves out: a NamedTuple's fields, or the code of a function."""
-    if isinstance(kind, types.Dispatcher):
-        return kind.dispatcher
-    parts = tuple(map(_classes_in, kind)) if isinstance(kind, types.BaseTuple) else ()
-    return getattr(kind, "instance_class", None), parts

@@ -24,13 +24,14 @@ from fxjit._settings import BUILD, digest
 _SUM_BYTES = 16
 _SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE"
 
-Describe = Callable[[tuple[Any, ...]], tuple[str, str]]
+Describe = Callable[[tuple[Any, ...]], tuple[str, str] | None]
 Metadata = Callable[[Any], dict[str, Any] | None]
 
 
 def keep_on_disk(dispatcher: Any, describe: Describe, kept: Metadata = lambda _: None) -> None:
     """`describe(argument types)` gives what tells one entry from another, and what may change in
-    it. An entry that has changed is replaced. `kept(result)` is the metadata that it loads with."""
+    it; or None if it must not be kept. An entry that has changed is replaced. `kept(result)` is the
+    metadata that it loads with."""
     with suppress(RuntimeError):  # no folder is writable
         dispatcher._cache = _Cache(dispatcher.py_func, describe, kept)
 
@@ -47,7 +48,9 @@ class _Cache(FunctionCache):
     def _load_overload(self, signature: Any, context: Any) -> Any:
         # Named now, since compiling may take long enough for a global to be rebound.
         args = tuple(normalize_signature(signature)[0])
-        path = self._paths[args] = self._path(args, context.codegen())
+        if (described := self._describe(args)) is None:
+            return None
+        path = self._paths[args] = self._path(*described, context.codegen())
         try:
             data = path.read_bytes()
         except OSError:
@@ -59,8 +62,9 @@ class _Cache(FunctionCache):
         return result._replace(signature=result.signature.replace(args=args), metadata=metadata)
 
     def _save_overload(self, signature: Any, result: Any) -> None:
-        path = self._paths.pop(tuple(normalize_signature(signature)[0]), None)
-        if path is None or not self._impl.check_cachable(result):
+        path = self._paths.pop(args := tuple(normalize_signature(signature)[0]), None)
+        # Compiling may have shown what it depends on.
+        if path is None or not self._describe(args) or not self._impl.check_cachable(result):
             return
         payload = dumps((self._impl.reduce(result), self._kept(result)))
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
@@ -77,8 +81,7 @@ class _Cache(FunctionCache):
     def flush(self) -> None:
         """No entry can be stale."""
 
-    def _path(self, args: tuple[Any, ...], codegen: Any) -> Path:
-        entry, contents = self._describe(args)
+    def _path(self, entry: str, contents: str, codegen: Any) -> Path:
         settings = [getattr(numba.config, name) for name in _SETTINGS]
         machine = repr((codegen.magic_tuple(), sys.version, numba.__version__, settings))
         names = digest(entry.encode(), machine.encode()), digest(contents.encode(), BUILD.encode())

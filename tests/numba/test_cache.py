@@ -129,3 +129,78 @@ def test_code_from_the_cache_is_not_taken_for_strict(python):
             print("refused")
     """
     assert [python(source, STRICT=x) for x in ("", "1", "")] == ["1.5", "refused", "1.5"]
+
+
+ON_THE_DISK = """
+    import types
+    import numba, numpy as np
+    from numba.extending import intrinsic, overload, overload_method, register_jitable
+    import fxjit as fx
+
+    N = int(open("n").read())
+    lazy, handed_on = types.ModuleType("lazy"), types.ModuleType("handed_on")
+    handed_on.GAIN, lazy.__getattr__, PART = N, lambda name: getattr(made_up, name), slice(N)
+    made_up = types.SimpleNamespace(N=N)
+    read = lambda: int(open("n").read())
+
+    def plain(): pass
+
+    @overload(plain)
+    def constant():
+        n = read()
+        return lambda: n
+
+    @overload(np.trim_zeros)
+    def of_an_int(x):
+        n = read()
+        return (lambda x: n) if isinstance(x, numba.types.Integer) else None
+
+    @overload_method(numba.types.Array, "gain")
+    def gain(a):
+        n = read()
+        return lambda a: n
+
+    @intrinsic
+    def made(_):
+        return numba.int64(), lambda context, *_: context.get_constant(numba.int64, read())
+
+    @numba.vectorize([f"int{8 * N}(int64)"])
+    def narrowed(x):
+        return x
+
+    @register_jitable(error_model=["python", "numpy"][N - 1])
+    def quotient(a, b):
+        return a // b
+
+    @numba.njit
+    def reads_gain(module):
+        return module.GAIN
+
+    def divides(a):
+        try:
+            return quotient(1, a[0]) + 2
+        except Exception:
+            return 1
+
+    for function in (
+        lambda a: len(a[PART]),
+        lambda a: reads_gain(handed_on),
+        lambda a: 1 + (narrowed(a[0] + 256) > 0),
+        divides,
+        lambda a: lazy.N,
+        lambda a: plain(),
+        lambda a: np.trim_zeros(1),
+        lambda a: a.gain(),
+        lambda a: made(),
+    ):
+        function.__qualname__ += str(function.__code__.co_firstlineno)
+        compiled = fx.jit(cache=True)(function)
+        print(compiled(np.zeros(9, int)), len(compiled.stats.cache_hits))
+"""
+
+
+@pytest.mark.slow
+def test_what_cannot_be_checked_is_not_kept(python, tmp_path):
+    for n, hits in (1, 0), (2, 0), (2, 4):
+        (tmp_path / "n").write_text(str(n))
+        assert python(ON_THE_DISK).splitlines() == [f"{n} 1"] * hits + [f"{n} 0"] * (9 - hits)
