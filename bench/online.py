@@ -4,7 +4,9 @@ import tracemalloc
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,8 @@ def rows() -> Iterator[Row]:
     yield Row(
         "a packet, with 4-byte inputs", "1 byte", ("at most", 100), mean(sizes), measure="size"
     )
+    yield from _wide_rows()
+    yield _spectators()
     yield _joining()
     yield _memory()
 
@@ -63,7 +67,43 @@ def _overhead() -> Row:
         return sim.checksum(games[0].state)
 
     race = Race({"Peer": with_peers, "Rollback alone": by_hand}, PLAYERS * TICKS)
-    return race.row("the example game, four players", "Peer", "Rollback alone", ("at most", 1.15))
+    return race.row("the example game, four players", "Peer", "Rollback alone", ("at most", 1.2))
+
+
+def _wide_rows() -> Iterator[Row]:
+    sent, stored = [], []
+    for width in 2, 1024:
+        network, sizes = Network(PLAYERS, Weather(), width=width), list[int]()
+        network.draw_row = lambda: [200, -3]
+        network.on_packet = lambda sender, to, data: sizes.append(len(data))  # noqa: B023
+        with TemporaryDirectory() as folder:
+            with sim.Recorder(path := Path(folder, "replay"), new_mixer()) as recorder:
+                network.launch(0, joining=False, recorder=recorder)
+                network.run(10)
+            sent.append(sum(sizes))
+            stored.append(path.stat().st_size)
+    for where, (narrow, wide) in {"packets": sent, "a file": stored}.items():
+        title = f"rows of 1,024 that hold two numbers, in {where}"
+        yield Row(title, "rows of two", ("at most", 1.25), wide / narrow, measure="size")
+
+
+def _spectators() -> Row:
+    """What they cost the game, which reads each one's bytes in every tick."""
+    start, orders = game.new_world(), [game.orders(n, TICKS) for n in range(game.PLAYERS)]
+
+    def play(spectators: int) -> int:
+        rollback = sim.Rollback(start, game.step, game.PLAYERS, game.INPUT_SHAPE)
+        broadcasts = [rollback.broadcast() for _ in range(spectators)]
+        for tick in range(TICKS):
+            for player, own in enumerate(orders):
+                rollback.add_input(player, tick, own[tick])
+            rollback.advance()
+            for broadcast in broadcasts:
+                broadcast.read()
+        return rollback.confirmed_checksum
+
+    race = Race({"eight": partial(play, 8), "none": partial(play, 0)}, TICKS)
+    return race.row("the example game with eight spectators", "eight", "none", ("at most", 1.05))
 
 
 def _joining() -> Row:

@@ -3,8 +3,8 @@
 import heapq
 import random
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Collection, Sequence
+from itertools import count, permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,10 +43,21 @@ class Weather(NamedTuple):
 class Player:
     """One process. A player who comes back is a new one."""
 
-    def __init__(self, game: sim.Rollback[Any], peer: sim.Peer, delay: int) -> None:
-        self.game, self.peer, self.delay = game, peer, delay
+    def __init__(self, n: int, game: sim.Rollback[Any], peer: sim.Peer, joining: bool) -> None:
+        self.n, self.game, self.peer, self.joining = n, game, peer, joining
         self.events: list[sim.Event] = []
         self.rows: dict[int, Any] = {}  # that were taken, by tick
+        self.inbox: list[bytes] = []
+        self.frozen_until = self.clock_error = 0.0
+        self.is_leaving = False
+
+    def plays_with(self, n: int) -> bool:
+        """As far as its events say."""
+        kinds = [x.kind for x in self.events if x.player == n and x.kind != "desync"]
+        return kinds[-1] == "joined" if kinds else n != self.n or not self.joining
+
+    def was(self, kind: str) -> bool:
+        return any(x.kind == kind and x.player == self.n for x in self.events)
 
 
 class Network:
@@ -62,19 +73,24 @@ class Network:
         window: int = 8,
         delays: tuple[int, ...] = (0,) * 8,
         timeout: float = 1.0,
+        start_timeout: float | None = None,
+        rejoin: bool = False,
     ) -> None:
+        """With `rejoin`, a player who is told that it was dropped comes back at once."""
         self.count, self.weather, self.chance = players, weather, random.Random(seed)
         self.start, self.step, self.width = start, step, width
-        self.window, self.delays, self.timeout = window, delays, timeout
+        self.window, self.delays, self.rejoin = window, delays, rejoin
+        self.timeout, self.start_timeout = timeout, start_timeout
         self.now, self.order = 0.0, count()
         self.in_flight: list[tuple[float, int, int, bytes]] = []
         self.cut_until: defaultdict[tuple[int, int], float] = defaultdict(float)  # from, to
         self.on_packet: Callable[[int, int, bytes], object] = lambda sender, to, data: None
+        self.skips: Callable[[Player], bool] = lambda player: False
         self.draw_row: Callable[[], Any] = lambda: [
             self.chance.randrange(256) for _ in range(width)
         ]
         self.players: dict[int, Player] = {}
-        self.all: list[tuple[int, Player]] = []
+        self.all: list[Player] = []
         for player in range(players):
             self.launch(player, joining=False)
 
@@ -83,27 +99,51 @@ class Network:
             self.start(), self.step(n), self.count, self.width, window=self.window, **options
         )
         peer = sim.Peer(
-            game, n, delay=self.delays[n], timeout=self.timeout, match=b"m", joining=joining
+            game,
+            n,
+            delay=self.delays[n],
+            timeout=self.timeout,
+            start_timeout=self.start_timeout,
+            match=b"m",
+            joining=joining,
         )
-        self.players[n] = Player(game, peer, self.delays[n])
-        self.all.append((n, self.players[n]))
+        self.players[n] = Player(n, game, peer, joining)
+        self.all.append(self.players[n])
         return self.players[n]
+
+    def split(self, parts: Sequence[Collection[int]], seconds: float) -> None:
+        for a, b in permutations(parts, 2):
+            for link in product(a, b):
+                self.cut_until[link] = max(self.cut_until[link], self.now + seconds)
 
     def frame(self, last_tick: float = float("inf")) -> None:
         self.now += FRAME
         while self.in_flight and self.in_flight[0][0] <= self.now + 1e-9:
             _, _, to, data = heapq.heappop(self.in_flight)
             if to in self.players:
-                self.players[to].peer.receive(data, self.now)
-        for n, player in self.players.items():
-            tick, row = player.game.tick, self.draw_row()
-            if tick < last_tick and player.peer.advance(row):
-                player.rows[tick + player.delay] = row
-            for to, data in player.peer.packets(self.now):
-                assert len(data) <= 1200
-                self.on_packet(n, to, data)
-                self._send(n, to, data)
-            player.events += player.peer.events()
+                self.players[to].inbox.append(data)
+        for player in list(self.players.values()):
+            if player.frozen_until <= self.now:
+                self._play(player, last_tick)
+
+    def _play(self, player: Player, last_tick: float) -> None:
+        peer, now = player.peer, self.now + player.clock_error
+        for data in player.inbox:
+            peer.receive(data, now)
+        player.inbox.clear()
+        tick, row = player.game.tick, self.draw_row()
+        if tick < last_tick and not self.skips(player) and peer.advance(row):
+            player.rows[tick + peer.delay] = row
+        for to, data in peer.packets(now):
+            assert len(data) <= 1200
+            self.on_packet(player.n, to, data)
+            self._send(player.n, to, data)
+        if events := peer.events():
+            player.events += events
+            if player.was("left"):
+                del self.players[player.n]
+            elif self.rejoin and player.was("dropped"):
+                self.launch(player.n)
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / FRAME)):
@@ -121,8 +161,8 @@ class Network:
     def offline(self, witness: Player, last_tick: int) -> int:
         """The checksum that the rows give, for one who was there from the start, by its events."""
         state, lives = self.start(), defaultdict(list)
-        for n, player in self.all:
-            lives[n].append(player)
+        for player in self.all:
+            lives[player.n].append(player)
         for tick in range(last_tick):
             inputs = np.zeros((self.count, self.width), np.int64)
             for n in range(self.count):
@@ -130,7 +170,8 @@ class Network:
                 if not changes or changes[-1].kind == "joined":
                     own = [x for x in lives[n] if changes and changes[-1] in x.events]
                     rows = own[-1].rows if own else {} if changes else lives[n][0].rows
-                    inputs[n] = rows.get(tick, 0)
+                    row = rows.get(tick, [])
+                    inputs[n, : len(row)] = row
             mix(state, inputs)
         return sim.checksum(state)
 

@@ -1,10 +1,11 @@
-"""One player's process: a `Peer`, and a socket that is made to lose and delay packets."""
+"""A player's process, whose socket is made to lose and delay packets; and a spectator's."""
 
 import heapq
 import random
 import socket
 import time
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +51,45 @@ class BadSocket:
                 self.connection.sendto(packet, match.addresses[to])
 
 
-def play(match: Match, me: int, connection: socket.socket, confirmed: Any, joining: bool) -> None:
+class Gallery:
+    """Serves a spectator, who says when it comes and hangs up when it leaves."""
+
+    def __init__(self, pipe: Connection | None) -> None:
+        self.pipe, self.broadcast = pipe, None
+
+    def serve(self, rollback: sim.Rollback[game.World]) -> None:
+        try:
+            if self.pipe and self.pipe.poll():
+                self.pipe.recv_bytes()
+                self.broadcast = rollback.broadcast()
+            if self.pipe and self.broadcast and (data := self.broadcast.read()):
+                self.pipe.send_bytes(data)
+        except (EOFError, ConnectionError):
+            self.pipe = None
+            if self.broadcast:
+                self.broadcast.close()
+
+
+def watch(pipe: Connection, ticks: int) -> None:
+    spectator = sim.Spectator(game.step)
+    with pipe:
+        pipe.send_bytes(b"may I watch?")
+        spectator.receive(pipe.recv_bytes())
+        first = spectator.tick
+        while spectator.tick - first < ticks:
+            if not spectator.advance():
+                spectator.receive(pipe.recv_bytes())
+    print(f"a spectator checked ticks {first} to {spectator.tick}, and left", flush=True)
+
+
+def play(
+    match: Match,
+    me: int,
+    connection: socket.socket,
+    confirmed: Any,
+    gallery: Gallery,
+    joining: bool,
+) -> None:
     """`confirmed` shows every player's progress, so that all know when to stop."""
 
     def step(world: game.World, inputs: game.Ints) -> None:
@@ -69,7 +108,7 @@ def play(match: Match, me: int, connection: socket.socket, confirmed: Any, joini
         rollback = sim.Rollback(
             world, step, game.PLAYERS, game.INPUT_SHAPE, predict=np.zeros_like, recorder=recorder
         )
-        peer = sim.Peer(rollback, me, timeout=30, match=b"skirmish", joining=joining)
+        peer = sim.Peer(rollback, me, start_timeout=60, match=b"skirmish", joining=joining)
         while min(confirmed) < match.ticks:
             link.exchange(peer)
             if rollback.tick < match.ticks and random.random() > peer.ahead / 10:
@@ -79,5 +118,6 @@ def play(match: Match, me: int, connection: socket.socket, confirmed: Any, joini
                 print(
                     f"player {me} sees: {kind}, player {player} at tick {tick}{where}", flush=True
                 )
+            gallery.serve(rollback)
             confirmed[me] = rollback.confirmed_tick
             time.sleep(_FRAME)

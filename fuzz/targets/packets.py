@@ -10,6 +10,7 @@ from xxhash import xxh3_64_digest, xxh3_64_intdigest
 from fuzz.network import Network, Weather, mix, new_mixer
 from fuzz.targets.common import Case, Layout
 from fxjit import sim
+from fxjit.sim._net import wire
 
 SECONDS_A_FORMAT = 10.0**6  # it uses none
 
@@ -54,8 +55,13 @@ def _moments() -> list[tuple[sim.Peer, bytes, float]]:
     moments: list[tuple[sim.Peer, bytes, float]] = []
     seen: Counter[tuple[int, int]] = Counter()
     network = Network(
-        3, Weather(), start=lambda: new_mixer(3000), step=lambda n: drifting if n == 1 else mix
+        3,
+        Weather(),
+        start=lambda: new_mixer(3000),
+        step=lambda n: drifting if n == 1 else mix,
+        width=200,
     )
+    network.draw_row = lambda: [2**62] * 200 if network.chance.random() < 0.1 else [1]
     network.on_packet = keep
     network.run(1)
     network.cut_until[2, 0] = 9
@@ -63,5 +69,9 @@ def _moments() -> list[tuple[sim.Peer, bytes, float]]:
     network.launch(2)
     network.cut_until.clear()
     network.run(2)
-    assert len({kind for kind, _ in seen}) == 8
+    network.players[0].peer.drop(2)
+    network.run(0.3)
+    network.players[1].peer.leave()
+    network.run(0.3)
+    assert len({kind for kind, _ in seen}) == len(wire.KINDS)
     return moments

@@ -6,17 +6,22 @@ ndarray. Tick n is the state after n steps, so the inputs of tick n make tick n 
 """
 
 from fxjit import _api  # noqa: F401  # so that Numba knows what `load` returns
+from fxjit.sim._broadcast import Broadcast
 from fxjit.sim._checking import Report, sync_test
 from fxjit.sim._differences import Difference, diff
 from fxjit.sim._frames import ReplayError
 from fxjit.sim._fresh import verify
 from fxjit.sim._loading import Replay, load, loads
 from fxjit.sim._net.peer import Event, Peer
+from fxjit.sim._recorder import Recorder
 from fxjit.sim._rollback import Rollback
+from fxjit.sim._saving import dumps, save
+from fxjit.sim._spectator import DesyncError, Spectator
 from fxjit.sim._state import checksum, copy
-from fxjit.sim._writing import Recorder, dumps, save
 
 __all__ = [
+    "Broadcast",
+    "DesyncError",
     "Difference",
     "Event",
     "Peer",
@@ -25,6 +30,7 @@ __all__ = [
     "ReplayError",
     "Report",
     "Rollback",
+    "Spectator",
     "checksum",
     "copy",
     "diff",

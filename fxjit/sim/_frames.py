@@ -6,18 +6,20 @@ before anything is read. docs/file-format.md specifies it.
 
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import msgpack
 from xxhash import xxh3_64, xxh3_64_intdigest
 
-VERSION = 2  # the latest
+VERSION = 3  # the latest
 MAX_RECORD_BYTES = 1 << 30
 
 _MAGIC = b"\x92\xacfxjit replay"  # an array of this text and the version
+SIGNATURE_BYTES = len(_MAGIC) + 1
 _HEAD = struct.Struct(">BBIBI")  # an array of three: the size as a uint32, a bin32 of that size...
 _TAIL = struct.Struct(">BQ")  # ... and the hash as a uint64
 _READ_AT_ONCE = 1 << 20
+_OPENING = 4  # seals: of the signature, the fields, the start and the first state
 _BINARY_LENGTHS = {0xC4: 1, 0xC5: 2, 0xC6: 4}  # the bytes of a length, by the code before it
 
 
@@ -27,29 +29,65 @@ class ReplayError(Exception):
     __module__ = "fxjit.sim"
 
 
+class Sink(Protocol):
+    def write(self, data: Any, /) -> object: ...
+
+
+class Source(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+    def seek(self, offset: int, /) -> object: ...
+
+
+class Nowhere:
+    def write(self, data: Any, /) -> None:
+        pass
+
+
 class FrameWriter:
-    def __init__(self, file: BinaryIO, version: int) -> None:
-        self._file, signature = file, _MAGIC + bytes([version])
+    def __init__(self, file: Sink, version: int) -> None:
+        self._file, self.version, signature = file, version, _MAGIC + bytes([version])
         self._chain, self._packer = xxh3_64_intdigest(signature), msgpack.Packer()
+        # The first few stretches that depend on the version, by where they end.
+        self._seals = [(SIGNATURE_BYTES, signature)]
         file.write(signature)
 
+    def framed(self, payload: bytes) -> bytes:
+        """The next frame, for the caller to write."""
+        chain = self._chain = xxh3_64_intdigest(payload, self._chain)
+        size = len(payload)
+        return _HEAD.pack(0x93, 0xCE, size, 0xC6, size) + payload + _TAIL.pack(0xCF, chain)
+
     def add(self, *record: Any) -> None:
-        payload = self._packer.pack(record)
-        self._chain = xxh3_64_intdigest(payload, self._chain)
-        self._file.write(_head(len(payload)) + payload + _TAIL.pack(0xCF, self._chain))
+        self._file.write(self.framed(payload := self._packer.pack(record)))
+        self._note_seal(len(payload))
+
+    def become(self, twin: "FrameWriter", file: BinaryIO) -> None:
+        """Changes the version, in place. `twin` has written the same opening, and no more."""
+        for end, seal in twin._seals:
+            file.seek(end - len(seal))
+            file.write(seal)
+        self.version, self._chain = twin.version, twin._chain
 
     def add_state(self, tick: int, sizes: Sequence[int], buffers: Iterable[Any]) -> None:
         """A piece at a time, so that no copy of the whole is made."""
         start = self._packer.pack(["state", tick, None])[:-1]
         start += self._packer.pack_array_header(len(sizes))
         heads, hasher = list(map(_binary_head, sizes)), xxh3_64(start, self._chain)
-        self._file.write(_head(len(start) + sum(map(len, heads)) + sum(sizes)) + start)
+        size = len(start) + sum(map(len, heads)) + sum(sizes)
+        self._file.write(_head(size) + start)
         for head, buffer in zip(heads, buffers, strict=True):
             for piece in head, buffer:
                 hasher.update(piece)
                 self._file.write(piece)
         self._chain = hasher.intdigest()
         self._file.write(_TAIL.pack(0xCF, self._chain))
+        self._note_seal(size)
+
+    def _note_seal(self, size: int) -> None:
+        if len(self._seals) < _OPENING:
+            end = self._seals[-1][0] + _HEAD.size + size + _TAIL.size
+            self._seals.append((end, _TAIL.pack(0xCF, self._chain)))
 
 
 class Bookmark(NamedTuple):
@@ -60,8 +98,10 @@ class Bookmark(NamedTuple):
 
 
 class FrameReader:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, signature = file, file.read(len(_MAGIC) + 1)
+    def __init__(self, file: Source, may_end_in_zeros: bool = True) -> None:
+        self._file, signature = file, file.read(SIGNATURE_BYTES)
+        self._may_end_in_zeros = may_end_in_zeros
+        self.whole_at = 0  # the offset at which the frame last begun ends
         if not signature:
             raise ReplayError("the file is empty")
         if not signature.startswith(_MAGIC[: len(signature)]):
@@ -79,18 +119,26 @@ class FrameReader:
         self._file.seek(place.offset)
 
     def is_at_end(self) -> bool:
-        return not self._file.read(1)
+        """Zeros do not count, since a power cut leaves them in place of what was written last."""
+        while rest := self._file.read(_READ_AT_ONCE):
+            if not self._may_end_in_zeros or rest.count(0) < len(rest):
+                return False
+        return True
 
     def read(self) -> Any:
         """The next record, or None if no whole one is left."""
         (offset, chain), head = self.place, self._file.read(_HEAD.size)
         size = int.from_bytes(head[2:6].ljust(4, b"\0"))
         if not _head(size).startswith(head):
+            if self._is_cut(head, _head(size)):
+                return None
             raise ReplayError(f"damaged at byte {offset}: no record starts there")
         if size > MAX_RECORD_BYTES:
             raise ReplayError(
                 f"the record at byte {offset} claims {size:,} bytes; the limit is 1 GiB"
             )
+        if len(head) == _HEAD.size:
+            self.whole_at = offset + _HEAD.size + size + _TAIL.size
         payload = bytearray()  # in pieces, since `read` would allocate what a short file claims
         while piece := self._file.read(min(size - len(payload), _READ_AT_ONCE)):
             payload += piece
@@ -98,12 +146,18 @@ class FrameReader:
             return None
         chain = xxh3_64_intdigest(payload, chain)
         if tail != _TAIL.pack(0xCF, chain):
+            if self._is_cut(tail, _TAIL.pack(0xCF, chain)):
+                return None
             raise ReplayError(f"damaged: the record at byte {offset} does not match its hash")
-        self.place = Bookmark(offset + _HEAD.size + size + _TAIL.size, chain)
+        self.place = Bookmark(self.whole_at, chain)
         try:
             return _unpacked(payload) or []
         except (ValueError, LookupError, msgpack.UnpackException):
             raise ReplayError(f"damaged: the record at byte {offset} is not MessagePack") from None
+
+    def _is_cut(self, found: bytes, right: bytes) -> bool:
+        is_begun = right.startswith(found.rstrip(b"\0"))
+        return self._may_end_in_zeros and is_begun and self.is_at_end()
 
 
 def _head(size: int) -> bytes:

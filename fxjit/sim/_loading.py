@@ -16,7 +16,8 @@ from fxjit.sim._state import Flat, Step, differing
 def loads(data: bytes, *, state_type: type | None = None) -> Any:
     """The state that `dumps` made these bytes of; or a replay's last checkpoint."""
     with Recording(io.BytesIO(data), "the data") as recording:
-        return recording.state(_last_checkpoint(recording, None), type_of_state(None, state_type))
+        kind = type_of_state(None, state_type)
+        return recording.state(_last_checkpoint(recording, None), kind, may_lack=True)
 
 
 def load(
@@ -29,6 +30,7 @@ def load(
     """A snapshot, or a replay's checkpoint: by default the last. With `step`, any tick.
 
     `state_type` defaults to the annotation of `step`'s first parameter, else a plain namedtuple.
+    Without `step`, a field that the file lacks is a copy of its default in `state_type`.
     """
     if tick is not None and operator.index(tick) < 0:
         raise ValueError(f"tick must be 0 or more, not {tick}")
@@ -36,7 +38,7 @@ def load(
         if tick is not None and tick < recording.tick:
             raise ValueError(f"{recording.name} begins at tick {recording.tick}, after {tick}")
         checkpoint = _last_checkpoint(recording, tick)
-        state = recording.state(checkpoint, type_of_state(step, state_type))
+        state = recording.state(checkpoint, type_of_state(step, state_type), may_lack=step is None)
     start, place = checkpoint.tick, checkpoint.place
     del checkpoint
     if tick is None or tick == start:

@@ -13,6 +13,7 @@ import numpy as np
 from fxjit._arrays.chunks import Array
 from fxjit.sim._classes import built
 from fxjit.sim._frames import MAX_RECORD_BYTES, Bookmark, FrameReader, ReplayError
+from fxjit.sim._rows import padded, row_of
 from fxjit.sim._state import RNG, Field, Flat
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -23,6 +24,7 @@ MAX_DIMENSIONS = 64  # NumPy's
 MAX_STATE_BYTES = MAX_RECORD_BYTES - (1 << 20)
 MAX_METADATA_BYTES = 1 << 16
 MAX_TICK = 1 << 62
+_MOST_SHORT_ROWS, _MOST_IN_SHORT_ROWS = 1 << 12, 1 << 17  # so a few bytes cannot stand for many
 
 
 class Tick(NamedTuple):
@@ -55,16 +57,98 @@ def check_inputs(shape: Sequence[Any]) -> None:
         raise ValueError("a tick's inputs have at most 1,023 MiB")
 
 
-class Recording:
-    """Reads a file once, holding one record at a time: from its start, or from `start`."""
+def row_count(shape: Sequence[int]) -> int:
+    return shape[0] if len(shape) > 1 else 1
 
-    def __init__(self, file: BinaryIO, name: str, start: Start | None = None) -> None:
+
+def may_be_short(shape: Sequence[int]) -> bool:
+    count, size = row_count(shape), math.prod(shape)
+    return 0 < size <= _MOST_IN_SHORT_ROWS and max(count, size // count) <= _MOST_SHORT_ROWS
+
+
+class Story:
+    """What the records so far have told."""
+
+    def __init__(self, name: str, start: Start | None = None) -> None:
         self.name = name
         self.version = self.tick = 0
-        self.finished = False  # known once `events` is used up
+        self.finished = False
         self.fields: list[Field] = []
         self.metadata: dict[str, Any] = {}
-        self.events = self._named_errors(file, start)
+        self._skips_to, self._last = start, "nothing"
+
+    def read_on(self, frames: FrameReader) -> Generator[Tick | Checkpoint, None, None]:
+        """For as long as there are whole records."""
+        self.version = frames.version
+        with self.naming_errors():
+            while not self.finished:
+                place = frames.place
+                if (record := frames.read()) is None:
+                    return
+                told = [self._told(record, place, frames)]
+                self._last = record[0]
+                del record  # only the caller keeps a state alive
+                if told[0]:
+                    yield told.pop()  # type: ignore[misc]
+
+    def state(self, checkpoint: Checkpoint, state_type: Any = None, may_lack: bool = False) -> Any:
+        """With `may_lack`, a field that the file lacks takes its default."""
+        parts = (
+            field.around(array.astype(field.dtype))
+            for field, array in zip(self.fields, checkpoint.flat.arrays, strict=True)
+        )
+        try:
+            return built(state_type, [field.name for field in self.fields], parts, may_lack)
+        except ValueError as error:
+            raise ReplayError(f"{self.name}: {error}") from None
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ReplayError as error:
+            raise ReplayError(f"{self.name}: {error}") from None
+        except OSError as error:
+            raise ReplayError(f"{self.name}: {error.strerror}") from error
+        except (ValueError, RecursionError) as error:  # its hashes are right, so it was written so
+            raise ReplayError(f"{self.name}: invalid at tick {self.tick}: {error}") from None
+
+    def _told(self, record: Any, place: Bookmark, frames: FrameReader) -> Tick | Checkpoint | None:
+        match record, self._last:
+            case ["tick", list(shape), stored, bytes(checksums)], "tick" | "state":
+                inputs = _inputs(shape, stored, self.version)
+                if inputs is None or len(checksums) != 8 * len(self.fields):
+                    raise ValueError("a tick of the wrong size")
+                self.tick += 1
+                return Tick(self.tick, inputs, checksums)
+            case ["fields", list(fields)], "nothing":
+                self.fields = _fields(fields)
+                if self._skips_to is not None:
+                    self.tick, place = self._skips_to
+                    frames.go_to(place)
+            case ["start", int(tick), str(text)], "fields" if self.version > 1:
+                self.tick, self.metadata = _start(tick, text)
+            case ["state", self.tick, list(values)], "fields" | "start" | "tick":
+                return Checkpoint(self.tick, _flat(self.fields, values), place)
+            case ["end", self.tick], "tick" | "state":
+                if not frames.is_at_end():
+                    raise ReplayError("damaged: there is more after its end")
+                self.finished = True
+            case _:
+                raise ValueError("a record that does not belong there")
+        return None
+
+
+class Recording(Story):
+    """Reads a file once, holding one record at a time: from its start, or from `start`.
+
+    `finished` is known once `events` is used up.
+    """
+
+    def __init__(self, file: BinaryIO, name: str, start: Start | None = None) -> None:
+        super().__init__(name, start)
+        with self.naming_errors():
+            self.events = self.read_on(FrameReader(file))
         first = next(self.events, None)
         if not isinstance(first, Checkpoint):
             raise ReplayError(f"{name}: cut short before its first state")
@@ -80,67 +164,9 @@ class Recording:
     def take_start(self) -> Checkpoint:
         return self._start.pop()
 
-    def state(self, checkpoint: Checkpoint, state_type: Any = None) -> Any:
-        parts = (
-            field.around(array.astype(field.dtype))
-            for field, array in zip(self.fields, checkpoint.flat.arrays, strict=True)
-        )
-        try:
-            return built(state_type, [field.name for field in self.fields], parts)
-        except ValueError as error:
-            raise ReplayError(f"{self.name}: {error}") from None
-
     def skip_to_end(self) -> None:
         for _ in self.events:
             pass
-
-    def _named_errors(
-        self, file: BinaryIO, start: Start | None
-    ) -> Generator[Tick | Checkpoint, None, None]:
-        try:
-            yield from self._events(FrameReader(file), start)
-        except ReplayError as error:
-            raise ReplayError(f"{self.name}: {error}") from None
-        except OSError as error:
-            raise ReplayError(f"{self.name}: {error.strerror}") from error
-        except (ValueError, RecursionError) as error:  # its hashes are right, so it was written so
-            raise ReplayError(f"{self.name}: invalid at tick {self.tick}: {error}") from None
-
-    def _events(self, frames: FrameReader, start: Start | None) -> Iterator[Tick | Checkpoint]:
-        self.version, last = frames.version, "nothing"
-        while True:
-            place = frames.place
-            match record := frames.read(), last:
-                case None, _:
-                    return
-                case ["tick", list(shape), bytes(inputs), bytes(checksums)], "tick" | "state":
-                    check_inputs(shape)
-                    if (len(checksums), len(inputs)) != (
-                        8 * len(self.fields),
-                        8 * math.prod(shape),
-                    ):
-                        raise ValueError("a tick of the wrong size")
-                    self.tick += 1
-                    rows = np.frombuffer(inputs, "<i8").astype(np.int64).reshape(shape)
-                    yield Tick(self.tick, rows, checksums)
-                case ["fields", list(fields)], "nothing":
-                    self.fields = _fields(fields)
-                    if start is not None:
-                        self.tick, place = start
-                        frames.go_to(place)
-                case ["start", int(tick), str(text)], "fields" if self.version > 1:
-                    self.tick, self.metadata = _start(tick, text)
-                case ["state", self.tick, list(values)], "fields" | "start" | "tick":
-                    yield Checkpoint(self.tick, _flat(self.fields, values), place)
-                    values.clear()
-                case ["end", self.tick], "tick" | "state":
-                    if not frames.is_at_end():
-                        raise ReplayError("damaged: there is more after its end")
-                    self.finished = True
-                    return
-                case _:
-                    raise ValueError("a record that does not belong there")
-            last = record[0]
 
 
 @contextmanager
@@ -158,6 +184,17 @@ def _extent(shape: Sequence[Any]) -> int:
     if len(shape) > MAX_DIMENSIONS or not all(type(n) is int and n >= 0 for n in shape):
         raise ValueError(f"a shape is at most {MAX_DIMENSIONS} lengths")
     return math.prod(n or 1 for n in shape)
+
+
+def _inputs(shape: list[Any], stored: Any, version: int) -> Array | None:
+    check_inputs(shape)
+    size, count = math.prod(shape), row_count(shape)
+    match stored:
+        case bytes() if len(stored) == 8 * size:
+            return np.frombuffer(stored, "<i8").astype(np.int64).reshape(shape)
+        case list() if version > 2 and len(stored) == count and may_be_short(shape):
+            return padded([row_of(x, size // count) for x in stored], size // count, shape)
+    return None
 
 
 def _fields(described: list[Any]) -> list[Field]:

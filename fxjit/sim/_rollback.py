@@ -1,5 +1,6 @@
 """Client-side prediction, with no transport of its own."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Generic
@@ -7,9 +8,13 @@ from typing import Any, Generic
 import numpy as np
 
 from fxjit._arrays.chunks import Array
+from fxjit.sim._broadcast import Broadcast
+from fxjit.sim._recorder import Recorder
+from fxjit.sim._records import check_fields, check_inputs
+from fxjit.sim._rows import Row, padded, trimmed
 from fxjit.sim._sharing import require_separate
 from fxjit.sim._state import Flat, State, Step, as_inputs, combined, shaped_like
-from fxjit.sim._writing import Recorder, first_tick
+from fxjit.sim._writing import SHORT_ROWS, first_tick, packed_tick, wants_short_rows
 
 _REMEMBERED_TICKS = 4096  # confirmed ones, against which a repeated row can still be checked
 _NEVER = 1 << 63
@@ -20,6 +25,7 @@ class Rollback(Generic[State]):
 
     `step` gets an array of shape `(players, *input_shape)`. A row that has not come yet is
     `predict(the player's row of the tick before)`: by default the same row, and at first zeros.
+    A row of one axis may be given short, and is padded with zeros.
     Only confirmed ticks go to `recorder`, which must have been opened on the same state and tick.
     """
 
@@ -50,8 +56,10 @@ class Rollback(Generic[State]):
         self._step, self._predict, self._recorder = step, predict, recorder
         self._players, self._window = players, window
         self._shape = np.zeros(input_shape, np.int64).shape
+        self._width = math.prod(self._shape)
         self._snapshots = [self._live.copy() for _ in range(window + 2)]  # by tick, in a ring
-        self._on_confirmed: Callable[[Array, bytes], None] | None = None  # inputs and checksums
+        self._on_confirmed: Callable[[Sequence[Row], bytes], None] | None = None  # and checksums
+        self._audience: list[Broadcast] = []
         self._begin(tick)
 
     def add_input(self, player: int, tick: int, row: Any) -> None:
@@ -78,6 +86,12 @@ class Rollback(Generic[State]):
         self._settle()
         return True
 
+    def broadcast(self) -> Broadcast:
+        """Follows this game from its confirmed tick on, as the bytes of a replay file."""
+        check_fields(self._live.fields)
+        check_inputs(shape := (self._players, *self._shape))
+        return Broadcast(self._audience, self._last_confirmed, wants_short_rows(shape))
+
     @property
     def state(self) -> State:
         """At `tick`, given every input so far. It is for reading: the next step changes it."""
@@ -103,10 +117,19 @@ class Rollback(Generic[State]):
         """A copy of the state at `confirmed_tick`."""
         return shaped_like(self._state, self._snapshot(self.confirmed_tick).copy())
 
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update({"_first": 0, "_absences": {}, "_on_confirmed": None} | stored)
+        self._state = shaped_like(self._state, self._live)
+        if "_width" not in stored:  # earlier releases kept whole rows
+            self._width, self._audience = math.prod(self._shape), []
+            self._used = {tick: list(map(trimmed, x)) for tick, x in stored["_used"].items()}
+            for tick, rows in stored["_rows"].items():
+                self._rows[tick] = {player: trimmed(row) for player, row in rows.items()}
+
     def _begin(self, tick: int) -> None:
-        self._rows: dict[int, dict[int, Array]] = {}  # that have come, by tick and player
+        self._rows: dict[int, dict[int, Row]] = {}  # that have come, by tick and player
         self._absences: dict[int, list[range]] = {}  # by player
-        self._used = {tick - 1: np.zeros((self._players, *self._shape), np.int64)}
+        self._used = {tick - 1: [b""] * self._players}
         self._first = self._tick = self._confirmed = tick
         self._right_until = tick  # the last tick not built on a prediction known to be wrong
 
@@ -116,6 +139,8 @@ class Rollback(Generic[State]):
         self._begin(tick)
         if self._recorder is not None:
             self._recorder._start(tick, self._snapshot(tick), again=True)
+        for broadcast in self._audience[:]:
+            broadcast._start_again()
 
     def _checked(self, player: int, tick: int) -> tuple[int, int]:
         player, tick = operator.index(player), operator.index(tick)
@@ -123,15 +148,15 @@ class Rollback(Generic[State]):
             raise ValueError(f"there is no player {player} of {self._players} at tick {tick}")
         return player, tick
 
-    def _add(self, player: int, tick: int, row: Array) -> None:
+    def _add(self, player: int, tick: int, row: Row) -> None:
         is_old = tick < self._first or tick < self._confirmed - _REMEMBERED_TICKS
         if is_old or (player in self._absences and self._is_absent(player, tick)):
             return
         known = self._rows.setdefault(tick, {}).setdefault(player, row)
-        if known is not row:
-            if known.tobytes() != row.tobytes():
-                raise ValueError(f"player {player} sent both {known} and {row} for tick {tick}")
-        elif tick < self._right_until and self._used[tick][player].tobytes() != row.tobytes():
+        if known != row:
+            both = " and ".join(str(self._as_array(x)) for x in (known, row))
+            raise ValueError(f"player {player} sent both {both} for tick {tick}")
+        if self._confirmed <= tick < self._right_until and self._used[tick][player] != row:
             self._right_until = tick
 
     def _excuse(self, player: int, ticks: range) -> None:
@@ -165,43 +190,59 @@ class Rollback(Generic[State]):
             self._live.overwrite(self._snapshot(self._right_until))
             self._run_until(self._tick)
         while self._confirmed < self._tick and self._is_complete(self._confirmed):
-            inputs, state = self._used[self._confirmed], self._snapshot(self._confirmed + 1)
-            checksums = state.checksums() if self._on_confirmed else None
-            if self._recorder is not None:
-                self._recorder._record(inputs, state, checksums)
-            if self._on_confirmed and checksums is not None:
-                self._on_confirmed(inputs, checksums)
+            if self._recorder is not None or self._on_confirmed or self._audience:
+                self._announce(self._used[self._confirmed], self._snapshot(self._confirmed + 1))
             del self._used[self._confirmed - 1]
             self._rows.pop(self._confirmed - _REMEMBERED_TICKS, None)
             self._confirmed += 1
 
+    def _announce(self, rows: list[Row], state: Flat) -> None:
+        checksums = state.checksums()
+        if self._recorder is not None or self._audience:
+            inputs = padded(rows, self._width, (self._players, *self._shape))
+        if self._recorder is not None:
+            self._recorder._record(inputs, state, checksums)
+        if self._audience:
+            record = packed_tick(inputs, checksums, SHORT_ROWS)
+            for broadcast in self._audience[:]:
+                broadcast._add(record)
+        if self._on_confirmed:
+            self._on_confirmed(rows, checksums)
+
+    def _last_confirmed(self) -> tuple[int, Flat]:
+        return (tick := self.confirmed_tick), self._snapshot(tick)
+
     def _run_until(self, end: int) -> None:
         try:
             while (tick := self._right_until) < end:
-                inputs = self._used[tick] = self._inputs(tick)
-                self._step(self._state, inputs.copy())
+                rows = self._used[tick] = self._rows_at(tick)
+                self._step(self._state, padded(rows, self._width, (self._players, *self._shape)))
                 self._snapshot(tick + 1).overwrite(self._live)
                 self._right_until, self._tick = tick + 1, max(self._tick, tick + 1)
         except BaseException:
             self._live.overwrite(self._snapshot(self._right_until))
             raise
 
-    def _inputs(self, tick: int) -> Array:
-        inputs, known = self._used[tick - 1].copy(), self._rows.get(tick, {})
+    def _rows_at(self, tick: int) -> list[Row]:
+        rows, known = self._used[tick - 1].copy(), self._rows.get(tick, {})
         for player in range(self._players):
             if player in known:
-                inputs[player] = known[player]
+                rows[player] = known[player]
             elif player in self._absences and self._is_absent(player, tick):
-                inputs[player] = 0
+                rows[player] = b""
             elif self._predict is not None:
-                inputs[player] = self._as_row(self._predict(inputs[player, ...].copy()))
-        return inputs
+                rows[player] = self._as_row(self._predict(self._as_array(rows[player])))
+        return rows
 
-    def _as_row(self, row: Any) -> Array:
-        array = as_inputs(row).copy()
-        if array.shape != self._shape:
+    def _as_row(self, row: Any) -> Row:
+        array = as_inputs(row)
+        is_short = array.ndim == len(self._shape) == 1 and len(array) < self._width
+        if array.shape != self._shape and not is_short:
             raise ValueError(f"a row has shape {self._shape}, not {array.shape}")
-        return array
+        return trimmed(array)
+
+    def _as_array(self, row: Row) -> Array:
+        return padded([row], self._width, self._shape)
 
     def _is_complete(self, tick: int) -> bool:
         absent = sum(self._is_absent(x, tick) for x in self._absences) if self._absences else 0

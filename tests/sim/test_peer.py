@@ -1,16 +1,22 @@
 """`Peer`, over simulated links."""
 
+import json
+import lzma
+import pickle
 import random
 import tracemalloc
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import msgpack
 import numpy as np
 import pytest
 
-from fuzz.network import FRAME, Network, Weather, mix, new_mixer
+from fuzz.network import FRAME, Network, Player, Weather, mix, new_mixer
 from fuzz.targets import packets, peers
 from fxjit import sim
+from fxjit._cli import main
 from fxjit.sim._net import wire
 
 STORM = Weather(loss=0.3, latency=0.03, jitter=0.08, repeats=0.2)
@@ -136,17 +142,82 @@ def test_a_desync_is_reported_once_with_its_first_tick_and_fields():
     ]
 
 
+@pytest.mark.parametrize("weather", [Weather(), STORM])
+def test_after_a_desync_both_record_one_state_soon(tmp_path, capsys, weather):
+    class Cloud(NamedTuple):
+        x: object
+        clock: object
+
+    def step(n):
+        def run(state, inputs):
+            state.clock[0] += 1
+            state.x[1:] += state.x[:-1] % 3 * (state.clock[0] > 150)  # an error spreads
+            state.x[17] += n == 1 and state.clock[0] == 150
+
+        return run
+
+    def start():
+        return Cloud(np.zeros(700, int), np.zeros(1, int))
+
+    network, paths = Network(2, weather, start=start, step=step), [tmp_path / "a", tmp_path / "b"]
+    with sim.Recorder(paths[0], start()) as a, sim.Recorder(paths[1], start()) as b:
+        for n, recorder in enumerate([a, b]):
+            network.launch(n, joining=False, recorder=recorder)
+        network.finish(400, 30)
+    assert main(["diff", *map(str, paths), "--json"]) == 1
+    found = json.loads(capsys.readouterr().out)
+    assert (found["tick"], found["differences"][0]["index"]) == (150, [17])
+    assert 150 <= found["checkpoint"] <= 150 + 30
+
+
+def test_short_rows_are_padded_and_long_ones_are_cut_into_packets():
+    sizes = {}
+    for width in 2, 1024:
+        network, sizes[width] = Network(2, Weather(), width=width), []
+        network.draw_row = lambda: [3, -4]
+        network.on_packet = lambda sender, to, data, seen=sizes[width]: seen.append(len(data))
+        network.finish(60, 2)
+    assert sizes[2] == sizes[1024]
+    network.weather = STORM
+    network.draw_row = lambda: [network.chance.getrandbits(63) - 2**62 for _ in range(1024)]
+    network.finish(100, 10)
+    assert {x.game.confirmed_checksum for x in network.players.values()} == {
+        network.offline(network.players[0], 100)
+    }
+    with pytest.raises(ValueError, match="shape"):
+        network.players[0].peer.advance([0] * 1025)
+
+
+def test_peers_pickled_under_version_1_play_on():
+    stored = Path(__file__).parents[1] / "data/peers_by_8e47594.pickle.xz"
+    network = Network(4, Weather(loss=0.1), start=partial(new_mixer, 5000), width=2)
+    network.now, ends, rows, seen = pickle.loads(lzma.decompress(stored.read_bytes()))
+    network.all.append(network.players[3])  # it has come back, and is fetching the state
+    for n, pair in enumerate(ends):
+        game, peer = pair if n % 2 else pair[::-1]
+        assert game.state.clock[0] == game.tick
+        network.all[n + n // 3] = network.players[n] = Player(n, game, peer, joining=n == 3)
+    for player, taken in zip(network.all, rows, strict=True):
+        player.rows = taken
+    network.players[0].events = seen
+    network.finish(200, 5)
+    assert [x[:2] for x in events(network, 0)] == [("dropped", 3), ("joined", 3)]
+    assert {x.game.confirmed_checksum for x in network.players.values()} == {
+        network.offline(network.players[0], 200)
+    }
+
+
 def new_peer(player, state=None, **options):
     return sim.Peer(sim.Rollback(state or new_mixer(), mix, 2, 1, tick=2**40), player, **options)
 
 
-def test_another_version_or_start_is_reported_once_and_another_match_never(monkeypatch):
+def test_another_version_or_start_is_reported_once_and_another_match_never():
     (_, other_start), (_, other_match) = (
         x.packets(0)[0] for x in (new_peer(1, new_mixer(2)), new_peer(1, match=b"x"))
     )
-    with monkeypatch.context() as patch:
-        patch.setattr(wire, "VERSION", 2)
-        ((_, other_version),) = new_peer(1).packets(0)
+    other_version = bytes.fromhex(  # the first packet of `new_peer(1)` in release 8e47594
+        "0101000071288149000000000100000000000000000000800000000000000000000083c3a0597cc107c0"
+    )
     for data, count in (
         (other_start, 1),
         (other_version, 1),
@@ -171,10 +242,10 @@ def test_ahead_leaves_out_the_time_that_packets_take():
 
 
 def test_rows_far_ahead_are_not_kept():
-    peer, sender = new_peer(0), new_peer(1)._wire
+    peer, sender, rows = new_peer(0), new_peer(1)._wire, msgpack.packb([[1]] * 500)
     tracemalloc.start()
-    for first in range(0, 500_000, 1000):
-        _, data = sender.packet(0, wire.ROWS, 0, wire.packed_numbers([1] * 1000), 1, 0, first)
+    for first in range(0, 250_000, 500):
+        _, data = sender.sealed(0, 0, wire.MoreRows(1, 0, first, 0, 1, rows))
         peer.receive(data, 0)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
@@ -187,6 +258,7 @@ def test_rows_far_ahead_are_not_kept():
         (9, 8, {}, "2 to 8 players"),
         (2, 0, {}, r"window \+ delay"),
         (2, 8, {"timeout": 0}, "timeout"),
+        (2, 8, {"start_timeout": -1}, "start_timeout"),
         (2, 8, {"match": "one"}, "bytes"),
     ],
 )

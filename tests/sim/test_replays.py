@@ -151,8 +151,8 @@ def test_every_truncation_is_unfinished(path):
     [
         (lambda data: b"", "empty"),
         (lambda data: b"\x89PNG" + data, "not a fxjit"),
-        (lambda data: data[:14] + b"\3" + data[15:], "version 3.*upgrade"),
-        (lambda data: data + b"\0", "after its end"),
+        (lambda data: data[:14] + b"\4" + data[15:], "version 4.*upgrade"),
+        (lambda data: data + b"\0\1", "after its end"),
         (
             lambda data: data[:15] + b"\x93\xce\xff\xff\xff\xff\xc6\xff\xff\xff\xff",
             "limit is 1 GiB",

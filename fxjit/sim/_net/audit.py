@@ -1,14 +1,13 @@
 """Compares checksums with another player, and on a mismatch finds the first tick and its fields."""
 
-import struct
-from collections.abc import Sequence
-
 from xxhash import xxh3_64_intdigest
 
 from fxjit.sim._net.rows import KEPT
 
 CHAINS = 0xFFFF  # in place of a first field: each tick's chain is wanted
 _AT_ONCE = 256
+_EVIDENCE_EVERY = 4  # ticks
+_MOST_EVIDENCE = 8  # checkpoints, while it is not known when the other noticed
 
 
 class Ledger:
@@ -25,17 +24,21 @@ class Ledger:
         if self.chains.pop(tick - KEPT, None) is not None:
             del self.checksums[tick - KEPT]
 
-    def answer(self, tick: int, first_field: int) -> list[int]:
-        """32 bits of each. It is empty for a tick that is forgotten."""
+    def answer(self, tick: int, first_field: int) -> bytes:
+        """The low half of each. It is empty for a tick that is forgotten."""
         if tick not in self.chains:
-            return []
+            return b""
         if first_field == CHAINS:
-            return [self.chains[x] for x in range(tick, self.tick + 1)[:_AT_ONCE]]
+            ticks = range(tick, self.tick + 1)[:_AT_ONCE]
+            return b"".join(self.chains[x].to_bytes(4, "little") for x in ticks)
         whole = self.checksums[tick][8 * first_field : 8 * (first_field + _AT_ONCE)]
-        return [low for low, _ in struct.iter_unpack("<II", whole)]
+        return b"".join(_halves(whole)[::2])
 
 
 class Audit:
+    noticed: int | None = None  # the confirmed tick when a mismatch first came up
+    they_noticed: int | None = None
+
     def __init__(self, ledger: Ledger, first: int) -> None:
         self.ledger, self.unchecked = ledger, first  # all the ticks before are alike
         self.claim: tuple[int, int] | None = None  # the other's tick and chain, until ours is there
@@ -56,15 +59,32 @@ class Audit:
                     self.unchecked = tick + 1
                 else:
                     self.wrong = tick
+                    self.notice()
+
+    def notice(self, theirs: int | None = None) -> int:
+        if self.noticed is None:
+            self.noticed = self.ledger.tick
+        if theirs is not None:
+            self.they_noticed = theirs
+        return self.noticed
+
+    def wants_state(self, tick: int) -> bool:
+        """Both record the first round tick after both have noticed. Until it is known which that
+        is, it may be any."""
+        if self.noticed is None or tick % _EVIDENCE_EVERY:
+            return False
+        if self.they_noticed is None:
+            return tick - self.noticed <= _EVIDENCE_EVERY * _MOST_EVIDENCE
+        return 0 < tick - max(self.noticed, self.they_noticed) <= _EVIDENCE_EVERY
 
     def question(self) -> tuple[int, int] | None:
         return None if self.wrong is None or self.is_over else (self.unchecked, self.field)
 
-    def take(self, tick: int, field: int, theirs: Sequence[int], field_count: int) -> bool:
+    def take(self, tick: int, field: int, theirs: bytes, field_count: int) -> bool:
         """Returns whether that ends the search."""
         if (tick, field) != self.question():
             return False
-        pairs = list(zip(self.ledger.answer(tick, field), theirs, strict=False))
+        pairs = list(zip(_halves(self.ledger.answer(tick, field)), _halves(theirs), strict=False))
         differing = [n for n, (a, b) in enumerate(pairs) if a != b]
         if field != CHAINS:
             self.fields += (field + n for n in differing)
@@ -76,3 +96,7 @@ class Audit:
             self.unchecked += len(pairs)
         self.is_over = not pairs or field_count <= self.field < CHAINS
         return self.is_over
+
+
+def _halves(data: bytes) -> list[bytes]:
+    return [data[at : at + 4] for at in range(0, len(data), 4)]

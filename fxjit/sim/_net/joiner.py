@@ -1,93 +1,107 @@
 """A player who comes back, until it is one of the match again.
 
-It follows one other player, its *donor*. Each wish quotes the seat's phase as the donor showed it,
-so an old packet that turns up later asks for nothing.
+It greets everybody, and follows one player, its *donor*. A wish to evict quotes the life in the
+seat, and the others quote the donor's view, so an old packet that turns up later asks for nothing.
 """
 
-import math
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from fxjit.sim._net.seats import GONE, PLAYING, Table, table_in, view_of
+from fxjit.sim._net.game import Game
+from fxjit.sim._net.seats import GONE, PLAYING, Table, playing, rank, table_in, view_of
 from fxjit.sim._net.transfer import Download
-from fxjit.sim._net.wire import HELLO, HISTORY, PIECE, SEATS, Wire
-from fxjit.sim._rollback import Rollback
+from fxjit.sim._net.wire import NOTHING, Hello, Packet, Packets, Piece, Seats, Wire
 
 LOOK, EVICT, FETCH, ADMIT = range(4)
-_NEARLY = 30  # ticks behind the donor
+
+
+class Answer(NamedTuple):
+    life: int
+    serial: int
+    hello: int
+    table: Table
+    time: float  # when `hello` last rose: then each had just heard the other
 
 
 class Joiner:
-    def __init__(self, game: Rollback[Any], wire: Wire, timeout: float) -> None:
-        self.game, self.wire, self.timeout = game, wire, timeout
-        self.donor: int | None = None
-        self.heard, self.newest = -math.inf, (0, 0)  # its phase and serial
-        self.table: Table = ()
-        self.is_admitted = False
-        self._start_over(None)
+    def __init__(self, game: Game, wire: Wire, timeout: float) -> None:
+        self.game, self.wire, self.me, self.timeout = game, wire, wire.player, timeout
+        self.first_serial = self.serial = 0
+        self.answers: dict[int, Answer] = {}
+        self.table: Table = ()  # with which it is admitted
+        self._follow(None)
 
-    def _start_over(self, phase: int | None) -> None:
-        self.phase = phase  # in which the seat was gone
+    def _follow(self, donor: tuple[int, int] | None) -> None:
+        self.donor = donor  # with its life
         self.download: Download | None = None
-        self.is_ready = False
+        self.asked: int | None = None  # the phase in which it last asked to be admitted
 
-    def receive(
-        self, sender: int, kind: int, fields: Sequence[int], tail: bytes, now: float
-    ) -> None:
-        if kind == SEATS and (table := table_in(tail, self.game._players)):
-            self._take_table(sender, (fields[0], fields[1]), table, now)
-        elif sender != self.donor or self.phase is None or fields[0] != self.phase:
+    def receive(self, sender: int, life: int, packet: Packet, now: float) -> None:
+        if isinstance(packet, Seats) and self.first_serial < packet.hello <= self.serial:
+            self._take_seats(sender, life, packet, now)
+        elif isinstance(packet, Piece) and (sender, life) == self.donor:
+            self._take_piece(self.answers[sender], packet)
+
+    def packets(self, now: float) -> Packets:
+        if not self.serial:  # so that answers to an earlier process are not taken for ours
+            self.first_serial = self.serial = hash(now) % 2**31
+        self.serial = min(self.serial + 1, 2**32 - 1)
+        reached = [n for n in sorted(self.answers) if self._reaches_all_with(n, now)]
+        self._choose_donor(reached)
+        others = (x for x in range(self.game.players) if x != self.me)
+        return [self.wire.sealed(to, 0, self._hello(to, to in reached)) for to in others]
+
+    def _take_seats(self, sender: int, life: int, packet: Seats, now: float) -> None:
+        table, old = table_in(packet.table, self.game.players), self.answers.get(sender)
+        if not table or (old and (packet.hello, packet.serial) <= (old.hello, old.serial)):
             return
-        elif kind == PIECE:
-            _, tick, chain, n = fields
-            if self.download is None or tick > self.download.tick:
-                self.download, self.is_ready = Download(self.game, tick, chain), False
-            if tick == self.download.tick:
-                self.download.take_piece(n, tail)
-        elif kind == HISTORY and self.download and fields[1] == self.download.tick:
-            self._take_history(self.download, fields, tail)
+        time = old.time if old and old.hello == packet.hello else now
+        self.answers[sender] = Answer(life, packet.serial, packet.hello, table, time)
+        if self.donor and self.donor[0] == sender and self.donor[1] != life:
+            self._follow(None)
 
-    def packets(self) -> list[tuple[int, bytes]]:
-        me, packets = self.wire.player, []
-        seat = self.table[me] if self.table else None
-        for to in (x for x in range(self.game._players) if x != me):
-            if self.phase is not None and to == self.donor:
-                got, wish = self.download, ADMIT if self.is_ready else FETCH
-                progress = (got.tick, got.numbers, got.missing) if got else (0, 0, 0)
-                arrivals = got.arrivals() if got else b""
-                packets.append(self.wire.packet(to, HELLO, self.phase, arrivals, wish, *progress))
-            else:
-                is_taken = seat and seat.stage == PLAYING and self.phase is None
-                wish, phase = EVICT if is_taken else LOOK, seat.phase if seat else 0
-                packets.append(self.wire.packet(to, HELLO, phase, b"", wish, 0, 0, 0))
-        return packets
-
-    def _take_table(self, sender: int, age: tuple[int, int], table: Table, now: float) -> None:
-        if sender != self.donor:
-            # Of two halves of a split match, it goes to the larger.
-            is_better = self._others(table) > self._others(self.table) and not self.is_ready
-            if not is_better and now - self.heard <= self.timeout / 4:
-                return
-            self.donor = sender
-            self._start_over(None)
-        elif age <= self.newest:
+    def _take_piece(self, answer: Answer, piece: Piece) -> None:
+        if self.download is None or piece.tick > self.download.tick:
+            self.download = Download(self.game, piece.tick, piece.chain)
+        if piece.tick != (got := self.download).tick:
             return
-        self.heard, self.newest, self.table = now, age, table
-        seat = table[self.wire.player]
-        if self.phase is None or not 0 <= seat.phase - self.phase <= 2 * self.is_ready:
-            self._start_over(seat.phase if seat.stage == GONE else None)
+        self.download = None  # if the step raises, the copy is spoilt
+        self.download = got if got.take(piece) else None
+        seat = answer.table[self.me]
+        is_seated = seat.stage == PLAYING and self._is_ours(seat.phase)
+        is_settled = piece.view == view_of(answer.table) and piece.view % 2 == 0
+        if is_seated and is_settled and got.ledger and seat.since == got.ledger.tick < piece.common:
+            self.table = answer.table
 
-    def _others(self, table: Table) -> int:
-        return sum(x.stage == PLAYING for n, x in enumerate(table) if n != self.wire.player)
+    def _is_ours(self, phase: int) -> bool:
+        return self.asked is not None and phase == self.asked + 2
 
-    def _take_history(self, got: Download, fields: Sequence[int], tail: bytes) -> None:
-        first, end, view, common = fields[2:]
-        if got.ledger is None:
-            return
-        got.take_inputs(first, tail)
-        self.is_ready |= end - got.numbers <= _NEARLY * self.game._players * math.prod(
-            self.game._shape
+    def _others(self, table: Table) -> dict[int, int]:
+        return {n: life for n, life in playing(table).items() if n != self.me}
+
+    def _reaches_all_with(self, player: int, now: float) -> bool:
+        """Whether this joiner and each who plays with that one hear each other."""
+        others = self._others(self.answers[player].table)
+        return player in others and all(
+            (x := self.answers.get(n)) and x.life == life and now - x.time <= self.timeout / 4
+            for n, life in others.items()
         )
-        seat = self.table[self.wire.player]
-        is_seated = seat.stage == PLAYING and view == view_of(self.table) and view % 2 == 0
-        self.is_admitted = is_seated and seat.since == got.ledger.tick < common
+
+    def _choose_donor(self, reached: list[int]) -> None:
+        """The lowest of the best part. An outage reaches no part, and so changes nothing."""
+        if reached:
+            parts = (self._others(self.answers[n].table) for n in reached)
+            if self.donor not in (best := sorted(max(parts, key=rank).items())):
+                self._follow(best[0])
+
+    def _hello(self, to: int, reaches_all: bool) -> Hello:
+        wish, quote, got = LOOK, 0, None
+        if answer := self.answers.get(to):
+            seat, view = answer.table[self.me], view_of(answer.table)
+            if seat.stage == PLAYING and not self._is_ours(seat.phase):
+                wish, quote = EVICT, seat.life
+            elif self.donor and self.donor[0] == to:
+                wish, quote, got = FETCH, view, self.download
+                if reaches_all and seat.stage == GONE and view % 2 == 0 and got and got.is_near:
+                    wish, self.asked = ADMIT, seat.phase
+        progress = (got.tick, got.held, got.stamp, got.arrivals()) if got else (NOTHING, 0, 0, b"")
+        return Hello(self.serial, wish, quote, answer.serial if answer else 0, *progress)

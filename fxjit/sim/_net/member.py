@@ -2,181 +2,250 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-
-from fxjit._arrays.chunks import Array
-from fxjit.sim._net import wire
 from fxjit.sim._net.joiner import ADMIT, EVICT, FETCH
-from fxjit.sim._net.roster import Link, Roster
-from fxjit.sim._net.seats import GONE, LEAVING, PLAYING, packed_table, table_in
+from fxjit.sim._net.link import Link
+from fxjit.sim._net.rivals import Rivals
+from fxjit.sim._net.roster import Roster
+from fxjit.sim._net.rows import Batch
+from fxjit.sim._net.seats import DROPPED, GONE, LEAVING, LEFT, packed_table, table_in
 from fxjit.sim._net.transfer import Upload
-from fxjit.sim._net.wire import ASK, CHECKSUMS, HELLO, HISTORY, PIECE, PLAY, ROWS, SEATS, Wire
+from fxjit.sim._net.wire import (
+    Ask,
+    Bye,
+    Checksums,
+    Drop,
+    Hello,
+    MoreRows,
+    Packet,
+    Packets,
+    Play,
+    Seats,
+    Wire,
+)
+from fxjit.sim._rows import Row
 
-Packets = list[tuple[int, bytes]]
-
-_NOTICES_A_TIMEOUT = 5  # to a player who has been dropped, and may not know
-_MOST_LEAD = 2**15 - 1
-_UNKNOWN_LEAD = -(2**15)
+_NOTICES_A_TIMEOUT = 10  # to a player who has been dropped, and may not know
 
 
 class Member:
-    def __init__(self, roster: Roster, wire: Wire, delay: int) -> None:
-        self.roster, self.wire, self.delay = roster, wire, delay
+    def __init__(self, roster: Roster, wire: Wire) -> None:
+        self.roster, self.wire, self.rivals = roster, wire, Rivals(roster)
         self.game, self.me, self.ledger = roster.game, wire.player, roster.ledger
-        self.phase, self.own_rows = roster.seats[self.me].phase, roster.rows[self.me]
+        self.life, self.own_rows = roster.seats[self.me].life, roster.rows[self.me]
         self.serial, self.next_notice = 0, -math.inf
-        self.owed_tables: set[int] = set()
-        self.owed_answers: dict[int, tuple[int, int]] = {}
+        self.is_out = False  # it has yielded to a rival, and is alone from then on
+        self.owes_step = False  # a row was taken, and then the step raised
+        self.owed_tables: dict[int, int] = {}  # with the serial of the `Hello` that asked, or 0
+        self.owed_answers: dict[int, Checksums] = {}
+        self.unwanted: dict[int, int] = {}  # whom to drop, with its life
         self.uploads: dict[int, Upload] = {}
-        self.game._on_confirmed = self._confirmed
-        for _ in range(delay):
-            self._add_own(np.zeros(self.game._shape, np.int64))
+        self.game.on_confirmed(self._confirmed)
 
-    def advance(self, row: Array) -> bool:
-        if not self.game._may_advance():
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        is_version_1 = "rivals" not in stored  # it hears of ticks until its `Peer` is upgraded
+        vars(self).update(stored | {"uploads": {}} if is_version_1 else stored)
+
+    def advance(self, row: Row, delay: int) -> bool:
+        if not self.game.may_advance():
             return False
-        if self.own_rows.end == self.roster.tick + self.delay:  # else the step raised last time
+        if self.own_rows.end <= (due := self.game.tick + delay) and not self.owes_step:
+            self.add_zeros_until(due)
             self._add_own(row)
-        return self.game.advance()
+            self.owes_step = True
+        self.game.advance()
+        was_taken, self.owes_step = self.owes_step, False
+        return was_taken
 
-    def _add_own(self, row: Array) -> None:
-        self.game._add(self.me, self.roster.origin + self.own_rows.end, row)
-        self.own_rows.append(row.ravel().tolist())
+    def add_zeros_until(self, tick: int) -> None:
+        while self.own_rows.end < tick:
+            self._add_own(b"")
 
-    def _confirmed(self, inputs: Array, checksums: bytes) -> None:
+    def drop(self, player: int) -> None:
+        if link := self.roster.links.get(player):
+            self.unwanted[player] = link.life
+
+    def _add_own(self, row: Row) -> None:
+        self.game.add(self.me, self.own_rows.end, row)
+        self.own_rows.append(row)
+
+    def _confirmed(self, rows: Sequence[Row], checksums: bytes) -> None:
         self.ledger.add(checksums)
         for upload in self.uploads.values():
-            upload.history += inputs.ravel().tolist()
+            upload.add(rows)
+        for link in self.roster.links.values():
+            if link.audit.noticed is not None and link.audit.wants_state(self.ledger.tick):
+                self.game.record_state()
 
-    def receive(
-        self, sender: int, kind: int, fields: Sequence[int], tail: bytes, now: float
-    ) -> None:
-        roster, link = self.roster, self.roster.links.get(sender)
-        if link and link.phase != fields[0]:
+    def receive(self, sender: int, life: int, packet: Packet, now: float) -> None:
+        link = self.roster.links.get(sender)
+        if link and link.life != life:
             link = None
-        if kind == PLAY and link:
-            self._take_play(link, fields, tail, now)
-        elif kind == PLAY:
-            self.owed_tables.add(sender)
-        elif kind == SEATS and (table := table_in(tail, len(roster.seats))):
-            roster.hear_table(link, fields[1], table)
-        elif kind == HELLO:
-            self._take_hello(sender, fields, tail, now)
-        elif kind == ROWS and link:
-            _, owner, phase, first = fields
-            if owner < len(roster.seats) and phase == roster.seats[owner].phase:
-                if owner == sender or phase % 4 == LEAVING:
-                    roster.take_rows(owner, first, tail)
-        elif kind == ASK and link:
-            self.owed_answers[sender] = fields[1], fields[2]
-        elif kind == CHECKSUMS and link:
-            theirs, count = wire.numbers_in(tail, 0), len(self.game._live.fields)
-            if link.audit.take(fields[1], fields[2], theirs, count):
-                roster.tell_desync(link)
-
-    def _take_play(self, link: Link, fields: Sequence[int], tail: bytes, now: float) -> None:
-        _, serial, view, tick, lead, ack, confirmed, chain, first = fields
-        self.roster.take_rows(link.player, tick + first, tail)
-        if serial <= link.serial:
+        if self.is_out:
             return
-        link.serial, link.heard, link.view, link.tick = serial, now, view, tick
-        link.acked, link.confirmed = tick + ack, tick + confirmed
-        link.audit.hear(link.confirmed, chain)
-        if lead != _UNKNOWN_LEAD:  # the two leads would cancel, were packets instant
-            link.latency = min(max(self.roster.tick - tick + lead, 0) / 2, link.latency + 1 / 32)
-        if self.uploads:
-            self.uploads.pop(link.player, None)
+        if link and isinstance(packet, Play):
+            self.roster.take_rows(sender, packet.tick + packet.first, 0, 1, packet.rows)
+            if packet.serial > link.serial:
+                link.hear(packet, self.game.tick, now)
+                self.uploads.pop(sender, None)
+        elif isinstance(packet, Hello):
+            self._take_hello(sender, packet, now)
+        elif isinstance(packet, Seats):
+            self._take_seats(sender, life, link, packet, now)
+        elif link:
+            self._take_from(link, packet)
+        elif isinstance(packet, Play):
+            self.rivals.lives[sender] = life
+            self.owed_tables.setdefault(sender, 0)
 
-    def _take_hello(self, sender: int, fields: Sequence[int], tail: bytes, now: float) -> None:
-        (phase, wish, tick, numbers, missing), seat = fields, self.roster.seats[sender]
-        self.owed_tables.add(sender)
-        if wish == EVICT and phase == seat.phase and seat.stage == PLAYING:
-            self.roster.suspect(sender)
-        if wish not in (FETCH, ADMIT):
+    def _take_from(self, link: Link, packet: Packet) -> None:
+        roster = self.roster
+        match packet:
+            case MoreRows(owner, phase, first, part, parts, rows) if owner < len(roster.seats):
+                is_its_to_send = owner == link.player or phase % 4 == LEAVING
+                if is_its_to_send and phase == roster.seats[owner].phase:
+                    roster.take_rows(owner, first, part, parts, rows)
+            case Ask(tick, field, noticed):
+                ours, answer = link.audit.notice(noticed), self.ledger.answer(tick, field)
+                self.owed_answers[link.player] = Checksums(tick, field, ours, answer)
+            case Checksums(tick, field, noticed, halves) if link.audit.wrong is not None:
+                link.audit.notice(noticed)
+                if link.audit.take(tick, field, halves, len(self.game.field_names)):
+                    roster.tell_desync(link)
+            case Bye(end) if end == roster.rows[link.player].end:
+                roster.suspect(link.player, LEFT)
+                self.owed_tables.setdefault(link.player, 0)
+            case Drop(player, life):
+                self._drop_now(player, life)
+
+    def _take_seats(
+        self, sender: int, life: int, link: Link | None, packet: Seats, now: float
+    ) -> None:
+        if (table := table_in(packet.table, self.game.players)) is None:
             return
-        upload, is_gone = self.uploads.get(sender), phase == seat.phase and seat.stage == GONE
-        if is_gone and (upload is None or upload.phase != phase):
-            state = self.game._snapshot(self.game.confirmed_tick)
-            self.uploads[sender] = Upload(phase, self.ledger, state, now)
-        elif upload and (phase, tick) == (upload.phase, upload.tick):
-            upload.hear(numbers, missing, tail, now)
-            if is_gone and wish == ADMIT:
-                self.roster.welcome(sender)
+        if not link:
+            self.rivals.lives[sender] = life
+        if self.rivals.is_claim(packet, table):
+            if self.rivals.must_yield(sender, life, packet.serial, table, now):
+                self.is_out, self.uploads = True, {}
+                self.roster.tell("dropped", self.me, table[self.me].since, [])
+        elif link and table[self.me].phase <= self.roster.seats[self.me].phase:
+            self.roster.hear_table(link, packet.serial, table)
+
+    def _take_hello(self, sender: int, hello: Hello, now: float) -> None:
+        roster, link = self.roster, self.roster.links.get(sender)
+        self.owed_tables[sender] = max(hello.serial, self.owed_tables.get(sender, 0))
+        if hello.wish == EVICT:
+            self._drop_now(sender, hello.quote)
+        if hello.wish not in (FETCH, ADMIT) or (link and link.serial):
+            return
+        upload = self.uploads.get(sender)
+        if upload and upload.hear(hello, self.serial, now):
+            is_current = hello.quote == roster.view and hello.tick == upload.tick
+            if hello.wish == ADMIT and is_current and roster.seats[sender].stage == GONE:
+                roster.welcome(sender)
+        elif hello.quote == roster.view:
+            state = self.game.confirmed_bytes()
+            self.uploads[sender] = Upload(self.ledger, state, now)
+
+    def _drop_now(self, player: int, life: int) -> None:
+        if (link := self.roster.links.get(player)) and link.life == life:
+            self.roster.suspect(player, DROPPED)
 
     def packets(self, now: float) -> Packets:
-        roster, packet, rows = self.roster, self.wire.packet, self.own_rows
-        self.game._settle()
+        roster = self.roster
+        self.game.settle()
+        packets = self._requests_to_drop(now) if self.unwanted else []
         roster.review(now)
-        self.serial = serial = min(self.serial + 1, 2**32 - 1)
-        tick, view, packets, tails = roster.tick, roster.view, [], {}
-        confirmed, chain = self.ledger.tick - tick, self.ledger.chain & 0xFFFFFFFF
+        if self.is_out:
+            return []
+        packets += self.play()
         for to, link in roster.links.items():
-            first = min(max(link.acked, rows.start), rows.end)
-            if first not in tails:
-                tails[first] = rows.packed(first)
-            lead = (
-                min(max(tick - link.tick, -_MOST_LEAD), _MOST_LEAD)
-                if link.serial
-                else _UNKNOWN_LEAD
-            )
-            ack = roster.rows[to].end - tick
-            fields = serial, view, tick, lead, ack, confirmed, chain, first - tick
-            packets.append(packet(to, PLAY, self.phase, tails[first], *fields))
-            if rows.end - first > rows.per_packet:
-                packets += self._rows(to, self.me, self.phase, first + rows.per_packet)
-            if view % 2 or view != link.view:
-                self.owed_tables.add(to)
+            if roster.view % 2 or roster.view != link.view:
+                self.owed_tables.setdefault(to, 0)
                 packets += self._relays(link)
             link.audit.compare()
             if link.audit.wrong is not None and (question := link.audit.question()):
-                packets.append(packet(to, ASK, self.phase, b"", *question))
-        if view or self.owed_tables or self.owed_answers:
-            packets += self._rare_packets(now)
+                packets.append(self.sealed(to, Ask(*question, link.audit.notice())))
+        if roster.view or self.owed_tables or self.owed_answers or self.uploads:
+            packets += self._tables(now) + self._answers() + self._pieces(now)
         return packets
 
-    def _rows(self, to: int, owner: int, phase: int, first: int) -> Packets:
-        rows, packet = self.roster.rows[owner], self.wire.packet
-        return [
-            packet(to, ROWS, self.phase, rows.packed(x), owner, phase, x)
-            for x in rows.firsts(first)
-        ]
+    def sealed(self, to: int, packet: Packet) -> tuple[int, bytes]:
+        return self.wire.sealed(to, self.life, packet)
+
+    def play(self) -> Packets:
+        """To each link, how things stand, and the rows that it lacks."""
+        roster, tick, packets = self.roster, self.game.tick, []
+        self.serial = serial = min(self.serial + 1, 2**32 - 1)
+        confirmed, chain = self.ledger.tick - tick, self.ledger.chain & 0xFFFFFFFF
+        lacking: dict[int, list[Batch]] = {}
+        for to, link in roster.links.items():
+            if (batches := lacking.get(link.acked)) is None:
+                batches = lacking[link.acked] = self.own_rows.batches(link.acked, serial)
+            first, _, parts, rows = batches[0]
+            lead, ack = link.lead_to_send(tick), roster.rows[to].end - tick
+            rows = rows if parts == 1 else b""
+            play = Play(serial, roster.view, tick, lead, ack, confirmed, chain, first - tick, rows)
+            packets.append(self.wire.sealed(to, self.life, play))
+            for batch in batches[parts == 1 :]:
+                more = MoreRows(self.me, roster.seats[self.me].phase, *batch)
+                packets.append(self.sealed(to, more))
+        return packets
 
     def _relays(self, link: Link) -> Packets:
         """The rows of those who are leaving, as far as it lacks them."""
-        pairs = enumerate(zip(link.table, self.roster.seats, strict=False))
+        roster = self.roster
         return [
-            packet
-            for owner, (theirs, ours) in pairs
+            self.sealed(link.player, MoreRows(owner, theirs.phase, *batch))
+            for owner, (theirs, ours) in enumerate(zip(link.table, roster.seats, strict=False))
             if theirs.stage == LEAVING and 0 <= ours.phase - theirs.phase <= 2
-            for packet in self._rows(link.player, owner, theirs.phase, theirs.mark)
+            if theirs.mark < roster.rows[owner].end
+            for batch in roster.rows[owner].batches(theirs.mark, self.serial)
         ]
 
-    def _rare_packets(self, now: float) -> Packets:
-        roster, packet = self.roster, self.wire.packet
-        if now >= self.next_notice and (
-            gone := {n for n, x in enumerate(roster.seats) if x.stage == GONE}
-        ):
-            self.owed_tables |= gone
-            self.next_notice = now + roster.timeout / _NOTICES_A_TIMEOUT
-        packets = [
-            packet(to, SEATS, self.phase, packed_table(roster.seats), self.serial)
-            for to in sorted(self.owed_tables)
+    def _requests_to_drop(self, now: float) -> Packets:
+        """Two who drop each other ask the same third player, who heeds only the first."""
+        links = self.roster.links
+        self.unwanted = {
+            n: life for n, life in self.unwanted.items() if n in links and links[n].life == life
+        }
+        thirds = [
+            n
+            for n, link in links.items()
+            if n not in self.unwanted
+            and link.serial
+            and link.silence(now) < self.roster.timeout / 4
         ]
-        for to, question in self.owed_answers.items():
-            answer = wire.packed_numbers(self.ledger.answer(*question))
-            packets.append(packet(to, CHECKSUMS, self.phase, answer, *question))
-        self.owed_tables, self.owed_answers = set(), {}
-        for to, upload in list(self.uploads.items()):
-            if (
-                now - upload.progressed > roster.timeout
-                or roster.seats[to].phase > upload.phase + 2
-            ):
-                del self.uploads[to]
-                continue
-            for n, piece in upload.pieces(now):
-                packets.append(packet(to, PIECE, upload.phase, piece, upload.tick, upload.chain, n))
-            for first, numbers in upload.inputs():
-                fields = upload.tick, first, len(upload.history), roster.view, roster.common()
-                packets.append(packet(to, HISTORY, upload.phase, numbers, *fields))
+        if thirds:
+            return [self.sealed(min(thirds), Drop(*x)) for x in self.unwanted.items()]
+        for player, life in self.unwanted.items():
+            self._drop_now(player, life)
+        return []
+
+    def _tables(self, now: float) -> Packets:
+        seats, owed, self.owed_tables = self.roster.seats, self.owed_tables, {}
+        if now >= self.next_notice:
+            owed = {n: 0 for n, x in enumerate(seats) if x.stage == GONE and x.cause != LEFT} | owed
+            self.next_notice = now + self.roster.timeout / _NOTICES_A_TIMEOUT
+        packets = []
+        for to, hello in owed.items():
+            if seats[to].stage == GONE:
+                self.rivals.note_claim(now)
+            packet = Seats(self.serial, hello, self.rivals.life_of(to), packed_table(seats))
+            packets.append(self.sealed(to, packet))
         return packets
+
+    def _answers(self) -> Packets:
+        owed, self.owed_answers = self.owed_answers, {}
+        return [self.sealed(*x) for x in owed.items()]
+
+    def _pieces(self, now: float) -> Packets:
+        roster = self.roster
+        self.uploads = {n: x for n, x in self.uploads.items() if x.is_alive(now, roster.timeout)}
+        return [
+            self.sealed(to, piece)
+            for to, upload in self.uploads.items()
+            for piece in upload.pieces(now, roster.view, roster.common())
+        ]

@@ -1,116 +1,139 @@
-"""A state in pieces, and then the inputs since, from one player to another who comes back."""
+"""One stream in pieces, from a player to another who comes back: a state, and each tick since."""
 
-import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from fxjit._arrays.chunks import Array
 from fxjit.sim._net.audit import Ledger
-from fxjit.sim._net.wire import ROOM, numbers_in, packed_numbers, size_of
-from fxjit.sim._rollback import Rollback
-from fxjit.sim._state import Flat, as_stored, shaped_like
+from fxjit.sim._net.game import Copy, Game
+from fxjit.sim._net.rows import packed_rows, rows_in
+from fxjit.sim._net.wire import ROOM, Hello, Piece
+from fxjit.sim._rows import Row
 
 _PIECES_A_SECOND = 1000
+_CATCHING_UP = 3  # pieces more, for each that new ticks add
 _BURST = 48  # pieces, so that a socket's buffer takes them
-_IN_FLIGHT = 2048
-_RESEND_SECONDS = 0.25
-_MOST_PACKETS = 48  # of the history, in flight
+_IN_FLIGHT = 8192
+_OVERTAKEN_MS = 60  # a piece is lost once one that left so much later has come
+_OUTAGE_SECONDS = 0.5
+_TIMEOUTS_KEPT = 4  # without progress
+_MOST_BACKLOG = 64 << 20  # bytes, beside four times the state's
+_LENGTH_BYTES = 4  # before each tick's rows
+_NEAR, _FAR = 30, 120  # ticks behind the donor
 
 
 class Upload:
-    def __init__(self, phase: int, ledger: Ledger, state: Flat, now: float) -> None:
-        self.phase, self.tick, self.chain = phase, ledger.tick, ledger.chain
-        self.data = b"".join(as_stored(x).tobytes() for x in state.arrays)
-        self.count = _piece_count(len(self.data))
-        self.history: list[int] = []  # each confirmed tick's inputs, from the state on
-        self.missing = self.numbers = self.arrived = 0  # as the other last said
-        self.sent_at: dict[int, float] = {}
-        self.best, self.progressed, self.filled = (0, 0), now, now - _BURST / _PIECES_A_SECOND
+    def __init__(self, ledger: Ledger, state: bytes, now: float) -> None:
+        self.tick = self.last_tick = ledger.tick
+        self.chain, self.most_bytes = ledger.chain, _MOST_BACKLOG + 4 * len(state)
+        self.first, self.data = 0, bytearray(state)  # from that piece on
+        self.held = self.arrived = self.stamp = 0  # as the other last said
+        self.held_serial = 0  # ours, when `held` last rose
+        self.stamps: dict[int, int] = {}  # of the pieces that are on their way
+        self.began = self.heard = self.progressed = self.filled = now
+        self.allowance: float = _BURST
 
-    def hear(self, numbers: int, missing: int, arrived: bytes, now: float) -> None:
-        """`arrived` has a bit for each piece from the first `missing` one."""
-        self.numbers, self.missing = min(numbers, len(self.history)), min(missing, self.count)
-        self.arrived = int.from_bytes(arrived, "little")
-        progress = self.missing + self.arrived.bit_count(), self.numbers
-        if progress > self.best or progress == (self.count, len(self.history)):
-            self.best, self.progressed = progress, now
+    def add(self, rows: Sequence[Row]) -> None:
+        data = packed_rows(rows)
+        self.data += len(data).to_bytes(_LENGTH_BYTES, "little") + data
+        self.last_tick += 1
+        self.allowance += _CATCHING_UP * len(data) / ROOM
 
-    def pieces(self, now: float) -> Iterator[tuple[int, bytes]]:
-        self.filled = max(self.filled, now - _BURST / _PIECES_A_SECOND)
-        self.sent_at = {n: at for n, at in self.sent_at.items() if at > now - _RESEND_SECONDS}
-        for n in range(self.missing, self.count)[:_IN_FLIGHT]:
-            if self.filled >= now:
-                return
-            if n not in self.sent_at and not self.arrived >> n - self.missing & 1:
-                self.sent_at[n], self.filled = now, self.filled + 1 / _PIECES_A_SECOND
-                yield n, self.data[n * ROOM : (n + 1) * ROOM]
+    def hear(self, hello: Hello, serial: int, now: float) -> bool:
+        """False if the other has lost what it held, and needs a new upload."""
+        is_ours, end = hello.tick == self.tick, self.first * ROOM + len(self.data)
+        held = hello.held if is_ours else 0
+        if not self.held <= held <= end:
+            return hello.seats <= self.held_serial  # then it is just an old packet
+        if held > self.held or held == end:
+            self.held, self.held_serial, self.progressed = held, serial, now
+        del self.data[: (held // ROOM - self.first) * ROOM]
+        self.first, self.heard = held // ROOM, now
+        if is_ours:
+            self.arrived, self.stamp = int.from_bytes(hello.arrived, "little"), hello.stamp
+        return True
 
-    def inputs(self) -> Iterator[tuple[int, bytes]]:
-        """One packet at least, once the state is there."""
-        first = self.numbers
-        for _ in range(_MOST_PACKETS if self.missing == self.count else 0):
-            numbers = self.history[first : first + ROOM]
-            del numbers[ROOM // size_of(numbers) :]
-            yield first, packed_numbers(numbers)
-            if (first := first + len(numbers)) == len(self.history):
-                return
+    def is_alive(self, now: float, timeout: float) -> bool:
+        return now - self.progressed < _TIMEOUTS_KEPT * timeout and len(self.data) < self.most_bytes
+
+    def pieces(self, now: float, view: int, common: int) -> Iterator[Piece]:
+        """The last one is short, and goes in every frame."""
+        stamp, whole = int((now - self.began) * 1000) % 2**32, len(self.data) // ROOM
+        for n in [*self._due(now, stamp, whole), whole]:
+            data = bytes(self.data[n * ROOM : (n + 1) * ROOM])
+            number = self.first + n
+            yield Piece(self.tick, self.chain, number, stamp, self.last_tick, view, common, data)
+
+    def _due(self, now: float, stamp: int, whole: int) -> Iterator[int]:
+        self.allowance += min((now - self.filled) * _PIECES_A_SECOND, _BURST)
+        self.filled, lost = now, self.stamp - _OVERTAKEN_MS
+        self.stamps = {n: at for n, at in self.stamps.items() if at > lost}
+        lacking = ~self.arrived & (1 << min(whole, _IN_FLIGHT)) - 1
+        while lacking and self.allowance >= 1 and now - self.heard < _OUTAGE_SECONDS:
+            n = (lacking & -lacking).bit_length() - 1
+            lacking &= lacking - 1
+            if self.first + n not in self.stamps:
+                self.stamps[self.first + n] = stamp
+                self.allowance -= 1
+                yield n
+        self.allowance = min(self.allowance, 1)
 
 
 class Download:
-    """It runs a copy of the game on the inputs as they come."""
+    """It runs a copy of the game on the ticks as they come."""
 
-    def __init__(self, game: Rollback[Any], tick: int, chain: int) -> None:
+    def __init__(self, game: Game, tick: int, chain: int) -> None:
         self.game, self.tick, self.chain = game, tick, chain
-        self.data = bytearray(sum(x.nbytes for x in game._live.arrays))
-        self.count = _piece_count(len(self.data))
-        self.missing = self.arrived = self.numbers = 0
-        self.early: dict[int, bytes] = {}  # packets of the history that follow a gap
-        self.waiting: list[int] = []  # of a tick that is not yet whole
-        self.ledger: Ledger | None = None  # once the state is there
+        self.held = self.stamp = 0
+        self.unused = bytearray()  # of the state, or of a tick, that is not yet whole
+        self.early: dict[int, bytes] = {}  # whole pieces that follow a gap
+        self.arrived = 0  # a bit for each of those, from the piece that `held` is in
+        self.last_tick = tick  # the donor's
+        self.copy: Copy | None = None
+        self.ledger: Ledger | None = None  # with the copy
 
-    def take_piece(self, n: int, piece: bytes) -> None:
-        size = len(self.data[n * ROOM : (n + 1) * ROOM])
-        if not self.missing <= n < min(self.missing + _IN_FLIGHT, self.count) or len(piece) != size:
-            return
-        self.data[n * ROOM : n * ROOM + size] = piece
-        self.arrived |= 1 << n - self.missing
-        while self.arrived & 1:
-            self.missing, self.arrived = self.missing + 1, self.arrived >> 1
-        if self.missing == self.count:
-            self.flat = Flat(self.game._live.fields, list(self._arrays()))
-            self.state = shaped_like(self.game._state, self.flat)
-            self.ledger, self.data = (
-                Ledger(self.tick, self.chain, self.flat.checksums()),
-                bytearray(),
-            )
+    @property
+    def is_near(self) -> bool:
+        """A stream with losses always lags, so the margin grows as it runs."""
+        if self.ledger is None:
+            return False
+        margin = min(_NEAR + (self.ledger.tick - self.tick) // 8, _FAR)
+        return self.last_tick - self.ledger.tick <= margin
 
-    def take_inputs(self, first: int, packed: bytes) -> None:
-        assert self.ledger
-        self.early[first] = packed
-        for at in sorted(self.early)[::-1][:-_MOST_PACKETS]:
-            del self.early[at]
-        for at in sorted(self.early):
-            if at <= self.numbers:
-                self.waiting += (numbers := numbers_in(self.early.pop(at), self.numbers - at))
-                self.numbers += len(numbers)
-        shape = self.game._players, *self.game._shape
-        while len(self.waiting) >= (size := math.prod(shape)):
-            self.game._step(self.state, np.array(self.waiting[:size], np.int64).reshape(shape))
-            self.ledger.add(self.flat.checksums())
-            del self.waiting[:size]
+    def take(self, piece: Piece) -> bool:
+        """False if the stream is malformed."""
+        self.stamp = max(self.stamp, piece.stamp)
+        self.last_tick = max(self.last_tick, piece.last_tick)
+        ahead = piece.number - self.held // ROOM
+        if 0 < ahead < _IN_FLIGHT and len(piece.data) == ROOM:
+            self.early[piece.number] = piece.data
+            self.arrived |= 1 << ahead
+        elif ahead == 0:
+            data = piece.data[self.held % ROOM : ROOM]
+            while data:
+                self.unused += data
+                self.held += len(data)
+                self.arrived >>= self.held % ROOM == 0
+                data = self.early.pop(self.held // ROOM, b"")
+        return self._run()
 
     def arrivals(self) -> bytes:
         return self.arrived.to_bytes(-(-self.arrived.bit_length() // 8), "little")
 
-    def _arrays(self) -> Iterator[Array]:
-        at = 0
-        for model in self.game._live.arrays:
-            stored = np.frombuffer(self.data, model.dtype.newbyteorder("<"), model.size, at)
-            yield stored.astype(model.dtype).reshape(model.shape)
-            at += model.nbytes
-
-
-def _piece_count(size: int) -> int:
-    return max(-(-size // ROOM), 1)
+    def _run(self) -> bool:
+        game, unused = self.game, self.unused
+        if self.copy is None and len(unused) >= game.state_bytes:
+            self.copy = game.copy_from(unused[: game.state_bytes])
+            self.ledger = Ledger(self.tick, self.chain, self.copy.flat.checksums())
+            del unused[: game.state_bytes]
+        while self.copy and self.ledger and len(unused) >= _LENGTH_BYTES:
+            size = int.from_bytes(unused[:_LENGTH_BYTES], "little")
+            if size > game.players * (9 * game.width + 4):
+                return False
+            if len(unused) < (end := _LENGTH_BYTES + size):
+                break
+            rows = rows_in(unused[_LENGTH_BYTES:end], game.width)
+            if rows is None or len(rows) != game.players:
+                return False
+            self.copy.step(rows)
+            self.ledger.add(self.copy.flat.checksums())
+            del unused[:end]
+        return True

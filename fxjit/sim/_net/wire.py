@@ -1,33 +1,109 @@
-"""Packets as bytes."""
+"""Packets, and their bytes."""
 
-import struct
-from collections.abc import Sequence
 from struct import Struct
+from typing import Any, NamedTuple, TypeAlias
 
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 1200
-ROOM = 1120  # for what follows a packet's fixed fields
+ROOM = 1148  # for a packet's tail
+NOTHING = 2**32 - 1  # in place of a tick or a life
 
-PLAY, ROWS, SEATS, ASK, CHECKSUMS, HELLO, PIECE, HISTORY = range(8)
 
-# The version, the sender, the receiver, the kind, the starting state, and the sender's phase.
+class Play(NamedTuple):
+    """`ack`, `confirmed` and `first` count from `tick`."""
+
+    serial: int
+    view: int
+    tick: int
+    lead: int
+    ack: int
+    confirmed: int
+    chain: int
+    first: int
+    rows: bytes
+
+
+class MoreRows(NamedTuple):
+    owner: int
+    phase: int
+    first: int
+    part: int
+    parts: int
+    rows: bytes
+
+
+class Seats(NamedTuple):
+    serial: int
+    hello: int  # the serial of the one that this answers, or 0
+    your_life: int  # as last heard
+    table: bytes
+
+
+class Ask(NamedTuple):
+    tick: int
+    field: int
+    noticed: int
+
+
+class Checksums(NamedTuple):
+    tick: int
+    field: int
+    noticed: int
+    halves: bytes
+
+
+class Hello(NamedTuple):
+    serial: int
+    wish: int
+    quote: int  # what ties the wish to the moment: see `joiner`
+    seats: int  # the serial of the receiver's newest `Seats`
+    tick: int  # of the state that is being fetched
+    held: int  # bytes of the stream
+    stamp: int  # of the newest `Piece`
+    arrived: bytes
+
+
+class Piece(NamedTuple):
+    tick: int
+    chain: int
+    number: int
+    stamp: int
+    last_tick: int
+    view: int
+    common: int
+    data: bytes
+
+
+class Bye(NamedTuple):
+    end: int
+
+
+class Drop(NamedTuple):
+    player: int
+    life: int
+
+
+Packet: TypeAlias = Play | MoreRows | Seats | Ask | Checksums | Hello | Piece | Bye | Drop
+Packets: TypeAlias = list[tuple[int, bytes]]  # each with its receiver
+
+# The version, the sender, the receiver, the kind, the starting state, and the sender's life.
 _HEAD = "<BBBBII"
-_FIELDS = {
-    PLAY: "IHIhhhIh",  # serial, view, tick; lead; from the tick: ack, confirmed; chain; first row
-    ROWS: "BII",  # whose, that seat's phase, the first one's tick
-    SEATS: "I",  # serial
-    ASK: "IH",  # tick, first field
-    CHECKSUMS: "IH",
-    HELLO: "BIII",  # wish, the state's tick, numbers of the history, first missing piece
-    PIECE: "IQI",  # the state's tick, its chain, which piece
-    HISTORY: "IIIHI",  # the state's tick, first number, all numbers, view, `common`
+_FIELDS: dict[Any, str] = {
+    Play: "IHIhhhIh",
+    MoreRows: "BIIBB",
+    Seats: "III",
+    Ask: "IHI",
+    Checksums: "IHI",
+    Hello: "IBIIIQI",
+    Piece: "IQIIIHI",
+    Bye: "I",
+    Drop: "BI",
 }
-_LAYOUTS = {kind: Struct(_HEAD + fields) for kind, fields in _FIELDS.items()}
+KINDS = list(_FIELDS)
+_LAYOUTS = {x: (n, Struct(_HEAD + _FIELDS[x]), len(_FIELDS[x])) for n, x in enumerate(KINDS)}
 _HASH_BYTES = 8
-_CODES = "BbHhIiq"
-_RANGES = [(0, 2**8), (-(2**7), 2**7), (0, 2**16), (-(2**15), 2**15), (0, 2**32), (-(2**31), 2**31)]
 
 
 class Wire:
@@ -35,63 +111,26 @@ class Wire:
         self.player, self.seed = player, xxh3_64_intdigest(match)
         self.start = xxh3_64_intdigest(start) & 0xFFFFFFFF
 
-    def packet(
-        self, to: int, kind: int, phase: int, tail: bytes, *fields: int
-    ) -> tuple[int, bytes]:
-        data = (
-            _LAYOUTS[kind].pack(VERSION, self.player, to, kind, self.start, phase, *fields) + tail
-        )
+    def sealed(self, to: int, life: int, packet: Packet) -> tuple[int, bytes]:
+        kind, layout, count = _LAYOUTS[type(packet)]
+        data = layout.pack(VERSION, self.player, to, kind, self.start, life, *packet[:count])
+        if isinstance(tail := packet[-1], bytes):
+            data += tail
         return to, data + xxh3_64_digest(data, self.seed)
 
-    def opened(self, data: bytes) -> tuple[int, int | None, Sequence[int], bytes] | None:
-        """The sender, the kind, the phase and fields, and the tail. The kind is None if the sender
-        is incompatible. None if it is damaged, or meant for another."""
+    def opened(self, data: bytes) -> tuple[int, int, Packet | None] | None:
+        """The sender, its life, and the packet, which is None if the sender is incompatible.
+        None if it is damaged, or meant for another."""
         body = data[:-_HASH_BYTES]
-        if not len(body) >= 4 or xxh3_64_digest(body, self.seed) != data[-_HASH_BYTES:]:
+        if len(body) < 4 or xxh3_64_digest(body, self.seed) != data[-_HASH_BYTES:]:
             return None
         if body[2] != self.player:
             return None
         if body[0] != VERSION:
-            return body[1], None, (), b""
-        layout = _LAYOUTS.get(body[3])
-        if layout is None or len(body) < layout.size:
+            return body[1], 0, None
+        if body[3] >= len(KINDS) or len(body) < (layout := _LAYOUTS[KINDS[body[3]]][1]).size:
             return None
-        fields = layout.unpack_from(body)
-        return (
-            body[1],
-            body[3] if fields[4] == self.start else None,
-            fields[5:],
-            body[layout.size :],
-        )
-
-
-def packed_numbers(numbers: Sequence[int]) -> bytes:
-    """A byte that names the narrowest type that holds them all, and then each."""
-    code = _code(numbers)
-    return struct.pack(f"<B{len(numbers)}{_CODES[code]}", code, *numbers) if numbers else b""
-
-
-def size_of(numbers: Sequence[int]) -> int:
-    """The bytes that each would take."""
-    return 1 << _code(numbers) // 2
-
-
-def _code(numbers: Sequence[int]) -> int:
-    low, high = (min(numbers), max(numbers)) if numbers else (0, 0)
-    for code, (lowest, above) in enumerate(_RANGES):
-        if lowest <= low and high < above:
-            return code
-    return len(_RANGES)
-
-
-def numbers_in(tail: bytes, skipped: int) -> tuple[int, ...]:
-    """All but the first so many. There are none in what is malformed."""
-    if not tail or tail[0] >= len(_CODES):
-        return ()
-    size = 1 << tail[0] // 2
-    count = (len(tail) - 1) // size - skipped
-    return (
-        struct.unpack_from(f"<{count}{_CODES[tail[0]]}", tail, 1 + size * skipped)
-        if count > 0
-        else ()
-    )
+        _, sender, _, kind, start, life, *fields = layout.unpack_from(body)
+        if len(fields) < len(KINDS[kind]._fields):
+            fields.append(body[layout.size :])
+        return sender, life, KINDS[kind]._make(fields) if start == self.start else None
