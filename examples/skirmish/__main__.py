@@ -1,4 +1,5 @@
-"""Three processes play a match over UDP on 127.0.0.1, and each records it."""
+"""Three processes play a match over UDP on 127.0.0.1, and each records it. A fourth
+comes late to watch, and leaves."""
 
 import argparse
 import multiprocessing
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from examples.skirmish import game
+from examples.skirmish.gallery import Gallery, watch
 from examples.skirmish.network import Match, play
 from fxjit import sim
 
@@ -21,22 +23,30 @@ def run_players(match: Match, sockets: list[socket.socket], kill: int | None) ->
     context = multiprocessing.get_context("spawn")
     confirmed = context.Array("q", game.PLAYERS, lock=False)
 
-    def started(n: int, joining: bool = False) -> Any:
-        process = context.Process(
-            target=play, args=(match, n, sockets[n], confirmed, joining), daemon=True
-        )
+    stage, seat = context.Pipe()
+
+    def started(target: Any, *args: Any) -> Any:
+        process = context.Process(target=target, args=args, daemon=True)
         process.start()
         return process
 
-    players = list(map(started, range(game.PLAYERS)))
-    while any(x.is_alive() for x in players) and not any(x.exitcode for x in players):
+    def player(n: int, joining: bool = False) -> Any:
+        gallery = Gallery(stage if n == 0 else None)
+        return started(play, match, n, sockets[n], confirmed, gallery, joining)
+
+    with stage, seat:
+        processes = [
+            *map(player, range(game.PLAYERS)),
+            started(watch, seat, confirmed, match.ticks),
+        ]
+    while any(x.is_alive() for x in processes) and not any(x.exitcode for x in processes):
         if kill is not None and confirmed[2] >= kill:
-            players[2].kill()
-            players[2].join()
+            processes[2].kill()
+            processes[2].join()
             confirmed[2], kill = 0, None
-            players[2] = started(2, joining=True)
+            processes[2] = player(2, joining=True)
         time.sleep(0.005)
-    return not any(x.exitcode for x in players)
+    return not any(x.exitcode for x in processes)
 
 
 def main() -> int:

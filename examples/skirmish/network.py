@@ -1,17 +1,17 @@
-"""A player's process, whose socket is made to lose and delay packets; and a spectator's."""
+"""One player's process: a `Peer`, and a socket that is made to lose and delay packets."""
 
 import heapq
 import random
 import socket
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from examples.skirmish import game
+from examples.skirmish.gallery import Gallery
 from fxjit import sim
 
 _FRAME = 1 / 120  # seconds
@@ -49,37 +49,6 @@ class BadSocket:
             _, to, packet = heapq.heappop(self.held)
             with suppress(BlockingIOError):
                 self.connection.sendto(packet, match.addresses[to])
-
-
-class Gallery:
-    """Serves a spectator, who says when it comes and hangs up when it leaves."""
-
-    def __init__(self, pipe: Connection | None) -> None:
-        self.pipe, self.broadcast = pipe, None
-
-    def serve(self, rollback: sim.Rollback[game.World]) -> None:
-        try:
-            if self.pipe and self.pipe.poll():
-                self.pipe.recv_bytes()
-                self.broadcast = rollback.broadcast()
-            if self.pipe and self.broadcast and (data := self.broadcast.read()):
-                self.pipe.send_bytes(data)
-        except (EOFError, ConnectionError):
-            self.pipe = None
-            if self.broadcast:
-                self.broadcast.close()
-
-
-def watch(pipe: Connection, ticks: int) -> None:
-    spectator = sim.Spectator(game.step)
-    with pipe:
-        pipe.send_bytes(b"may I watch?")
-        spectator.receive(pipe.recv_bytes())
-        first = spectator.tick
-        while spectator.tick - first < ticks:
-            if not spectator.advance():
-                spectator.receive(pipe.recv_bytes())
-    print(f"a spectator checked ticks {first} to {spectator.tick}, and left", flush=True)
 
 
 def play(

@@ -67,7 +67,9 @@ def _read(data: bytes) -> tuple[list[Any], bool]:
 
 
 def _watch(data: bytes) -> bool:
-    spectator = sim.Spectator(lambda state, inputs: state.rng.below(9), state_type=_State)
+    spectator: sim.Spectator[_State] = sim.Spectator(
+        lambda state, inputs: state.rng.below(9), state_type=_State
+    )
     for at in range(0, len(data), 50):
         spectator.receive(data[at : at + 50])
         with suppress(AttributeError):  # a forged field may be no Rng
