@@ -1,8 +1,10 @@
 """`Peer`, over simulated links with a round trip of 100 ms, at 60 ticks a second."""
 
+import os
 import tracemalloc
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -28,7 +30,7 @@ def rows() -> Iterator[Row]:
         "a packet, with 4-byte inputs", "1 byte", ("at most", 100), mean(sizes), measure="size"
     )
     yield from _wide_rows()
-    yield _spectators()
+    yield from _spectators()
     yield _joining()
     yield _memory()
 
@@ -83,27 +85,32 @@ def _wide_rows() -> Iterator[Row]:
             sent.append(sum(sizes))
             stored.append(path.stat().st_size)
     for where, (narrow, wide) in {"packets": sent, "a file": stored}.items():
-        title = f"rows of 1,024 that hold two numbers, in {where}"
+        title = f"two numbers in rows of 1,024: {where}"
         yield Row(title, "rows of two", ("at most", 1.25), wide / narrow, measure="size")
 
 
-def _spectators() -> Row:
-    """What they cost the game, which reads each one's bytes in every tick."""
+def _spectators() -> Iterator[Row]:
+    """What they cost a game that reads each one's bytes in every tick. The example records its
+    match, and so has each tick's checksums anyway."""
     start, orders = game.new_world(), [game.orders(n, TICKS) for n in range(game.PLAYERS)]
 
-    def play(spectators: int) -> int:
-        rollback = sim.Rollback(start, game.step, game.PLAYERS, game.INPUT_SHAPE)
-        broadcasts = [rollback.broadcast() for _ in range(spectators)]
-        for tick in range(TICKS):
-            for player, own in enumerate(orders):
-                rollback.add_input(player, tick, own[tick])
-            rollback.advance()
-            for broadcast in broadcasts:
-                broadcast.read()
+    def play(spectators: int, is_recorded: bool) -> int:
+        with sim.Recorder(os.devnull, start, overwrite=True) as file:
+            recorder = file if is_recorded else None
+            rollback = sim.Rollback(start, game.step, game.PLAYERS, 2, recorder=recorder)
+            broadcasts = [rollback.broadcast() for _ in range(spectators)]
+            for tick in range(TICKS):
+                for player, own in enumerate(orders):
+                    rollback.add_input(player, tick, own[tick])
+                rollback.advance()
+                for broadcast in broadcasts:
+                    broadcast.read()
         return rollback.confirmed_checksum
 
-    race = Race({"eight": partial(play, 8), "none": partial(play, 0)}, TICKS)
-    return race.row("the example game with eight spectators", "eight", "none", ("at most", 1.05))
+    for title, is_recorded in ("the example game", True), ("the same, not recorded", False):
+        race = Race({str(n): partial(play, n, is_recorded) for n in (8, 0)}, TICKS)
+        row = race.row(f"{title}, 8 spectators", "8", "0", ("at most", 1.05))
+        yield replace(row, peer="none")
 
 
 def _joining() -> Row:

@@ -1,17 +1,45 @@
 """A game's confirmed ticks, as the bytes of a replay."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from fxjit.sim._state import Flat
-from fxjit.sim._writing import add_checkpoint, begin
+from xxhash import xxh3_64_intdigest
+
+from fxjit.sim._frames import frame_before_hash
+from fxjit.sim._records import check_inputs
+from fxjit.sim._rows import Row, joined, numbers_of
+from fxjit.sim._writing import add_checkpoint, begin, pack, wants_short_rows
+
+if TYPE_CHECKING:
+    from fxjit.sim._rollback import Rollback
 
 MOST_UNREAD = 64 << 20  # bytes of ticks
 
 
-class _Unread(list[bytes]):
+class _Unread(bytearray):
     def write(self, data: Any, /) -> None:
-        self.append(bytes(data))
+        self.extend(memoryview(data))
+
+
+class Audience(list["Broadcast"]):
+    """Those of a game that still grow. A tick is packed once for all, and only its hash differs."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape, self.width = shape, math.prod(shape[1:])
+        self.has_short_rows = len(shape) > 1 and wants_short_rows(shape)
+
+    def add(self, rows: Sequence[Row], checksums: bytes) -> None:
+        stored = list(map(numbers_of, rows)) if self.has_short_rows else joined(rows, self.width)
+        record = pack(("tick", self.shape, stored, checksums))
+        frame = frame_before_hash(record)
+        for broadcast in self[:]:
+            frames, unread = broadcast._frames, broadcast._unread
+            if len(unread) > broadcast._limit:
+                self.remove(broadcast)
+            else:
+                chain = frames.chain = xxh3_64_intdigest(record, frames.chain)
+                unread += frame + chain.to_bytes(8)
 
 
 class Broadcast:
@@ -19,49 +47,41 @@ class Broadcast:
 
     __module__ = "fxjit.sim"
 
-    def __init__(
-        self,
-        audience: list["Broadcast"],
-        confirmed: Callable[[], tuple[int, Flat]],
-        short_rows: bool,
-    ) -> None:
-        """It is in the audience for as long as it grows."""
-        self._audience, self._confirmed, self._short_rows = audience, confirmed, short_rows
+    def __init__(self, game: "Rollback[Any]") -> None:
+        check_inputs(game._audience.shape)
+        self._game = game
+        self._unread: _Unread
         self._begin()
-        audience.append(self)
+        game._audience.append(self)
 
     def read(self) -> bytes:
         """The bytes that have been added since the last call. With more than 64 MiB of ticks
         unread, no more are added, and the replay ends unfinished."""
-        self._confirmed()
-        data, self._size, self._was_read = b"".join(self._unread), 0, True
+        if not self._game._is_settled:
+            self._game._settle()
+        data, self._limit, self._was_read = bytes(self._unread), MOST_UNREAD, True
         self._unread.clear()
         return data
 
     def close(self) -> None:
         """Finishes the replay, at the confirmed tick. `read` then gives the last of it."""
-        tick, state = self._confirmed()
-        if self in self._audience:
-            self._audience.remove(self)
+        tick, state = self._game._last_confirmed()
+        if self in self._game._audience:
+            self._game._audience.remove(self)
             if tick > self._first:
                 add_checkpoint(self._frames, tick, state)
             self._frames.add("end", tick)
 
     def _begin(self) -> None:
-        self._first, state = self._confirmed()
-        self._unread, self._size, self._was_read = _Unread(), 0, False
-        self._frames = begin(self._unread, state, self._first, short_rows=self._short_rows)
-
-    def _add(self, packed_tick: bytes) -> None:
-        if self._size > MOST_UNREAD:
-            self._audience.remove(self)
-        else:
-            self._unread.append(frame := self._frames.framed(packed_tick))
-            self._size += len(frame)
+        self._first, state = self._game._last_confirmed()
+        self._unread, self._was_read = _Unread(), False
+        short_rows = self._game._audience.has_short_rows
+        self._frames = begin(self._unread, state, self._first, short_rows=short_rows)
+        self._limit = len(self._unread) + MOST_UNREAD
 
     def _start_again(self) -> None:
         """The game has jumped to another tick, which one replay cannot do."""
         if self._was_read:
-            self._audience.remove(self)
+            self._game._audience.remove(self)
         else:
             self._begin()

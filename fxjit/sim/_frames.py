@@ -47,16 +47,15 @@ class Nowhere:
 class FrameWriter:
     def __init__(self, file: Sink, version: int) -> None:
         self._file, self.version, signature = file, version, _MAGIC + bytes([version])
-        self._chain, self._packer = xxh3_64_intdigest(signature), msgpack.Packer()
+        self.chain, self._packer = xxh3_64_intdigest(signature), msgpack.Packer()
         # The first few stretches that depend on the version, by where they end.
         self._seals = [(SIGNATURE_BYTES, signature)]
         file.write(signature)
 
     def framed(self, payload: bytes) -> bytes:
         """The next frame, for the caller to write."""
-        chain = self._chain = xxh3_64_intdigest(payload, self._chain)
-        size = len(payload)
-        return _HEAD.pack(0x93, 0xCE, size, 0xC6, size) + payload + _TAIL.pack(0xCF, chain)
+        self.chain = xxh3_64_intdigest(payload, self.chain)
+        return frame_before_hash(payload) + self.chain.to_bytes(8)
 
     def add(self, *record: Any) -> None:
         self._file.write(self.framed(payload := self._packer.pack(record)))
@@ -67,27 +66,27 @@ class FrameWriter:
         for end, seal in twin._seals:
             file.seek(end - len(seal))
             file.write(seal)
-        self.version, self._chain = twin.version, twin._chain
+        self.version, self.chain = twin.version, twin.chain
 
     def add_state(self, tick: int, sizes: Sequence[int], buffers: Iterable[Any]) -> None:
         """A piece at a time, so that no copy of the whole is made."""
         start = self._packer.pack(["state", tick, None])[:-1]
         start += self._packer.pack_array_header(len(sizes))
-        heads, hasher = list(map(_binary_head, sizes)), xxh3_64(start, self._chain)
+        heads, hasher = list(map(_binary_head, sizes)), xxh3_64(start, self.chain)
         size = len(start) + sum(map(len, heads)) + sum(sizes)
         self._file.write(_head(size) + start)
         for head, buffer in zip(heads, buffers, strict=True):
             for piece in head, buffer:
                 hasher.update(piece)
                 self._file.write(piece)
-        self._chain = hasher.intdigest()
-        self._file.write(_TAIL.pack(0xCF, self._chain))
+        self.chain = hasher.intdigest()
+        self._file.write(_TAIL.pack(0xCF, self.chain))
         self._note_seal(size)
 
     def _note_seal(self, size: int) -> None:
         if len(self._seals) < _OPENING:
             end = self._seals[-1][0] + _HEAD.size + size + _TAIL.size
-            self._seals.append((end, _TAIL.pack(0xCF, self._chain)))
+            self._seals.append((end, _TAIL.pack(0xCF, self.chain)))
 
 
 class Bookmark(NamedTuple):
@@ -158,6 +157,10 @@ class FrameReader:
     def _is_cut(self, found: bytes, right: bytes) -> bool:
         is_begun = right.startswith(found.rstrip(b"\0"))
         return self._may_end_in_zeros and is_begun and self.is_at_end()
+
+
+def frame_before_hash(payload: bytes) -> bytes:
+    return _head(len(payload)) + payload + b"\xcf"
 
 
 def _head(size: int) -> bytes:

@@ -8,13 +8,13 @@ from typing import Any, Generic
 import numpy as np
 
 from fxjit._arrays.chunks import Array
-from fxjit.sim._broadcast import Broadcast
+from fxjit.sim._broadcast import Audience, Broadcast
 from fxjit.sim._recorder import Recorder
-from fxjit.sim._records import check_fields, check_inputs
+from fxjit.sim._records import check_fields
 from fxjit.sim._rows import Row, padded, trimmed
 from fxjit.sim._sharing import require_separate
 from fxjit.sim._state import Flat, State, Step, as_inputs, combined, shaped_like
-from fxjit.sim._writing import SHORT_ROWS, first_tick, packed_tick, wants_short_rows
+from fxjit.sim._writing import first_tick
 
 _REMEMBERED_TICKS = 4096  # confirmed ones, against which a repeated row can still be checked
 _NEVER = 1 << 63
@@ -59,7 +59,7 @@ class Rollback(Generic[State]):
         self._width = math.prod(self._shape)
         self._snapshots = [self._live.copy() for _ in range(window + 2)]  # by tick, in a ring
         self._on_confirmed: Callable[[Sequence[Row], bytes], None] | None = None  # and checksums
-        self._audience: list[Broadcast] = []
+        self._audience = Audience((players, *self._shape))
         self._begin(tick)
 
     def add_input(self, player: int, tick: int, row: Any) -> None:
@@ -89,8 +89,7 @@ class Rollback(Generic[State]):
     def broadcast(self) -> Broadcast:
         """Follows this game from its confirmed tick on, as the bytes of a replay file."""
         check_fields(self._live.fields)
-        check_inputs(shape := (self._players, *self._shape))
-        return Broadcast(self._audience, self._last_confirmed, wants_short_rows(shape))
+        return Broadcast(self)
 
     @property
     def state(self) -> State:
@@ -121,7 +120,8 @@ class Rollback(Generic[State]):
         vars(self).update({"_first": 0, "_absences": {}, "_on_confirmed": None} | stored)
         self._state = shaped_like(self._state, self._live)
         if "_width" not in stored:  # earlier releases kept whole rows
-            self._width, self._audience = math.prod(self._shape), []
+            self._width, self._is_settled = math.prod(self._shape), False
+            self._audience = Audience((self._players, *self._shape))
             self._used = {tick: list(map(trimmed, x)) for tick, x in stored["_used"].items()}
             for tick, rows in stored["_rows"].items():
                 self._rows[tick] = {player: trimmed(row) for player, row in rows.items()}
@@ -131,6 +131,7 @@ class Rollback(Generic[State]):
         self._absences: dict[int, list[range]] = {}  # by player
         self._used = {tick - 1: [b""] * self._players}
         self._first = self._tick = self._confirmed = tick
+        self._is_settled = True
         self._right_until = tick  # the last tick not built on a prediction known to be wrong
 
     def _reset(self, tick: int, state: Flat) -> None:
@@ -152,7 +153,7 @@ class Rollback(Generic[State]):
         is_old = tick < self._first or tick < self._confirmed - _REMEMBERED_TICKS
         if is_old or (player in self._absences and self._is_absent(player, tick)):
             return
-        known = self._rows.setdefault(tick, {}).setdefault(player, row)
+        known, self._is_settled = self._rows.setdefault(tick, {}).setdefault(player, row), False
         if known != row:
             both = " and ".join(str(self._as_array(x)) for x in (known, row))
             raise ValueError(f"player {player} sent both {both} for tick {tick}")
@@ -176,7 +177,7 @@ class Rollback(Generic[State]):
         past = range(max(tick, self._first), confirmed)
         if any(self._is_absent(player, x) != is_absent for x in past):
             raise ValueError(f"that would change tick {tick + 1}, and {confirmed} is confirmed")
-        self._absences[player] = absences
+        self._absences[player], self._is_settled = absences, False
         self._right_until = min(self._right_until, max(tick, confirmed))
 
     def _may_advance(self) -> bool:
@@ -186,6 +187,8 @@ class Rollback(Generic[State]):
         )
 
     def _settle(self) -> None:
+        if self._is_settled:
+            return
         if self._right_until < self._tick:
             self._live.overwrite(self._snapshot(self._right_until))
             self._run_until(self._tick)
@@ -195,17 +198,15 @@ class Rollback(Generic[State]):
             del self._used[self._confirmed - 1]
             self._rows.pop(self._confirmed - _REMEMBERED_TICKS, None)
             self._confirmed += 1
+        self._is_settled = True
 
     def _announce(self, rows: list[Row], state: Flat) -> None:
         checksums = state.checksums()
-        if self._recorder is not None or self._audience:
-            inputs = padded(rows, self._width, (self._players, *self._shape))
         if self._recorder is not None:
+            inputs = padded(rows, self._width, (self._players, *self._shape))
             self._recorder._record(inputs, state, checksums)
         if self._audience:
-            record = packed_tick(inputs, checksums, SHORT_ROWS)
-            for broadcast in self._audience[:]:
-                broadcast._add(record)
+            self._audience.add(rows, checksums)
         if self._on_confirmed:
             self._on_confirmed(rows, checksums)
 
@@ -213,6 +214,7 @@ class Rollback(Generic[State]):
         return (tick := self.confirmed_tick), self._snapshot(tick)
 
     def _run_until(self, end: int) -> None:
+        self._is_settled = False
         try:
             while (tick := self._right_until) < end:
                 rows = self._used[tick] = self._rows_at(tick)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,21 +22,29 @@ def trimmed(numbers: Array) -> Row:
     return numbers.astype(_INT64, copy=False).tobytes().rstrip(b"\0")
 
 
+def joined(rows: Sequence[Row], width: int) -> bytearray:
+    return bytearray().join([row.ljust(8 * width, b"\0") for row in rows])
+
+
 def padded(rows: Sequence[Row], width: int, shape: Sequence[int]) -> Array:
-    data = bytearray().join([row.ljust(8 * width, b"\0") for row in rows])
-    return np.ndarray(shape, _INT64, data).astype(np.int64, copy=False)
+    return np.ndarray(shape, _INT64, joined(rows, width)).astype(np.int64, copy=False)
 
 
 def numbers_of(row: Row) -> tuple[int, ...]:
     count = (len(row) + 7) // 8
-    return struct.unpack(f"<{count}q", row.ljust(8 * count, b"\0"))
+    return _layout(count).unpack(row.ljust(8 * count, b"\0"))
 
 
 def row_of(numbers: Any, width: int) -> Row:
     """Of what MessagePack gave. Raises ValueError unless it is up to `width` int64s."""
     try:
         if type(numbers) is list and len(numbers) <= width:
-            return struct.pack(f"<{len(numbers)}q", *numbers).rstrip(b"\0")
+            return _layout(len(numbers)).pack(*numbers).rstrip(b"\0")
     except struct.error:
         pass
     raise ValueError(f"a row is not a list of at most {width} int64s")
+
+
+@cache
+def _layout(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}q")

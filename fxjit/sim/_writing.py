@@ -23,6 +23,7 @@ from fxjit.sim._state import Field, Flat, as_stored
 
 NO_METADATA = "{}"
 SHORT_ROWS = 3  # the first version that has them
+pack = msgpack.Packer().pack  # it keeps its buffer, and holds the GIL
 _NARROW = 8  # numbers in a row. Their zeros are not worth a file that older releases cannot read
 
 
@@ -86,7 +87,7 @@ def packed_tick(inputs: Array, checksums: bytes, version: int) -> bytes:
         stored = [numbers_of(trimmed(row)) for row in inputs.reshape(row_count(shape), -1)]
     else:
         stored = inputs.astype("<i8", copy=False).tobytes()
-    return msgpack.packb(("tick", shape, stored, checksums))  # type: ignore[no-any-return]
+    return pack(("tick", shape, stored, checksums))  # type: ignore[no-any-return]
 
 
 def _is_in_version_1(field: Field) -> bool:

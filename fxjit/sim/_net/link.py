@@ -37,12 +37,13 @@ class Link:
         self.acked, self.confirmed = tick + ack, tick + confirmed
         self.audit.hear(self.confirmed, chain)
         if lead != _UNKNOWN_LEAD:  # the two leads would cancel, were packets instant
-            self.latency = min(max(own_tick - tick + lead, 0) / 2, self.latency + 1 / 32)
+            if (latency := (own_tick - tick + lead) / 2) != self.latency:
+                self.latency = min(max(latency, 0), self.latency + 1 / 32)
 
     def lead_to_send(self, own_tick: int) -> int:
         """Once a frame."""
         self.leads.append(lead := own_tick - self.tick)
-        return min(max(lead, -_MOST_LEAD), _MOST_LEAD) if self.serial else _UNKNOWN_LEAD
+        return lead if self.serial and -_MOST_LEAD <= lead <= _MOST_LEAD else _UNKNOWN_LEAD
 
     def steady_lead(self, own_tick: int) -> float:
         latency = self.latency if self.latency < math.inf else 0

@@ -177,7 +177,7 @@ class Member:
 
     def play(self) -> Packets:
         """To each link, how things stand, and the rows that it lacks."""
-        roster, tick, packets = self.roster, self.game.tick, []
+        roster, view, tick, packets = self.roster, self.roster.view, self.game.tick, []
         self.serial = serial = min(self.serial + 1, 2**32 - 1)
         confirmed, chain = self.ledger.tick - tick, self.ledger.chain & 0xFFFFFFFF
         lacking: dict[int, list[Batch]] = {}
@@ -187,7 +187,7 @@ class Member:
             first, _, parts, rows = batches[0]
             lead, ack = link.lead_to_send(tick), roster.rows[to].end - tick
             rows = rows if parts == 1 else b""
-            play = Play(serial, roster.view, tick, lead, ack, confirmed, chain, first - tick, rows)
+            play = Play(serial, view, tick, lead, ack, confirmed, chain, first - tick, rows)
             packets.append(self.wire.sealed(to, self.life, play))
             for batch in batches[parts == 1 :]:
                 more = MoreRows(self.me, roster.seats[self.me].phase, *batch)

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fxjit.sim._net.audit import Ledger
 from fxjit.sim._net.game import Game
@@ -88,7 +88,9 @@ class Peer:
 
     def receive(self, data: bytes, now: float) -> None:
         """Takes a packet, however late or often. A damaged or foreign one is dropped."""
-        opened = self._wire.opened(bytes(memoryview(data))) if len(data) <= MOST_BYTES else None
+        if len(data) > MOST_BYTES:
+            return
+        opened = self._wire.opened(data if type(data) is bytes else bytes(memoryview(data)))
         if opened is None or opened[0] == self._player or opened[0] >= self._game.players:
             return
         (sender, life, packet), role = opened, self._role
@@ -150,16 +152,10 @@ class Peer:
         return int(max([0, *(x.steady_lead(self._game.tick) for x in links)]))
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update({"_version_1": stored} if "_origin" in stored else stored)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """Only now is every part of the pickle sure to be whole."""
-            if name.startswith("__") or "_version_1" not in vars(self):
-                return object.__getattribute__(self, name)
-            vars(self).update(upgraded(vars(self).pop("_version_1")) | vars(self))
-            return getattr(self, name)
+        if "_origin" in stored:
+            self._stored, self.__class__ = stored, _OfVersion1
+        else:
+            vars(self).update(stored)
 
     def _steady(self, now: float) -> float:
         """A clock that has been set back goes on from where it was."""
@@ -180,6 +176,17 @@ class Peer:
 
     def _tell(self, kind: Any, player: int, tick: int, fields: list[str]) -> None:
         self._events.append(Event(kind, player, self._game.origin + tick, fields))
+
+
+class _OfVersion1(Peer):
+    """It becomes a `Peer` at its first use: only then is all of its pickle sure to be whole."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self.__class__ = Peer  # type: ignore[assignment]
+        vars(self).update(upgraded(vars(self).pop("_stored")) | vars(self))
+        return getattr(self, name)
 
 
 def _require_fit(game: Game, player: int, timeouts: Timeouts, match: bytes) -> None:

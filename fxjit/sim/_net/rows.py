@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import msgpack
@@ -51,8 +52,10 @@ class Rows:
             if any(n not in have for n in range(parts)):
                 return []
             data = b"".join(have[n] for n in range(parts))
-        skipped = max(self.end - first, 0)
-        rows = rows_in(data, self.width, slice(skipped, max(limit - first, 0))) or []
+        skipped = self.end - first if self.end > first else 0
+        rows = rows_in(data, self.width, slice(skipped, limit - first)) if limit > first else None
+        if not rows:
+            return []
         if first > self.end or self.early or self.parts:
             self.early.update(enumerate(rows, first + skipped))
             rows = list(self._no_longer_early())
@@ -92,7 +95,7 @@ def rows_in(data: bytes | bytearray, width: int, which: slice = slice(None)) -> 
     """None if it is malformed."""
     try:
         rows = msgpack.unpackb(data)
-        return [row_of(x, width) for x in rows[which]] if type(rows) is list else None
+        return list(map(row_of, rows[which], repeat(width))) if type(rows) is list else None
     except ValueError:
         return None
 

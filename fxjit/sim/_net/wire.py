@@ -1,5 +1,6 @@
 """Packets, and their bytes."""
 
+import struct
 from struct import Struct
 from typing import Any, NamedTuple, TypeAlias
 
@@ -103,6 +104,7 @@ _FIELDS: dict[Any, str] = {
 }
 KINDS = list(_FIELDS)
 _LAYOUTS = {x: (n, Struct(_HEAD + _FIELDS[x]), len(_FIELDS[x])) for n, x in enumerate(KINDS)}
+_READERS = [(x, layout, count < len(x._fields)) for x, (_, layout, count) in _LAYOUTS.items()]
 _HASH_BYTES = 8
 
 
@@ -128,9 +130,10 @@ class Wire:
             return None
         if body[0] != VERSION:
             return body[1], 0, None
-        if body[3] >= len(KINDS) or len(body) < (layout := _LAYOUTS[KINDS[body[3]]][1]).size:
+        try:
+            kind, layout, has_tail = _READERS[body[3]]
+            fields = layout.unpack_from(body)
+        except (IndexError, struct.error):
             return None
-        _, sender, _, kind, start, life, *fields = layout.unpack_from(body)
-        if len(fields) < len(KINDS[kind]._fields):
-            fields.append(body[layout.size :])
-        return sender, life, KINDS[kind]._make(fields) if start == self.start else None
+        own = fields[6:] + (body[layout.size :],) * has_tail
+        return fields[1], fields[5], tuple.__new__(kind, own) if fields[4] == self.start else None
