@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from xxhash import xxh3_64_intdigest
 
 from fxjit.sim._frames import frame_before_hash
-from fxjit.sim._records import check_inputs
+from fxjit.sim._records import check_fields, check_inputs
 from fxjit.sim._rows import Row, joined, numbers_of
+from fxjit.sim._state import Flat
 from fxjit.sim._writing import add_checkpoint, begin, pack, wants_short_rows
-
-if TYPE_CHECKING:
-    from fxjit.sim._rollback import Rollback
 
 MOST_UNREAD = 64 << 20  # bytes of ticks
 
@@ -42,13 +40,25 @@ class Audience(list["Broadcast"]):
                 unread += frame + chain.to_bytes(8)
 
 
+class _Game(Protocol):
+    _audience: Audience
+    _live: Flat
+    _is_settled: bool
+
+    def _settle(self) -> None: ...
+
+    def _last_confirmed(self) -> tuple[int, Flat]: ...
+
+
 class Broadcast:
     """What `Rollback.broadcast` returns. Its bytes are a replay file, and `Spectator` runs them."""
 
     __module__ = "fxjit.sim"
 
-    def __init__(self, game: "Rollback[Any]") -> None:
-        check_inputs(game._audience.shape)
+    def __init__(self, game: _Game) -> None:
+        if not game._audience:
+            check_fields(game._live.fields)
+            check_inputs(game._audience.shape)
         self._game = game
         self._unread: _Unread
         self._begin()

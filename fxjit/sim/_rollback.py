@@ -10,7 +10,6 @@ import numpy as np
 from fxjit._arrays.chunks import Array
 from fxjit.sim._broadcast import Audience, Broadcast
 from fxjit.sim._recorder import Recorder
-from fxjit.sim._records import check_fields
 from fxjit.sim._rows import Row, padded, trimmed
 from fxjit.sim._sharing import require_separate
 from fxjit.sim._state import Flat, State, Step, as_inputs, combined, shaped_like
@@ -88,7 +87,6 @@ class Rollback(Generic[State]):
 
     def broadcast(self) -> Broadcast:
         """Follows this game from its confirmed tick on, as the bytes of a replay file."""
-        check_fields(self._live.fields)
         return Broadcast(self)
 
     @property

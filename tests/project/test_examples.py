@@ -24,6 +24,7 @@ def test_the_game_ends_in_sync_though_a_player_is_killed_unless_a_desync_is_plan
     status, output = run(*options, "--kill", "40", "--draw", tmp_path / "match.png")
     assert (status, output.endswith("in sync\n")) == (0, True), output
     assert (output.count("dropped, player 2"), output.count("joined, player 2")) == (2, 3)
+    assert "a spectator checked" in output
     assert (tmp_path / "match.png").read_bytes().startswith(b"\x89PNG")
     status, output = run(*options, "--desync", "40")
     assert (status, "player 0 sees: desync, player 1 at tick 40, in position\n" in output) == (
