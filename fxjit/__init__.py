@@ -18,16 +18,19 @@ if TYPE_CHECKING:
     from fxjit import sim as sim
     from fxjit import testing as testing
     from fxjit._api import *
+    from fxjit._export import Export as Export
 else:
 
     def __getattr__(name: str) -> Any:
         """Loads names on first use, so that `fxjit --help` does not wait for Numba."""
         if name in _MODULES:
             return import_module(f"fxjit.{name}")
+        if name == "Export":
+            return import_module("fxjit._export").Export
         if not name.startswith("_") or name == "__all__":
             api = vars(import_module("fxjit._api"))
             names = {x: api[x] for x in api if not x.startswith("_") and x != "TYPE_CHECKING"}
-            globals().update(names, __all__=sorted([*names, "forces", "q16"]))
+            globals().update(names, __all__=sorted([*names, "Export", "forces", "q16"]))
         if name not in globals():
             raise AttributeError(f"module 'fxjit' has no attribute {name!r}")
         return globals()[name]

@@ -74,6 +74,8 @@ class _Side(NamedTuple):
 
 
 class Runner:
+    length, may_overlap = 0, True  # of the arguments. A length of 0 stands for any
+
     def __init__(self, program: Program, as_shipped: bool = False) -> None:
         """Unless `as_shipped`, it may have threads, and the compiler lower thresholds."""
         self.program, self.flags = program, list[None]()
@@ -106,6 +108,10 @@ class Runner:
             self.Q.from_raw,
         )
         self.as_written = self.define(self.oracle)
+        self.compile(chance, as_shipped)
+
+    def compile(self, chance: random.Random, as_shipped: bool) -> None:
+        program = self.program
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.threads = 1 if as_shipped else chance.choice([1, None, 3])
         self.jit: Any = fx.jit(
@@ -162,10 +168,15 @@ class Runner:
         """And the memory that they lie in. The arrays may overlap, as parts of one buffer."""
         chance = random.Random(seed)
         n, kind = chance.choice(_LENGTHS), chance.randrange(5)
-        n = length or (4 * n + n % 3 if "range(n // 4)" in self.program.source else n)
+        n = (
+            length
+            or self.length
+            or (4 * n + n % 3 if "range(n // 4)" in self.program.source else n)
+        )
         raws = self.raws(chance, kind, 40 * n + 30)
         raws[chance.randrange(len(raws)) :: 211] = self.constants[0]
-        buffer, used, may_overlap = side.array(raws), 0, chance.random() < 0.25
+        buffer, used = side.array(raws), 0
+        may_overlap = chance.random() < 0.25 and self.may_overlap
 
         def part(*shape: int) -> Any:
             nonlocal used
@@ -208,7 +219,8 @@ class Runner:
     def check(self, seed: int) -> Outcome:
         wanted = self.outcome(self.as_written, self.oracle, seed)
         ways = dict(self.ways)
-        if self.program.is_portable and self.arguments(self.fxjit, seed)[0][-1] <= _INTERPRETED:
+        is_short = self.arguments(self.fxjit, seed)[0][-1] <= _INTERPRETED
+        if self.program.is_portable and is_short and "jit" in ways:
             with_lanes = self.threads == 1 and seed % 2 == 0
             ways["the interpreter"] = partial(interpreted, self.jit, with_lanes=with_lanes)
         for name, function in ways.items():

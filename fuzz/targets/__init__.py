@@ -18,6 +18,7 @@ NAMES = (
     "programs",
     "portable",
     "untidy",
+    "exported",
     "reader",
     "peers",
     "packets",

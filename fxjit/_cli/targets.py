@@ -10,10 +10,18 @@ from fxjit._cli.arguments import UsageError
 
 
 def find_function(target: str) -> tuple[ModuleType, Any]:
-    """From MODULE:FUNCTION, where MODULE is found from the current folder and may be a path."""
+    module, found = find(target, "FUNCTION")
+    if not callable(found):
+        raise UsageError("{} has no function {}".format(*target.rsplit(":", 1)))
+    return module, found
+
+
+def find(target: str, what: str) -> tuple[ModuleType, Any]:
+    """From MODULE:NAME, where MODULE is found from the current folder and may be a path. It is
+    None if the module has no such name."""
     path, _, name = target.rpartition(":")
     if not path or not name:
-        raise UsageError(f"{target!r} is not MODULE:FUNCTION, such as game:step")
+        raise UsageError(f"{target!r} is not MODULE:{what}, such as game:step")
     module_name = os.path.normpath(path.removesuffix(".py")).replace(os.sep, ".")
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
@@ -25,6 +33,4 @@ def find_function(target: str) -> tuple[ModuleType, Any]:
     found: Any = module
     for part in name.split("."):
         found = getattr(found, part, None)
-    if not callable(found):
-        raise UsageError(f"{path} has no function {name}")
     return module, found

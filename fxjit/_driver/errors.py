@@ -17,9 +17,8 @@ _PLACE = re.compile(r"^During: .* at (.+) \((\d+)\)$|^File \"(.+)\", line (\d+):
 _LOCATED = re.compile(r"\A.* \(.+, line \d+\)$", re.MULTILINE)
 
 
-def not_portable(obstacle: NotPortable, name: str) -> TypingError:
-    advice = f"`{name}` has strict=True, which takes only portable code."
-    return _error(f"this line {obstacle.what}", obstacle.line, advice)
+def not_portable(obstacle: NotPortable, who: str) -> TypingError:
+    return _error(f"this line {obstacle.what}", obstacle.line, f"{who} takes only portable code.")
 
 
 def cause_first(error: Any) -> TypingError:

@@ -77,7 +77,7 @@ def twin_of(helper: Any, pipeline: Any) -> CPUDispatcher | None:
 
 def new_twin(helper: Any, options: dict[str, Any], pipeline: Any) -> CPUDispatcher:
     options = {**options, "nopython": True, "parallel": False, "no_cfunc_wrapper": True}
-    options["no_cpython_wrapper"] = pipeline.watcher is None
+    options["no_cpython_wrapper"] = pipeline.watcher is None or bool(pipeline.reader)
     function, locals = getattr(helper, "py_func", helper), getattr(helper, "locals", {})
     return Twin(function, options.pop("locals", locals), options, pipeline)
 
@@ -87,7 +87,8 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
         own = helper._compiler.pipeline_class
         is_usual = own is compiler.Compiler or hasattr(own, "like")
         options = helper.targetoptions
-        is_special = options.get("forceobj") or (options.get("parallel") and not pipeline.watcher)
+        is_parallel = options.get("parallel") and not (pipeline.watcher or pipeline.reader)
+        is_special = options.get("forceobj") or is_parallel
         is_stale = pipeline.follows_njit and has_older_globals(helper)
         usable = is_usual and not (is_special or is_stale or helper.is_compiling)
         return helper.targetoptions if usable else None

@@ -63,8 +63,9 @@ class _Translate(FunctionPass):
         fuse(state)
         frame = state.metadata[METADATA] = _frame(state)
         translate(frame, partial(_call_numbas, state.metadata))
-        if state.pipeline.is_strict and frame.obstacle:
-            raise errors.not_portable(frame.obstacle, frame.name)
+        if frame.obstacle and (state.pipeline.is_strict or frame.stands_alone):
+            who = state.pipeline.reader or f"`{frame.name}` has strict=True, which"
+            raise errors.not_portable(frame.obstacle, who)
         if frame.whole and not frame.whole.stand_in:
             frame.parts.append(frame.whole)
             if state.flags.no_cpython_wrapper:
@@ -93,6 +94,7 @@ def _frame(state: Any) -> Frame:
         state.flags.error_model == "python",
         pipeline.threads,
         pipeline.watcher,
+        bool(pipeline.reader),
         partial(frame_of, pipeline),
     )
 
@@ -148,6 +150,8 @@ class Pipeline(compiler.CompilerBase):
     threads: ClassVar[int | None] = None
     is_strict: ClassVar[bool] = False
     watcher: ClassVar[Watcher | None] = None  # with one, Python calls the twins too
+    reader: ClassVar[str] = ""  # what takes the IR in place of LLVM, as users call it
+    checks_indices: ClassVar[bool] = CHECKED
 
     def __init__(
         self,
@@ -159,7 +163,7 @@ class Pipeline(compiler.CompilerBase):
         flags: Any,
         locals: Any,
     ) -> None:
-        if CHECKED:
+        if self.checks_indices:
             flags.boundscheck = True
         super().__init__(typing_context, target, library, args, result, flags, locals)
 

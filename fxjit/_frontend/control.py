@@ -15,7 +15,7 @@ from fxjit._ir.function import Edge, Header, is_owner
 from fxjit._ir.program import Error
 from fxjit._ir.recording import aim
 from fxjit._ir.structure import new_index
-from fxjit._ir.word import Int, Word, leaf, same
+from fxjit._ir.word import Int, Word, next_serial, same
 from fxjit._llvm.inputs import leaves
 from fxjit._numba.symbols import HasNoWords, Opaque, fresh, is_plain, value_of, words_of
 
@@ -115,7 +115,7 @@ class Walker:
             None if (name := frame.iterator_of(label)) is None else self.taken(variables.get(name))
         )
         loop, inside = (
-            _Loop(label, len(recorder.blocks), leaf("", 0, 1).serial, [], {}),
+            _Loop(label, len(recorder.blocks), next_serial(), [], {}),
             dict(variables),
         )
         parameters, firsts, lines, setters = [], [], dict[Word, Any](), frame.lines_that_set(label)

@@ -24,7 +24,7 @@ from fxjit._frontend.sequences import items_of, tuple_item
 from fxjit._ir.function import Call
 from fxjit._ir.program import INT64, Array, Error
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import Int, Op, Word, bounds, leaf
+from fxjit._ir.word import Int, Op, Word, bounds, leaf, next_serial
 from fxjit._llvm.inputs import item_of, leaves
 from fxjit._llvm.numba_values import can_be_assembled, held_as, is_integer
 from fxjit._numba.elementwise import WHOLES
@@ -89,6 +89,7 @@ class Evaluator:
         self.variables: Variables = {}
         self.arrays: dict[int, View] = {}  # the global ones
         recorder.checks_indices, recorder.watcher = frame.checks_indices, frame.watcher
+        recorder.stands_alone = frame.stands_alone
 
     def refuse(self, what: str) -> NoReturn:
         raise NotPortable(what, self.recorder.line)
@@ -110,6 +111,8 @@ class Evaluator:
 
     def run(self, statement: ir.Stmt) -> None:
         self.recorder.line = line_of(statement)
+        if self.frame.stands_alone:
+            self.recorder.marks.append((next_serial(), self.recorder.line))
         try:
             self._run(statement)
         except HasNoWords as error:
@@ -164,7 +167,8 @@ class Evaluator:
             return tuple(self.constant(*pair, name) for pair in zip(value, kind, strict=True))
         if isinstance(kind, FixedArrayType | types.Array):
             if id(value) not in self.arrays:
-                self.arrays[id(value)] = _global_array(value, held_as(kind), name)
+                own = value.copy() if self.frame.stands_alone else value  # in C order
+                self.arrays[id(value)] = _global_array(own, held_as(kind), name)
             return self.arrays[id(value)]
         if isinstance(value, Fixed | Record | slice):
             return value

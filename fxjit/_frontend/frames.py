@@ -46,6 +46,7 @@ class Frame:
     raises_on_zero: bool  # when an int is divided
     threads: int | None  # the most that a loop may have
     watcher: Watcher | None
+    stands_alone: bool
     helper: Callable[[Any, Any], "Frame | None"]  # for a dispatcher and the types that it gets
     whole: Function | None = None  # for its callers
     parts: list[Function] = field(default_factory=list)  # that its own machine code is made of

@@ -56,6 +56,7 @@ def function_of(
         tuple(outputs),
         threads=frame.threads,
         keeps_order=keeps_order,
+        marks=recorder.marks,
         **more,
     )
 

@@ -6,14 +6,22 @@ values. What a loop has computed leaves it only as the argument of an edge.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from fxjit._ir.program import Array, Flag, Lanes, Line, Load, Raise, Store, words_in
 from fxjit._ir.word import Int, Word, leaf
 
+Mark: TypeAlias = tuple[int, Line | None]  # words from this serial number on come from that line
+
 _OWNER = "<owner>"
+
+
+class Extent(str):
+    """The name of a leaf that is an array's length or stride."""
 
 
 def new_owner() -> Word:
@@ -149,9 +157,15 @@ class Function:
     threads: int | None = 1  # the most that a loop may have
     keeps_order: bool = False  # whether all that comes before an error must be done, and no more
     stand_in: Any = None  # is called instead, if this has a `Raise` without an error
+    marks: Sequence[Mark] = ()  # of code that stands alone
 
     def __repr__(self) -> str:
         return self.name
+
+
+def line_of_word(function: Function, word: Word) -> Line | None:
+    place = bisect_right(function.marks, word.serial, key=itemgetter(0))
+    return function.marks[place - 1][1] if place else None
 
 
 def uses(statement: Any) -> list[Word]:

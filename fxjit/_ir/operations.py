@@ -58,7 +58,7 @@ def _itself(word: Word) -> Int:
     return word
 
 
-def _within(word: Word, x: Int) -> Int:
+def within(word: Word, x: Int) -> Int:
     """What cannot be in that range belongs to code that never runs, so any value will do."""
     low, high = bounds(x)
     return word.low if high < word.low or low > word.high else assume(x, word.low, word.high)
@@ -127,7 +127,7 @@ OPERATIONS = {
     Op.DIVIDE: Operation(_registers, lambda a, b: machine_divide(a, b)[0]),
     Op.REMAINDER: Operation(_registers, lambda a, b: machine_divide(a, b)[1]),
     Op.WRAP: Operation(_any(1), detailed=lambda word, x: wrap(x, word.detail)),
-    Op.ASSUME: Operation(_any(1), detailed=_within),
+    Op.ASSUME: Operation(_any(1), detailed=within),
     Op.QUOTIENT: Operation(_registers, detailed=_ratio),
     Op.ROOT: Operation(_registers, detailed=_ratio),
     Op.TABLE: Operation(_natural, detailed=_on_ints(_table_entry)),
@@ -154,7 +154,7 @@ def redo(word: Word, operands: Sequence[Int]) -> Int:
     else:
         result = operation.plain(*operands)
     # Other operands can hide what was known of the range, as that a square is not negative.
-    return int(result) if isinstance(result, int) else _within(word, result)
+    return int(result) if isinstance(result, int) else within(word, result)
 
 
 class Substitution:
@@ -167,10 +167,14 @@ class Substitution:
         if not isinstance(x, Word):
             return x
         for word in cone([x], self.new):
+            self.before(word)
             operands = [self.new[x] if isinstance(x, Word) else x for x in word.operands]
             is_changed = any(a is not b for a, b in zip(operands, word.operands, strict=True))
             self.new[word] = self.revise(redo(word, operands) if is_changed else word)
         return self.new[x]
+
+    def before(self, word: Word) -> None:
+        """For a pass that follows where the new words come from."""
 
     def revise(self, x: Int) -> Int:
         """For a pass that has more to change."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from fxjit._ir.function import Block, Edge, Header
+from fxjit._ir.function import Block, Edge, Header, Mark
 from fxjit._ir.program import Array, Element, Error, Flag, Line, Load, Place, Raise, Store
 from fxjit._ir.word import Int, Word, bounds, leaf, same
 
@@ -32,6 +32,8 @@ class Recorder:
         self.mask: Int = 1
         self.line: Line | None = None
         self.checks_indices = False  # whether an IndexError is promised
+        self.stands_alone = False  # whether the code must do without Python, as exported code does
+        self.marks: list[Mark] = []
         self.watcher: Watcher | None = None
         # If set, it makes each error in full, from these operands.
         self.explanation: tuple[Callable[..., Any], tuple[Int, ...]] | None = None

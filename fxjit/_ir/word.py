@@ -177,6 +177,11 @@ def leaf(name: str, low: int, high: int) -> Word:
     return Word(Op.LEAF, low, high, detail=name)
 
 
+def next_serial() -> int:
+    """Below that of every word to come."""
+    return next(_serials)
+
+
 def step(op: Op, low: int, high: int, *operands: Int, detail: Hashable = None) -> Int:
     """The word for a step, or the constant where the range leaves no choice."""
     if low == high:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from fxjit._ir.function import new_owner
+from fxjit._ir.function import Extent, new_owner
 from fxjit._ir.primitives import assume
 from fxjit._ir.program import INT64, Array, Item
 from fxjit._ir.word import Int, Op, Word, leaf
@@ -30,11 +30,11 @@ def leaves(kind: types.Type, name: str) -> list[Word]:
             for x in leaves(part, label)
         ]
     if isinstance(raw, types.Array):
-        shape = [leaf(f"{name}.shape[{n}]", 0, 2**63 - 1) for n in range(raw.ndim)]
+        shape = [leaf(Extent(f"{name}.shape[{n}]"), 0, 2**63 - 1) for n in range(raw.ndim)]
         return [
             leaf(name, *INT64),
             *shape,
-            *(leaf(f"{name}.strides[{n}]", *INT64) for n in range(raw.ndim)),
+            *(leaf(Extent(f"{name}.strides[{n}]"), *INT64) for n in range(raw.ndim)),
             new_owner(),
         ]
     if isinstance(raw, types.SliceType):

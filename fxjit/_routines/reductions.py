@@ -88,7 +88,8 @@ def has(a: View, test: Callable[[Int], Int]) -> Int:
 
 
 def count_nonzero(a: View) -> Int:
-    return fold(a, lambda _, x, count: [counted_up(count, x != 0)], State(0))[0]
+    (count,) = fold(a, lambda _, x, count: [counted_up(count, x != 0)], State(0))
+    return minimum(count, a.size)  # which bounds the arrays that are made for them
 
 
 def _widened(a: View) -> tuple[np.dtype[Any], State]:

@@ -73,6 +73,8 @@ class Whole:
             return value._raw if isinstance(value, Fixed) else value
 
         operands, faults = list(read.values()), {type(x) for x in trial.body}
+        if active().stands_alone and faults & {Raise, Flag} and (last := self._last_step(args)):
+            return last
         with explained(self, *args) as ask:
             if self.use == "new":
                 result = computed(element, operands, format or np.dtype(bool))
@@ -84,6 +86,18 @@ class Whole:
             if faults & {Raise, Flag} and any(x is not result for x in views_in(args)[1:]):
                 ask(result.size == 0)  # a part of the expression may have elements even so
         return result
+
+    def _last_step(self, args: Sequence[Any]) -> View | None:
+        """With no Python to name the error, the operators must really run in turn."""
+        if isinstance(self.tree, int) or all(isinstance(x, int) for x in self.tree.operands):
+            return None
+        given, places = list(args), []
+        for x in self.tree.operands:
+            if isinstance(x, Formula):
+                has_arrays = views_in([args[n] for n in _positions(x)])
+                given.append(Whole(x).record(*args) if has_arrays else evaluated(x, args))
+            places.append(x if isinstance(x, int) else len(given) - 1)
+        return Whole(self.tree._replace(operands=tuple(places)), self.use).record(*given)
 
 
 def _positions(tree: Formula | int) -> list[int]:

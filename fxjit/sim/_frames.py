@@ -72,7 +72,7 @@ class FrameWriter:
         """A piece at a time, so that no copy of the whole is made."""
         start = self._packer.pack(["state", tick, None])[:-1]
         start += self._packer.pack_array_header(len(sizes))
-        heads, hasher = list(map(_binary_head, sizes)), xxh3_64(start, self.chain)
+        heads, hasher = list(map(binary_head, sizes)), xxh3_64(start, self.chain)
         size = len(start) + sum(map(len, heads)) + sum(sizes)
         self._file.write(_head(size) + start)
         for head, buffer in zip(heads, buffers, strict=True):
@@ -167,7 +167,7 @@ def _head(size: int) -> bytes:
     return _HEAD.pack(0x93, 0xCE, size, 0xC6, size)
 
 
-def _binary_head(size: int) -> bytes:
+def binary_head(size: int) -> bytes:
     code, length = next(x for x in _BINARY_LENGTHS.items() if size < 256 ** x[1])
     return bytes([code]) + size.to_bytes(length)
 

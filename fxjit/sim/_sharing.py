@@ -14,7 +14,7 @@ def require_separate(flat: Flat) -> Flat:
     reaching: list[tuple[int, int]] = []  # the end and number of each that may meet the next
     for (low, high), n in sorted((byte_bounds(array), n) for n, (_, array) in enumerate(fields)):
         name, array = fields[n]
-        if array.flags.writeable and _overlaps_itself(array):
+        if array.flags.writeable and overlaps_itself(array):
             raise ValueError(f"elements of field {name!r} share memory, {_ADVICE}")
         reaching = [x for x in reaching if x[0] > low]
         for _, m in reaching:
@@ -26,7 +26,7 @@ def require_separate(flat: Flat) -> Flat:
     return flat
 
 
-def _overlaps_itself(array: Array) -> bool:
+def overlaps_itself(array: Array) -> bool:
     """Two elements that meet differ first along some axis, and only the distance matters."""
     for axis in range(array.ndim * (not array.flags.forc)):
         rows = array[(0,) * axis]

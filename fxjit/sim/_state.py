@@ -56,7 +56,7 @@ class Flat:
     __slots__ = ("_are_buffers", "_seeds", "arrays", "fields")
 
     def __init__(self, fields: Sequence[Field], arrays: Sequence[Array]) -> None:
-        self.fields, self.arrays, self._seeds = list(fields), arrays, list(map(_seed, fields))
+        self.fields, self.arrays, self._seeds = list(fields), arrays, list(map(seed_of, fields))
         self._are_buffers = all(map(_is_as_stored, arrays))
 
     @classmethod
@@ -180,7 +180,7 @@ def _field(name: str, kind: Any, shape: tuple[int, ...]) -> Field:
 
 
 @lru_cache(4096)
-def _seed(field: Field) -> int:
+def seed_of(field: Field) -> int:
     return xxh3_64_intdigest(
         f"{field.name}:{field.type}:{','.join(map(str, field.shape))}".encode()
     )

@@ -64,7 +64,7 @@ def begin(
 ) -> FrameWriter:
     """In the oldest version that will do, so that the most releases read it."""
     has_start = tick or metadata != NO_METADATA
-    version = 2 if has_start or not all(map(_is_in_version_1, state.fields)) else 1
+    version = 2 if has_start else oldest_version(state.fields)
     frames = FrameWriter(file, SHORT_ROWS if short_rows else version)
     frames.add("fields", state.fields)
     if has_start:
@@ -88,6 +88,10 @@ def packed_tick(inputs: Array, checksums: bytes, version: int) -> bytes:
     else:
         stored = inputs.astype("<i8", copy=False).tobytes()
     return pack(("tick", shape, stored, checksums))  # type: ignore[no-any-return]
+
+
+def oldest_version(fields: Sequence[Field]) -> int:
+    return 1 if all(map(_is_in_version_1, fields)) else 2
 
 
 def _is_in_version_1(field: Field) -> bool:

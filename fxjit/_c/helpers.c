@@ -1,0 +1,280 @@
+/* What generated code may call. `library.py` says how this file is read. */
+
+#if defined(__GNUC__) && !defined(__TINYC__)
+#define FX_GNU 1
+#else
+#define FX_GNU 0
+#endif
+
+/* Define FXJIT_NO_INT128 to do without the compiler's 128-bit type. The bits are the same. */
+#if FX_GNU && defined(__SIZEOF_INT128__) && !defined(__wasm__) && !defined(FXJIT_NO_INT128)
+#define FX_INT128 1
+#else
+#define FX_INT128 0
+#endif
+
+#if FX_GNU
+#define FX_RARELY(condition) __builtin_expect(!!(condition), 0)
+#else
+#define FX_RARELY(condition) (condition)
+#endif
+
+#if FX_GNU
+#define FX_OUT_OF_LINE __attribute__((noinline))
+#else
+#define FX_OUT_OF_LINE
+#endif
+
+/* Scratch memory that held one type may hold another from here on. */
+#if FX_GNU
+#define FX_RETYPED() __asm__ __volatile__("" ::: "memory")
+#else
+#define FX_RETYPED() ((void)0)
+#endif
+
+#define FX_ADDRESS(pointer) ((uint64_t)(uintptr_t)(pointer))
+
+#define FX_AT(type, address) (*(type *)(uintptr_t)(address))
+
+/* The limb that extends this one. */
+#define FX_SIGN(limb) ((uint64_t)((int64_t)(limb) >> 63))
+
+static inline uint32_t fx_bit_length(uint64_t x)
+{
+#if FX_GNU
+    return x ? (uint32_t)(64 - __builtin_clzll(x)) : 0;
+#else
+    uint32_t length = 0;
+    for (int half = 32; half; half /= 2)
+        if (x >> half) {
+            x >>= half;
+            length += (uint32_t)half;
+        }
+    return length + (uint32_t)x;
+#endif
+}
+
+/* Quotients round down, as Python's do. That by 0 is never used. */
+static inline uint32_t fx_quotient32(int32_t a, int32_t b)
+{
+    if (b == 0 || b == -1) return 0u - (uint32_t)a;
+    return (uint32_t)(a / b - (a % b != 0 && (a ^ b) < 0));
+}
+
+static inline uint64_t fx_quotient64(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1) return 0u - (uint64_t)a;
+    return (uint64_t)(a / b - (a % b != 0 && (a ^ b) < 0));
+}
+
+typedef struct { uint64_t limb[LIMBS]; } fx_uWIDTH;
+
+static inline fx_u128 fx_product(uint64_t a, uint64_t b)
+{
+#if FX_INT128
+    __extension__ unsigned __int128 whole = (unsigned __int128)a * b;
+    return (fx_u128){{(uint64_t)whole, (uint64_t)(whole >> 64)}};
+#else
+    uint64_t a0 = (uint32_t)a, a1 = a >> 32, b0 = (uint32_t)b, b1 = b >> 32;
+    uint64_t low = a0 * b0, first = a1 * b0 + (low >> 32), second = a0 * b1 + (uint32_t)first;
+    return (fx_u128){{second << 32 | (uint32_t)low, a1 * b1 + (first >> 32) + (second >> 32)}};
+#endif
+}
+
+static inline fx_u128 fx_signed_product(uint64_t a, uint64_t b)
+{
+#if FX_INT128
+    __extension__ __int128 whole = (__int128)(int64_t)a * (int64_t)b;
+    return (fx_u128){{(uint64_t)whole, (uint64_t)(whole >> 64)}};
+#else
+    fx_u128 whole = fx_product(a, b);
+    whole.limb[1] -= (FX_SIGN(a) & b) + (FX_SIGN(b) & a);
+    return whole;
+#endif
+}
+
+static inline fx_u128 fx_add128(fx_u128 a, fx_u128 b)
+{
+    uint64_t low = a.limb[0] + b.limb[0];
+    return (fx_u128){{low, a.limb[1] + b.limb[1] + (low < a.limb[0])}};
+}
+
+static inline fx_uWIDTH fx_addWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+{
+    uint64_t carry = 0;
+    for (int i = 0; i < LIMBS; i++) {
+        uint64_t more = b.limb[i] + carry;
+        a.limb[i] += more;
+        carry = more < carry || a.limb[i] < more;
+    }
+    return a;
+}
+
+static inline fx_u128 fx_sub128(fx_u128 a, fx_u128 b)
+{
+    return (fx_u128){{a.limb[0] - b.limb[0], a.limb[1] - b.limb[1] - (a.limb[0] < b.limb[0])}};
+}
+
+static inline fx_uWIDTH fx_subWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+{
+    uint64_t borrow = 0;
+    for (int i = 0; i < LIMBS; i++) {
+        uint64_t less = b.limb[i] + borrow;
+        borrow = less < borrow || a.limb[i] < less;
+        a.limb[i] -= less;
+    }
+    return a;
+}
+
+static inline fx_u128 fx_mul128(fx_u128 a, fx_u128 b)
+{
+    fx_u128 whole = fx_product(a.limb[0], b.limb[0]);
+    whole.limb[1] += a.limb[0] * b.limb[1] + a.limb[1] * b.limb[0];
+    return whole;
+}
+
+static inline fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+{
+    fx_uWIDTH whole = {{0}};
+    for (int i = 0; i < LIMBS; i++) {
+        uint64_t carry = 0;
+        for (int j = 0; i + j < LIMBS; j++) {
+            fx_u128 part = fx_add128(fx_product(a.limb[i], b.limb[j]), (fx_u128){{carry, 0}});
+            part = fx_add128(part, (fx_u128){{whole.limb[i + j], 0}});
+            whole.limb[i + j] = part.limb[0];
+            carry = part.limb[1];
+        }
+    }
+    return whole;
+}
+
+static inline fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
+{
+    fx_uWIDTH moved;
+    for (uint32_t i = 0, whole = count / 64; i < LIMBS; i++) {
+        uint64_t own = i >= whole ? a.limb[i - whole] : 0;
+        uint64_t below = i > whole ? a.limb[i - whole - 1] : 0;
+        moved.limb[i] = own << count % 64 | below >> 1 >> (63 - count % 64);
+    }
+    return moved;
+}
+
+static inline fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_t fill)
+{
+    fx_uWIDTH moved;
+    for (uint32_t i = 0, from = count / 64; i < LIMBS; i++, from++) {
+        uint64_t own = from < LIMBS ? a.limb[from] : fill;
+        uint64_t above = from + 1 < LIMBS ? a.limb[from + 1] : fill;
+        moved.limb[i] = own >> count % 64 | above << 1 << (63 - count % 64);
+    }
+    return moved;
+}
+
+/* Of two limbs, where that fits in one. */
+static uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
+{
+    if (high >= divisor) return 0;
+#if FX_INT128 && defined(__x86_64__)
+    __asm__("div{q %2| %2}" : "+a"(low), "+d"(high) : "r"(divisor) : "cc");
+    return low;
+#else
+    if (high == 0) return low / divisor;
+    /* Long division in base 2^32. Each digit is first guessed from the divisor's upper half. */
+    uint32_t shift = 64 - fx_bit_length(divisor);
+    uint64_t quotient = 0;
+    high = high << shift | low >> 1 >> (63 - shift);
+    low <<= shift;
+    divisor <<= shift;
+    for (int i = 0; i < 2; i++, low <<= 32) {
+        uint64_t digit = high / (divisor >> 32), rest = high - digit * (divisor >> 32);
+        while (rest >> 32 == 0 && (digit >> 32 || digit * (uint32_t)divisor > (rest << 32 | low >> 32))) {
+            digit--;
+            rest += divisor >> 32;
+        }
+        high = (high << 32 | low >> 32) - digit * divisor;
+        quotient = quotient << 32 | digit;
+    }
+    return quotient;
+#endif
+}
+
+/* Define FXJIT_NO_FLOAT to do without the CPU's square root. The bits are the same. */
+#if !FX_GNU || defined(FXJIT_NO_FLOAT)
+#elif defined(__x86_64__) && defined(__SSE2__)
+#define FX_SQRT(x) __asm__("sqrtsd %0, %0" : "+x"(x))
+#elif defined(__aarch64__) && defined(__ARM_FP)
+#define FX_SQRT(x) __asm__("fsqrt %d0, %d0" : "+w"(x))
+#elif defined(__wasm__)
+#define FX_SQRT(x) (x = __builtin_sqrt(x))
+#endif
+
+/* The square root of low + high * 2^62, rounded down. From 2^51 on it may be off by 1, and the
+ * caller mends that. */
+static inline uint64_t fx_root(uint64_t low, uint64_t high)
+{
+#ifdef FX_SQRT
+    double x = (double)(int64_t)(low & INT64_MAX);
+    if (high) x += (double)(int64_t)(high & (INT64_MAX >> 4)) * (double)(INT64_C(1) << 62);
+    FX_SQRT(x);
+    return (uint64_t)(int64_t)x;
+#else
+    uint64_t root = 0, rest = 0;
+    for (uint32_t pair = high ? (fx_bit_length(high) + 63) / 2 : (fx_bit_length(low) + 1) / 2; pair--;) {
+        rest = rest << 2 | ((pair < 31 ? low >> 2 * pair : high >> 2 * (pair - 31)) & 3);
+        root <<= 1;
+        if (rest > 2 * root) rest -= 2 * root++ + 1;
+    }
+    return root;
+#endif
+}
+
+static inline void fx_zero(uint64_t address, uint64_t size)
+{
+#if FX_GNU
+    __builtin_memset(&FX_AT(char, address), 0, (size_t)size);
+#else
+    while (size--) FX_AT(char, address++) = 0;
+#endif
+}
+
+/* An arena is a part of the scratch, cut into blocks. Each begins with one of these. */
+typedef struct { uint64_t holders, size; } fx_block;
+
+static inline void fx_free_block(uint64_t address, uint64_t size)
+{
+    FX_RETYPED();
+    FX_AT(fx_block, address).holders = 0;
+    FX_AT(fx_block, address).size = size;
+}
+
+/* The first block in the arena that has room, or 0. */
+static uint64_t fx_new(uint64_t arena, uint64_t arena_size, uint64_t size)
+{
+    size = (size + 7) / 8 * 8 + sizeof(fx_block);
+    for (uint64_t at = 0; at < arena_size; at += FX_AT(fx_block, arena + at).size) {
+        fx_block *block = &FX_AT(fx_block, arena + at);
+        if (block->holders) continue;
+        while (at + block->size < arena_size && !FX_AT(fx_block, arena + at + block->size).holders)
+            block->size += FX_AT(fx_block, arena + at + block->size).size;
+        if (block->size < size) continue;
+        if (block->size - size >= sizeof(fx_block)) {
+            fx_free_block(arena + at + size, block->size - size);
+            block->size = size;
+        }
+        block->holders = 1;
+        return arena + at;
+    }
+    return 0;
+}
+
+static inline void fx_hold(uint64_t block)
+{
+    if (block) FX_AT(fx_block, block).holders++;
+}
+
+/* Lets go of the block in the slot, which then has that one. */
+static inline void fx_replace(uint64_t *slot, uint64_t block)
+{
+    if (*slot) FX_AT(fx_block, *slot).holders--;
+    *slot = block;
+}

@@ -1,0 +1,55 @@
+"""Runs a C compiler on an export."""
+
+import ctypes
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fxjit._export.source import Program
+
+_STACK = 1 << 18  # bytes, in WebAssembly
+
+
+class CannotBuild(RuntimeError):
+    pass
+
+
+def shared_library(program: Program) -> ctypes.CDLL:
+    compiler = shlex.split(os.environ.get("CC") or "cc", posix=os.name == "posix")
+    if not compiler or shutil.which(compiler[0]) is None:
+        raise CannotBuild(
+            f"there is no C compiler {' '.join(compiler[:1])!r}: install gcc or clang, or name one in CC"
+        )
+    with _built(program, [compiler[0], "-O2", "-shared", "-fPIC", *compiler[1:]], "so") as path:
+        return ctypes.CDLL(str(path))
+
+
+def web_assembly(program: Program, exported: Iterable[str]) -> bytes:
+    if find_spec("ziglang") is None:
+        raise CannotBuild("WebAssembly needs the Zig compiler: pip install ziglang")
+    command = [sys.executable, "-m", "ziglang", "cc", "--target=wasm32-freestanding", "-O2", "-s"]
+    command += ["-mbulk-memory", "-nostdlib", "-Wl,--no-entry", f"-Wl,-z,stack-size={_STACK}"]
+    with _built(program, [*command, *(f"-Wl,--export={x}" for x in exported)], "wasm") as path:
+        return path.read_bytes()
+
+
+@contextmanager
+def _built(program: Program, command: Sequence[str], suffix: str) -> Iterator[Path]:
+    name = program.naming.prefix
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder, f"{name}.h").write_text(program.header, "utf-8")
+        (source := Path(folder, f"{name}.c")).write_text(program.source, "utf-8")
+        target = Path(folder, f"{name}.{suffix}")
+        done = subprocess.run(
+            [*command, source, "-o", target], capture_output=True, errors="replace"
+        )
+        if done.returncode:
+            raise CannotBuild(f"{shlex.join(command[:4])} failed: {done.stderr.strip()[:4000]}")
+        yield target

@@ -1,0 +1,182 @@
+"""The header, and the prototypes that the source shares with it."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import Any
+
+from fxjit._c.text import comment, paragraph, signed
+from fxjit._export.entries import Entry
+from fxjit._export.layouts import Layout, Numbers, Struct
+from fxjit._export.naming import Naming
+from fxjit._values.format import Format
+from fxjit._values.records import Record
+from fxjit._values.rng import Rng
+
+_STATE_PROTOTYPES = {
+    "checksum": ("uint64_t {0}_checksum(const {0} *state)", "As sim.checksum."),
+    "checksums": (
+        "void {0}_checksums(const {0} *state, uint64_t *each)",
+        "That of each of its {count} fields, as a replay has them.",
+    ),
+    "load": (
+        "int {0}_load({0} *state, const uint8_t *bytes, size_t size)",
+        "Takes the first state of a snapshot or replay. On an error, *state stays as it was.",
+    ),
+    "save": (
+        "size_t {0}_save(const {0} *state, uint8_t *bytes, size_t room)",
+        "Returns the size of a snapshot, and writes that if it fits.",
+    ),
+}
+
+
+def state_prototype(own: str, type: str) -> str:
+    return _STATE_PROTOTYPES[own][0].format(type)
+
+
+def hash_prototype(naming: Naming) -> str:
+    return f"uint64_t {naming.prefix}_hash(const uint8_t *bytes, size_t size, uint64_t seed)"
+
+
+def error_prototype(naming: Naming) -> str:
+    return f"const char *{naming.prefix}_error(int status)"
+
+
+def is_by_value(layout: Layout) -> bool:
+    return isinstance(layout, Numbers) and layout.shape is None
+
+
+def type_name(naming: Naming, layout: Layout) -> str:
+    if isinstance(layout, Numbers) and layout.meaning is not Rng:
+        return "bool" if layout.dtype == bool else f"{layout.dtype}_t"
+    return naming.types[layout if isinstance(layout, Struct) else Rng]
+
+
+def prototype(naming: Naming, entry: Entry, written: set[str], prefix: str = "") -> str:
+    parameters = []
+    for name, own in naming.parameters(entry).items():
+        layout = entry.parameters[name]
+        const, star = ("", "") if is_by_value(layout) else ("const " * (name not in written), "*")
+        parameters.append(f"{const}{type_name(naming, layout)} {star}{prefix}{own}")
+    if entry.result.size:
+        parameters.append(f"{type_name(naming, entry.result)} *result")
+    parameters.append("void *scratch")
+    start = f"int {naming.functions[entry]}("
+    is_long = len(start) + len(", ".join(parameters)) > 97
+    return start + (f",\n{' ' * len(start)}" if is_long else ", ").join(parameters) + ")"
+
+
+def header(naming: Naming, written: dict[Entry, set[str]], scratch: int, checks: bool) -> str:
+    prefix = naming.prefix
+    parts = [
+        paragraph(
+            f"{prefix}: exported by fxjit, with the same bits as its Python source on any machine. "
+            "A fixed-point value is its raw integer: in Q16.16, the number times 2^16. Arrays are "
+            "in C order, and no two may overlap."
+            + " Indices are not checked, so one that is out of range is undefined."
+            * (not checks)
+        ),
+        f"#ifndef {naming.guard}\n#define {naming.guard}",
+        "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>",
+        '#ifdef __cplusplus\nextern "C" {\n#endif',
+        paragraph(
+            "Each function takes this many bytes of scratch, aligned to 8, for its new arrays. "
+            "It keeps nothing there between calls."
+        )
+        + f"\n#define {naming.scratch} {scratch}",
+        *(_enum(naming, x) for x in naming.enums),
+        *(y for x in naming.types for y in _struct(naming, x)),
+        paragraph(
+            "Each function returns a status: 0 if all went well; -1 if it ran to its end, but a "
+            'format with overflow="flag" overflowed; and above 0 for an error. This describes one.'
+        )
+        + f"\n{error_prototype(naming)};",
+        *(y for x, own in written.items() for y in _function(naming, x, own)),
+        *_state_functions(naming),
+        "#ifdef __cplusplus\n}\n#endif",
+        "#endif",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def documentation(thing: Any) -> str:
+    """Unless it is the one that a NamedTuple makes up."""
+    text = inspect.cleandoc(thing.__doc__ or "")
+    return "" if text.startswith(f"{thing.__name__}(") and isinstance(thing, type) else text
+
+
+def described(layout: Layout) -> str:
+    """What its C type does not tell."""
+    meaning = getattr(layout, "meaning", None)
+    if isinstance(meaning, Format):
+        return str(meaning)
+    return meaning.__name__ if meaning and meaning is not Rng else ""
+
+
+def _enum(naming: Naming, kind: type[Enum]) -> str:
+    members = (f"#define {naming.macro(kind.__name__, x.name)} ({signed(x.value)})" for x in kind)
+    return "\n".join([comment(f"The values of {kind.__name__}."), *members])
+
+
+def _shape_macros(naming: Naming, layout: Layout, *parts: str) -> dict[str, int]:
+    if not isinstance(layout, Numbers) or not layout.shape or layout.meaning is Rng:
+        return {}
+    endings = ["LEN"] if len(layout.shape) == 1 else [f"DIM{n}" for n in range(len(layout.shape))]
+    return {naming.macro(*parts, x): n for x, n in zip(endings, layout.shape, strict=True)}
+
+
+def _defined(macros: dict[str, int]) -> str:
+    return "\n".join(f"#define {name} {value}" for name, value in macros.items())
+
+
+def _struct(naming: Naming, struct: Any) -> Iterator[str]:
+    name, macros, rows = naming.types[struct], dict[str, int](), []
+    if struct is Rng:
+        text, rows = "A PCG32 generator.", [("uint64_t state;", ""), ("uint64_t increment;", "odd")]
+    else:
+        is_users = struct.kind is not tuple and not issubclass(struct.kind, Record)
+        text = documentation(struct.kind) if is_users else ""
+        for wish, own, member in zip(
+            struct.names, naming.members(struct), struct.members, strict=True
+        ):
+            if member.size:
+                macros |= (lengths := _shape_macros(naming, member, naming.short(struct), own))
+                is_empty = 0 in lengths.values()
+                axes = "[1]" if is_empty else "".join(f"[{x}]" for x in lengths)
+                notes = [wish] * (wish != own) + [described(member), "empty" * is_empty]
+                rows.append(
+                    (f"{type_name(naming, member)} {own}{axes};", ", ".join(filter(None, notes)))
+                )
+    yield _defined(macros)
+    yield "\n".join(
+        [*[comment(text)] * bool(text), f"typedef struct {name} {{", *_aligned(rows), f"}} {name};"]
+    )
+
+
+def _aligned(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
+    width = max((len(code) for code, note in rows if note), default=0)
+    return (
+        f"    {code:{width}}  {comment(note)}" if note else f"    {code}" for code, note in rows
+    )
+
+
+def _function(naming: Naming, entry: Entry, written: set[str]) -> Iterator[str]:
+    macros, notes = dict[str, int](), []
+    layouts = {own: entry.parameters[name] for name, own in naming.parameters(entry).items()}
+    for own, layout in (layouts | {"result": entry.result}).items():
+        macros |= (lengths := _shape_macros(naming, layout, entry.name, own))
+        if note := ", ".join(filter(None, [described(layout), " x ".join(lengths)])):
+            notes.append(f"{own}: {note}")
+    text = "\n\n".join(filter(None, [documentation(entry.original), "\n".join(notes)]))
+    yield _defined(macros)
+    yield "\n".join([*[comment(text)] * bool(text), f"{prototype(naming, entry, written)};"])
+
+
+def _state_functions(naming: Naming) -> Iterator[str]:
+    for layout, fields in naming.states.items():
+        macro = naming.macro(naming.short(layout), "FIELDS")
+        yield f"#define {macro} {len(fields)}"
+        for own, (_, text) in _STATE_PROTOTYPES.items():
+            yield f"{comment(text.format(count=macro))}\n{state_prototype(own, type_name(naming, layout))};"
+    if naming.states:
+        yield f"{comment('XXH3-64, which seals the frames of a replay.')}\n{hash_prototype(naming)};"

@@ -1,0 +1,87 @@
+"""The C names of all that an export makes public."""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from functools import cache
+
+from fxjit._c.text import Names, spelled
+from fxjit._export.entries import Entry
+from fxjit._export.layouts import Cell, Layout, Numbers, Struct
+from fxjit._values.rng import Rng
+
+STATE_FUNCTIONS = "checksum", "checksums", "load", "save"
+
+
+class Naming:
+    """A name that is the user's own must be free. One that is derived gives way."""
+
+    def __init__(self, prefix: str, entries: Sequence[Entry]) -> None:
+        self.prefix, self.names = prefix, Names()
+        self.owners: dict[str, str] = {}
+        self.types: dict[Struct | type[Rng], str] = {}  # each after those in it
+        self.enums: dict[type[Enum], None] = {}
+        self.states = {x: y for entry in entries for x, y in entry.states.items()}
+        self.members = cache(self._members)
+        for own in "error", "hash":
+            self._claim(f"{prefix}_{own}", f"the export's own `{own}`")
+        self.scratch, self.guard = map(self.macro, ["SCRATCH", "H"])
+        self.functions = {
+            x: self._claim(f"{prefix}_{x.name}", f"the function `{x.name}`") for x in entries
+        }
+        self._classes: dict[str, type] = {}
+        for entry in entries:
+            for name, layout in [*entry.parameters.items(), ("result", entry.result)]:
+                self._visit(layout, f"{entry.name}_{name}")
+
+    def macro(self, *parts: str) -> str:
+        return self.names.new(spelled("_".join([self.prefix, *parts])).upper())
+
+    def short(self, layout: Layout) -> str:
+        """A type's name, without the prefix."""
+        return self.types[layout].removeprefix(f"{self.prefix}_")  # type: ignore[index]
+
+    def parameters(self, entry: Entry) -> dict[str, str]:
+        own = [name for name, layout in entry.parameters.items() if layout.size]
+        return dict(zip(own, self._inner(own, ["result", "scratch"]), strict=True))
+
+    def path(self, cell: Cell) -> str:
+        return ".".join(self.members(struct)[n] for struct, n in cell.path)
+
+    def _members(self, struct: Struct) -> list[str]:
+        return self._inner(struct.names)
+
+    def _inner(self, wishes: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+        """None may be taken for a macro or a type of ours, or for one of the helpers'."""
+        ours, types = (f"{self.prefix.upper()}_", "FX_", "FXJIT_"), self.types.values()
+        return Names([*taken, *types]).of_all("own_" * x.startswith(ours) + x for x in wishes)
+
+    def _claim(self, wish: str, owner: str) -> str:
+        if (name := spelled(wish)) in self.names:
+            other = self.owners.get(name, "a name that C or the export has")
+            raise ValueError(
+                f"{owner} clashes with {other}, as {name}: give one of them another name"
+            )
+        self.names.taken.add(name)
+        self.owners[name] = owner
+        return name
+
+    def _visit(self, layout: Layout, wish: str) -> None:
+        if isinstance(layout, Numbers) and isinstance(layout.meaning, type):
+            if issubclass(layout.meaning, Enum):
+                self.enums[layout.meaning] = None
+            elif Rng not in self.types:
+                self.types[Rng] = self._type_name(Rng, wish)
+        elif isinstance(layout, Struct) and layout.size and layout not in self.types:
+            wish = wish if layout.kind is tuple else layout.kind.__name__
+            for name, member in zip(layout.names, layout.members, strict=True):
+                self._visit(member, f"{wish}_{name.lstrip('_')}")
+            name = self.types[layout] = self._type_name(layout.kind, wish)
+            for own in STATE_FUNCTIONS * (layout in self.states):
+                self._claim(f"{name}_{own}", f"`{own}` of the class `{wish}`")
+
+    def _type_name(self, kind: type, wish: str) -> str:
+        """A class that comes again with other shapes or formats gets a number."""
+        if kind is tuple or self._classes.get(kind.__name__) is kind:
+            return self.names.new(f"{self.prefix}_{wish if kind is tuple else kind.__name__}")
+        self._classes[kind.__name__] = kind
+        return self._claim(f"{self.prefix}_{kind.__name__}", f"the class `{kind.__name__}`")

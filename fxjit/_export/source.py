@@ -1,0 +1,173 @@
+"""The C file: the user's functions, a public one around each entry, and those of the states."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fxjit._c.functions import varies
+from fxjit._c.library import library, needed_by
+from fxjit._c.text import indented, paragraph, string
+from fxjit._c.unit import Unit
+from fxjit._c.values import Values, Variable, c_type, exact_width
+from fxjit._export import states
+from fxjit._export.entries import Entry
+from fxjit._export.header import error_prototype, header, is_by_value, prototype
+from fxjit._export.layouts import Cell, Numbers
+from fxjit._export.naming import Naming
+from fxjit._ir.demands import Demands
+from fxjit._ir.lowering import lowered
+from fxjit._ir.program import Error, Line
+from fxjit._ir.word import Int, Word
+from fxjit._values.format import Format
+
+_ASSUMPTIONS = """\
+/* C leaves these to the compiler. Every known one agrees, and any other stops here. */
+typedef char fxjit_assumptions[
+    (INT32_C(-4) >> 1 == -2 && INT64_C(-4) >> 1 == -2 && (int32_t)UINT32_MAX == -1 &&
+     (int64_t)UINT64_MAX == -1 && sizeof(bool) == 1 && sizeof(int) <= 4) * 2 - 1];"""
+
+
+@dataclass(frozen=True)
+class Program:
+    """An export as text, and what it takes to call that."""
+
+    naming: Naming
+    written: dict[Entry, set[str]]  # the parameters that each may write to
+    errors: list[tuple[Error, Line | None]]  # from status 1 on
+    scratch: int
+    header: str
+    source: str
+
+
+def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: bool) -> Program:
+    naming = Naming(prefix, entries)
+    unit = Unit([lowered(x.code) for x in entries], naming.names, scratch)
+    written = {
+        x: {
+            name
+            for name, cell, words in x.inputs()
+            if words[0] in unit.memory.written and cell.numbers.shape is not None
+        }
+        for x in entries
+    }
+    parts = [_public(naming, unit, x, written[x]) for x in entries]
+    parts += [*states.definitions(naming, unit), _errors(naming, unit)]
+    body = "\n\n".join([*unit.definitions, *parts])
+    helpers = needed_by(
+        body, [library("fxjit._c", "helpers.c"), library("fxjit._export", "states.c")]
+    )
+    if clash := next((x for x in helpers if x in naming.names), None):
+        raise ValueError(
+            f"{clash} is the name of a helper in the C file: give the export another name"
+        )
+    top = [
+        paragraph(f"Exported by fxjit. {prefix}.h describes it."),
+        f'#include "{prefix}.h"',
+        _ASSUMPTIONS,
+    ]
+    source = "\n\n".join([*top, *helpers.values(), body]) + "\n"
+    return Program(
+        naming,
+        written,
+        unit.errors,
+        unit.memory.size,
+        header(naming, written, unit.memory.size, checks),
+        source,
+    )
+
+
+def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
+    code, own = lowered(entry.code), {x: f"arg_{y}" for x, y in naming.parameters(entry).items()}
+    given, used = {}, set()
+    for name, cell, (first, *rest) in entry.inputs():
+        is_whole = is_by_value(entry.parameters[name])
+        given[first] = _argument(naming, cell, own[name], is_whole, exact_width(first))
+        given |= {x: str(x.low) for x in rest}
+        used |= {name} if first in set(code.inputs) else set()
+    values, callee = Values(Demands([]), unit), unit.callees[code]
+    outputs = [Variable(f"out{n}", exact_width(x)) for n, x in enumerate(code.outputs) if varies(x)]
+    values.variables |= zip(filter(varies, code.outputs), outputs, strict=True)  # type: ignore[arg-type]
+    context = {"scratch": "FX_ADDRESS(scratch)", "overflowed": "&overflowed"}
+    arguments = [
+        *map(given.get, code.inputs),
+        *(f"&{x.name}" for x in outputs),
+        *map(context.get, callee.context),
+    ]
+    lines = [f"{c_type(x.width)} {x.name} = 0;" for x in outputs]
+    lines += ["int overflowed = 0;"] * ("overflowed" in callee.context)
+    lines += (f"(void){x};" for name, x in own.items() if name not in used)
+    lines += ["(void)scratch;"] * ("scratch" not in callee.context)
+    lines += (
+        f"fx_free_block(FX_ADDRESS(scratch) + {x.start}u, {x.size}u);" for x in unit.arenas(code)
+    )
+    if len(text := ", ".join(map(str, arguments))) > 70:
+        text = "\n        " + ",\n        ".join(map(str, arguments))
+    lines += [f"int status = {callee.name}({text});", "if (status) return status;"]
+    lines += [y for cell, words in entry.outputs() for y in _result(naming, values, cell, words)]
+    lines += ["(void)result;"] * (
+        entry.result.size > 0 and not any("result" in x for x in lines[-1:])
+    )
+    lines.append("return -overflowed;" if "overflowed" in callee.context else "return 0;")
+    return "\n".join([prototype(naming, entry, written, "arg_"), "{", *indented(lines), "}"])
+
+
+def _address(naming: Naming, cell: Cell, pointer: str) -> str:
+    return f"FX_ADDRESS(&{pointer}->{naming.path(cell)})" if cell.path else f"FX_ADDRESS({pointer})"
+
+
+def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, width: int) -> str:
+    """A scalar is brought into the range that the code relies on."""
+    numbers, kind = cell.numbers, c_type(width)
+    if numbers.shape is not None:
+        return _address(naming, cell, name)
+    if numbers.dtype == bool and not is_whole:
+        return f"FX_AT(uint8_t, {_address(naming, cell, name)}) != 0"
+    value = f"({kind}){name}" + ("" if is_whole else f"->{naming.path(cell)}")
+    if not (isinstance(format := numbers.meaning, Format) and format._has_spare_bits):
+        return value
+    spare = width - format._spec.bits
+    if format.signed:
+        return f"({kind})((int{width}_t)({value} << {spare}) >> {spare})"
+    return f"{value} << {spare} >> {spare}"
+
+
+def _result(naming: Naming, values: Values, cell: Cell, words: Sequence[Int]) -> Iterator[str]:
+    numbers: Numbers = cell.numbers
+    kind, is_bool = (
+        "uint8_t" if numbers.dtype == bool else f"{numbers.dtype}_t",
+        numbers.dtype == bool,
+    )
+    first, *rest = (
+        values.fetch(x if isinstance(x, Word) and varies(x) else getattr(x, "low", x), 64)
+        for x in words
+    )
+    if numbers.shape is None:
+        place = f"result->{naming.path(cell)}" if cell.path else "*result"
+        yield f"{place} = {first} != 0;" if is_bool else f"{place} = ({kind}){first};"
+    elif numbers.count:
+        source, target, stride = first, _address(naming, cell, "result"), numbers.size
+        for n, length in enumerate(numbers.shape):
+            stride //= length
+            source, target = (
+                f"{source} + i{n} * {rest[len(numbers.shape) + n]}",
+                f"{target} + i{n} * {stride}u",
+            )
+            yield "    " * n + f"for (uint64_t i{n} = 0; i{n} < {length}u; i{n}++)"
+        yield (
+            "    " * len(numbers.shape)
+            + f"FX_AT({kind}, {target}) = FX_AT({kind}, {source}){' != 0' * is_bool};"
+        )
+
+
+def _errors(naming: Naming, unit: Unit) -> str:
+    texts = {-1: "the overflow flag was set", 0: "no error"}
+    texts |= {n: _message(*x) for n, x in enumerate(unit.errors, 1)}
+    cases = (f"case {n}: return {string(text)};" for n, text in texts.items())
+    lines = ["switch (status) {", *cases, 'default: return "no such status";', "}"]
+    return "\n".join([error_prototype(naming), "{", *indented(lines), "}"])
+
+
+def _message(error: Any, line: Line | None) -> str:
+    text = ": ".join([error.kind.__name__, *[", ".join(map(str, error.args))] * bool(error.args)])
+    return f"{text} ({os.path.basename(line.file)}, line {line.number})" if line else text
