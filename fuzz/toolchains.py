@@ -143,7 +143,8 @@ def _run(
     swap()
     server.stdin.write(b"".join([bytes([n]), *blocks]))
     server.stdin.flush()
-    assert len(status := server.stdout.read(4)) == 4, server.stderr.read().decode()[:3000]
+    status = server.stdout.read(4)
+    assert len(status) == 4, server.stderr.read().decode()[:3000]
     for block in blocks[:-1]:
         server.stdout.readinto(block)
     swap()

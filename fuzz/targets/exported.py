@@ -44,7 +44,11 @@ class _Runner(Runner):
         checks = self.program.checks_indices or chance.random() < 0.7
         export = fx.Export("fuzzed", boundscheck=checks)
         function = eval(_WITH_ITS_LENGTH, {"program": fx.jit(self.define(self.fxjit))})
-        export.add(function, *self.arguments(self.fxjit, 0)[0], name="program")
+        try:
+            export.add(function, *self.arguments(self.fxjit, 0)[0], name="program")
+        except ValueError as error:  # as for the slices from and up to an argument, joined
+            assert "the examples do not fix" in str(error) and "[k:]" in self.program.source, error
+            return
         installed = [name for name, x in TOOLCHAINS.items() if x.is_installed]
         name = chance.choice([*installed, *(x for x in installed * 2 if "sanitized" in x)])
         self.ways[name] = self.stack.enter_context(loaded_with(export, TOOLCHAINS[name])).program

@@ -148,8 +148,8 @@ class _Writer(Values):
             yield f"{own.name} = {value};"
         else:
             self.variables[word] = Variable("whole", width)
-            yield f"{{ {c_type(width)} whole = {value}; {own.name} = {self.fetch(word, own.width)}; }}"
-            self.variables[word] = own
+            resized, self.variables[word] = self.fetch(word, own.width), own
+            yield f"{{ {c_type(width)} whole = {value}; {own.name} = {resized}; }}"
 
     def masked(self, mask: Int, statement: str, is_rare: bool = False) -> str:
         test = f"FX_RARELY({self.exact(mask)})" if is_rare else self.exact(mask)

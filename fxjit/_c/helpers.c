@@ -25,6 +25,12 @@
 #define FX_OUT_OF_LINE
 #endif
 
+#if FX_GNU
+#define FX_MAYBE_UNUSED __attribute__((unused))
+#else
+#define FX_MAYBE_UNUSED
+#endif
+
 /* Scratch memory that held one type may hold another from here on. */
 #if FX_GNU
 #define FX_RETYPED() __asm__ __volatile__("" ::: "memory")
@@ -39,7 +45,7 @@
 /* The limb that extends this one. */
 #define FX_SIGN(limb) ((uint64_t)((int64_t)(limb) >> 63))
 
-static inline uint32_t fx_bit_length(uint64_t x)
+static inline FX_MAYBE_UNUSED uint32_t fx_bit_length(uint64_t x)
 {
 #if FX_GNU
     return x ? (uint32_t)(64 - __builtin_clzll(x)) : 0;

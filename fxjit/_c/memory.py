@@ -6,9 +6,9 @@ could hold it, so it never fails. The rest share one.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fxjit._ir.function import Call, Function, New, Release, is_owner, leaves_of
+from fxjit._ir.function import Call, Function, New, Release, is_owner, leaves_of, passed_to_blocks
 from fxjit._ir.lifetimes import confined
 from fxjit._ir.program import Store
 from fxjit._ir.word import Int, Op, Word, bounds
@@ -34,7 +34,7 @@ def callees_first(entries: Iterable[Function]) -> list[Function]:
     return list(found)
 
 
-def statements(function: Function, kind: type) -> list:  # type: ignore[type-arg]
+def statements(function: Function, kind: type) -> list[Any]:
     return [x for block in function.blocks for x in block.body if isinstance(x, kind)]
 
 
@@ -73,17 +73,12 @@ class Memory:
         return found
 
 
-def _sources(functions: Iterable[Function]) -> dict[Word, list[Int]]:
-    pairs: list[tuple[Word, Int]] = []
-    for function in functions:
-        for edge in (x for block in function.blocks for x in block.edges):
-            pairs += zip(function.blocks[edge.target].parameters, edge.arguments, strict=True)
-        for call in statements(function, Call):
-            pairs += zip(call.function.inputs, call.arguments, strict=True)
-            pairs += zip(call.results, call.function.outputs, strict=True)
-    sources: dict[Word, list[Int]] = {}
-    for word, source in pairs:
-        sources.setdefault(word, []).append(source)
+def _sources(functions: Sequence[Function]) -> dict[Word, list[Int]]:
+    sources = {word: x for y in functions for word, x in passed_to_blocks(y).items()}
+    for call in (x for function in functions for x in statements(function, Call)):
+        taking, given = call.function.inputs + call.results, call.arguments + call.function.outputs
+        for word, source in zip(taking, given, strict=True):
+            sources.setdefault(word, []).append(source)
     return sources
 
 
@@ -93,7 +88,7 @@ def _most_bytes(new: New) -> int | None:
 
 
 def _fixed_places(functions: Sequence[Function]) -> tuple[dict[New, int], int]:
-    """And their end. A function's come after its callees'. Two that never live at once may share."""
+    """And their end. A function's lie above its callees', and overlap unless they live at once."""
     places: dict[New, int] = {}
     ends: dict[Function, int] = {}
     for function in functions:

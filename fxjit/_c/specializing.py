@@ -24,6 +24,7 @@ from fxjit._ir.function import (
     Part,
     is_owner,
     line_of_word,
+    passed_to_blocks,
 )
 from fxjit._ir.program import Load, Raise, mapped, words_in
 from fxjit._ir.pruning import needed_for
@@ -67,16 +68,11 @@ class Specializer:
 
     def _sizing(self, function: Function) -> set[Word]:
         """The words on which the size of a new array, or of one that is returned, may depend."""
-        roots = [
-            x for x in words_in([x.shape for x in function.arrays]) if x not in set(function.inputs)
-        ]
-        sources: dict[Word, list[Int]] = {}
+        inputs = set(function.inputs)
+        roots: list[Int] = list(filter(_is_extent, words_in(function.outputs)))
+        roots += (x for x in words_in([x.shape for x in function.arrays]) if x not in inputs)
+        sources = passed_to_blocks(function)
         for block in function.blocks:
-            for edge in block.edges:
-                for word, x in zip(
-                    function.blocks[edge.target].parameters, edge.arguments, strict=True
-                ):
-                    sources.setdefault(word, []).append(x)
             for x in block.body:
                 if isinstance(x, New):
                     roots += words_in(x.size)
@@ -85,7 +81,7 @@ class Specializer:
                     given = list(compress(x.arguments, wanted))
                     roots += words_in(given)
                     sources |= {y: list(x.arguments) for y in x.results if not _is_extent(y)}
-        return needed_for([*roots, *filter(_is_extent, words_in(function.outputs))], sources)
+        return needed_for(roots, sources)
 
 
 def _is_extent(word: Word) -> bool:

@@ -83,8 +83,8 @@ def _harmless(line: str) -> str:
 def string(text: str) -> str:
     data = text.encode("utf-8", "backslashreplace")
     if len(data) > _LONGEST_STRING:
-        half = _LONGEST_STRING // 2
-        data = f"{data[:half].decode(errors='ignore')}...{data[-half:].decode(errors='ignore')}".encode()
+        ends = data[: _LONGEST_STRING // 2], data[-_LONGEST_STRING // 2 :]
+        data = "...".join(x.decode(errors="ignore") for x in ends).encode()
     plain = (chr(x) if 32 <= x < 127 and x not in b'"\\?' else f"\\{x:03o}" for x in data)
     return f'"{"".join(plain)}"'
 

@@ -22,12 +22,10 @@ class CannotBuild(RuntimeError):
 
 
 def shared_library(program: Program) -> ctypes.CDLL:
-    compiler = shlex.split(os.environ.get("CC") or "cc", posix=os.name == "posix")
-    if not compiler or shutil.which(compiler[0]) is None:
-        raise CannotBuild(
-            f"there is no C compiler {' '.join(compiler[:1])!r}: install gcc or clang, or name one in CC"
-        )
-    with _built(program, [compiler[0], "-O2", "-shared", "-fPIC", *compiler[1:]], "so") as path:
+    name, *flags = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix") or ["cc"]
+    if shutil.which(name) is None:
+        raise CannotBuild(f"there is no C compiler {name!r}: install gcc or clang, or set CC")
+    with _built(program, [name, "-O2", "-shared", "-fPIC", *flags], "so") as path:
         return ctypes.CDLL(str(path))
 
 

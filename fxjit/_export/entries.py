@@ -13,7 +13,9 @@ from fxjit._c.specializing import Specializer
 from fxjit._driver.reading import Reading, portable_frame, python_function
 from fxjit._export.layouts import Layout, Numbers, Shape, arrays_of, cells, layout_of
 from fxjit._ir.function import Function
+from fxjit._ir.program import Line
 from fxjit._ir.word import Int, Word, bounds
+from fxjit._llvm.callbacks import naming_lines
 from fxjit._numba.symbols import arrays_in, value_of
 from fxjit.sim._sharing import overlaps_itself
 from fxjit.sim._state import Field, Flat, is_state
@@ -102,7 +104,7 @@ def _known(numbers: Numbers) -> list[int | None]:
     """Its words, as far as they are the same in every call."""
     if numbers.shape is None:
         return [None]
-    strides, stride = [], numbers.dtype.itemsize
+    strides, stride = list[int](), numbers.dtype.itemsize
     for length in reversed(numbers.shape):
         strides.insert(0, stride)
         stride *= length
@@ -114,7 +116,8 @@ def _fixed(shape: Sequence[Int], function: Any) -> Shape:
         code = function.__code__
         raise ValueError(
             f"{function.__name__} returns an array whose shape the examples do not fix: "
-            f"write into an argument, and return a count ({code.co_filename}, line {code.co_firstlineno})"
+            "write into an argument, and return a count"
+            + naming_lines(Line(code.co_filename, code.co_firstlineno))
         )
     return tuple(shape)  # type: ignore[arg-type]
 

@@ -177,6 +177,7 @@ def _state_functions(naming: Naming) -> Iterator[str]:
         macro = naming.macro(naming.short(layout), "FIELDS")
         yield f"#define {macro} {len(fields)}"
         for own, (_, text) in _STATE_PROTOTYPES.items():
-            yield f"{comment(text.format(count=macro))}\n{state_prototype(own, type_name(naming, layout))};"
+            declaration = state_prototype(own, naming.types[layout])
+            yield f"{comment(text.format(count=macro))}\n{declaration};"
     if naming.states:
-        yield f"{comment('XXH3-64, which seals the frames of a replay.')}\n{hash_prototype(naming)};"
+        yield comment("XXH3-64, which seals a replay's frames.") + f"\n{hash_prototype(naming)};"

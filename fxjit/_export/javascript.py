@@ -19,7 +19,7 @@ _OWN_NAMES = "overflowed", "hash", "then"  # with the last, `await` would take i
 
 def exported(naming: Naming) -> list[str]:
     """The functions of the WebAssembly."""
-    of_states = [f"{naming.types[x]}_{own}" for x in naming.states for own in STATE_FUNCTIONS]  # type: ignore[index]
+    of_states = [f"{naming.types[x]}_{own}" for x in naming.states for own in STATE_FUNCTIONS]
     shared = [f"{naming.prefix}_{x}" for x in ("error", "hash")[: 1 + bool(naming.states)]]
     return [*naming.functions.values(), *of_states, *shared]
 
@@ -35,7 +35,7 @@ def module(program: Program) -> str:
         "classes": [
             {
                 "name": _class_name(naming, x),
-                "symbol": naming.types[x],  # type: ignore[index]
+                "symbol": naming.types[x],
                 "layout": _layout(x),
                 "fields": len(fields),
                 "snapshot": snapshot_size(fields, x),
@@ -96,7 +96,7 @@ def types(program: Program) -> str:
     naming = program.naming
     members = [y for x in naming.functions for y in _method(naming, x)]
     for layout in naming.states:
-        own = f"State<{naming.types[layout]}>"  # type: ignore[index]
+        own = f"State<{naming.types[layout]}>"
         members.append(
             f"readonly {json.dumps(_class_name(naming, layout))}: {{ load(bytes: Bytes): {own} }};"
         )
@@ -105,7 +105,7 @@ def types(program: Program) -> str:
     )
     interfaces = [
         f"export type {naming.types[x]} = {_type(naming, x, False, '')};" for x in naming.states
-    ]  # type: ignore[index]
+    ]
     template = files("fxjit._export").joinpath("runtime.d.mts").read_text("utf-8")
     return (
         "\n\n".join(

@@ -18,6 +18,7 @@ from fxjit._values.base import FixedPoint
 from fxjit._values.format import Format
 from fxjit._values.records import Record
 from fxjit._values.rng import Rng
+from fxjit._values.rotations import Mat3
 from fxjit._values.vectors import VECTORS
 
 Shape: TypeAlias = tuple[int, ...]
@@ -144,7 +145,7 @@ def raws_of(layout: Layout, value: Any, name: str) -> Iterator[Any]:
     elif isinstance(layout, Numbers):
         yield _raw(layout, value, name)
     else:
-        parts = tuple(getattr(value, "rows", value)) if isinstance(value, Record) else value
+        parts = value.rows if type(value) is Mat3 else getattr(value, "_parts", value)
         is_alike = isinstance(value, layout.kind if issubclass(layout.kind, Record) else tuple)
         if not is_alike or len(parts) != len(layout.members):
             raise TypeError(f"{name} must be a {layout.kind.__name__} of {len(layout.members)}")

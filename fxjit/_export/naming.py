@@ -18,7 +18,7 @@ class Naming:
     def __init__(self, prefix: str, entries: Sequence[Entry]) -> None:
         self.prefix, self.names = prefix, Names()
         self.owners: dict[str, str] = {}
-        self.types: dict[Struct | type[Rng], str] = {}  # each after those in it
+        self.types: dict[Layout | type[Rng], str] = {}  # each after those in it
         self.enums: dict[type[Enum], None] = {}
         self.states = {x: y for entry in entries for x, y in entry.states.items()}
         self.members = cache(self._members)
@@ -38,7 +38,7 @@ class Naming:
 
     def short(self, layout: Layout) -> str:
         """A type's name, without the prefix."""
-        return self.types[layout].removeprefix(f"{self.prefix}_")  # type: ignore[index]
+        return self.types[layout].removeprefix(f"{self.prefix}_")
 
     def parameters(self, entry: Entry) -> dict[str, str]:
         own = [name for name, layout in entry.parameters.items() if layout.size]

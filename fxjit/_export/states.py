@@ -45,9 +45,8 @@ def _of_state(
     for cell, field in zip(cells(layout), fields, strict=True):
         size, item = cell.numbers.dtype.itemsize, {"bool": "FX_BOOL", RNG: "FX_RNG"}.get(field.type)
         offset = f"offsetof({kind}, {naming.path(cell)})"
-        rows.append(
-            f"{{{seed_of(field):#018x}u, {offset}, {cell.numbers.count * size}u, {size}, {item or 0}}},"
-        )
+        seed, whole = f"{seed_of(field):#018x}u", cell.numbers.count * size
+        rows.append(f"{{{seed}, {offset}, {whole}u, {size}, {item or 0}}},")
     table = unit.names.new(f"fields_of_{naming.short(layout)}")
     yield "\n".join([f"static const fx_field {table}[] = {{", *indented(rows), "};"])
     record = unit.array("record", "uint8_t", packed := msgpack.packb(("fields", fields)))

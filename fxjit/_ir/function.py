@@ -195,6 +195,15 @@ def defines(statement: Any) -> Sequence[Word]:
     return ()
 
 
+def passed_to_blocks(function: Function) -> dict[Word, list[Int]]:
+    """For each parameter of a block, what the edges bring."""
+    found: dict[Word, list[Int]] = {}
+    for edge in (x for block in function.blocks for x in block.edges):
+        for word, x in zip(function.blocks[edge.target].parameters, edge.arguments, strict=True):
+            found.setdefault(word, []).append(x)
+    return found
+
+
 def leaves_of(block: Block) -> list[Word]:
     """Those that get their values in it."""
     index = [block.header.index] if block.header and block.header.index is not None else []

@@ -7,7 +7,7 @@ from itertools import compress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from fxjit._ir.function import Call, Edge, Function, Part, is_owner, uses
+from fxjit._ir.function import Call, Edge, Function, Part, is_owner, passed_to_blocks, uses
 from fxjit._ir.lifetimes import with_releases
 from fxjit._ir.program import Address, Element, Load, Store, offset_of, words_in
 from fxjit._ir.pruning import needed_for
@@ -62,7 +62,7 @@ def _pruned(function: Function) -> Function:
 
 
 def _live(function: Function) -> set[Word]:
-    sources: dict[Word, list[Int]] = {}
+    sources = passed_to_blocks(function)
     pending: list[Int] = list(function.outputs)
     for block in function.blocks:
         ends: Sequence[Int] = (block.header.start, block.header.count) if block.header else ()
@@ -73,9 +73,4 @@ def _live(function: Function) -> set[Word]:
                 sources[statement.word] = list(uses(statement))
             else:
                 pending += uses(statement)
-        for edge in block.edges:
-            for word, x in zip(
-                function.blocks[edge.target].parameters, edge.arguments, strict=True
-            ):
-                sources.setdefault(word, []).append(x)
     return needed_for(pending, sources)

@@ -1,7 +1,7 @@
 """Runs a sample of operations in each way that this machine can, against pinned digests."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,29 +11,29 @@ import numpy as np
 
 from fxjit import _api as fx
 from fxjit import forces
-from fxjit._kernels.table import OPERATIONS
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
 from fxjit._selftest.loops import algebra, swarm
-from fxjit._values.operands import apply
 
 DIGESTS = Path(__file__).with_name("digests.json")
 
 Check = Callable[[], Iterator[tuple[str, list[Any]]]]  # each way's name and outcomes
+Others = Sequence[tuple[str, Callable[..., Any]]]
 
 
-def checks() -> dict[str, Check]:
+def checks(others: Others = ()) -> dict[str, Check]:
+    """Each of the `others` makes one more way, from a portable function and example arguments."""
     found: dict[str, Check] = {}
     for layout in cases.FAMILIES:
-        found[title("scalars", layout)] = partial(_scalars, layout)
+        found[title("scalars", layout)] = partial(_scalars, layout, others)
         found[title("text", layout)] = partial(_text, layout)
     for layout in cases.Q16_16, cases.Q32_32:
         for name in cases.ARRAY_OPERATIONS:
-            found[title(name, layout)] = partial(_arrays, name, layout)
+            found[title(name, layout)] = partial(_arrays, name, layout, others)
     for layout in cases.LOOP_LAYOUTS:
-        found[title("loops", layout)] = partial(_loops, layout)
-    found[title("algebra", cases.ALGEBRA)] = _algebra
+        found[title("loops", layout)] = partial(_loops, layout, others)
+    found[title("algebra", cases.ALGEBRA)] = partial(_algebra, others)
     return found | {
         title(name, cases.Q16_16): partial(_integrator, method)
         for name, method in cases.METHODS.items()
@@ -51,7 +51,16 @@ def _format(layout: Layout) -> fx.Format:
     )
 
 
-def _scalars(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+def _made(others: Others, function: Any, *examples: Any) -> Iterator[tuple[str, Any]]:
+    return ((way, make(function, *examples)) for way, make in others)
+
+
+def _portable(others: Others, function: Any, *examples: Any) -> list[tuple[str, Any]]:
+    compiled = fx.jit(cache=True)(function)
+    return [("Python", function), ("fx.jit", compiled), *_made(others, function, *examples)]
+
+
+def _scalars(layout: Layout, others: Others) -> Iterator[tuple[str, list[Any]]]:
     Q, other = _format(layout), _format(cases.FAMILIES[layout])
 
     def operation(n: int, a: Any, b: Any, c: Any) -> Any:
@@ -81,8 +90,9 @@ def _scalars(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
     compiled = numba.njit(operation)
     if not numba.config.DISABLE_JIT:
         keep_on_disk(compiled, lambda args: (f"selftest {other}{args}", ""))
+    more = _made(others, operation, 0, Q.ulp, Q.ulp, Q.ulp)
     operands, count = cases.scalar_operands(layout), len(cases.SCALAR_OPERATIONS)
-    for way, run in ("Python", operation), ("compiled", compiled):
+    for way, run in ("Python", operation), ("compiled", compiled), *more:
         yield way, [outcome(run, n, raws) for n in range(count) for raws in operands]
 
 
@@ -92,30 +102,37 @@ def _text(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
     yield "Python", [*texts, *Q.array(texts).raw]
 
 
-def _arrays(name: str, layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+def _arrays(name: str, layout: Layout, others: Others) -> Iterator[tuple[str, list[Any]]]:
     Q = _format(layout)
-    arrays = [Q.from_raw(x) for x in np.array(cases.array_operands(name, layout), Q.dtype).T]
-    if name in ("sum", "dot"):
-        yield "arrays", [(arrays[0].sum() if name == "sum" else Q.dot(*arrays)).raw]
-        return
-    run = partial(apply, OPERATIONS[name])
-    yield "Python", [x.raw for x in map(run, *arrays)]
-    yield "arrays", run(*arrays).raw.tolist()
+    arrays = tuple(Q.from_raw(x) for x in np.array(cases.array_operands(name, layout), Q.dtype).T)
+    own: Any = np.sum if name == "sum" else getattr(Q, name, None) or getattr(fx, name)
+
+    def of_arrays(operands: Any) -> Any:
+        return own(*operands)
+
+    if name not in ("sum", "dot"):
+        yield "Python", [x.raw for x in map(own, *arrays)]
+    for way, run in ("arrays", of_arrays), *_made(others, of_arrays, arrays):
+        yield way, np.ravel(run(arrays).raw).tolist()
 
 
-def _loops(layout: Layout) -> Iterator[tuple[str, list[Any]]]:
+def _loops(layout: Layout, others: Others) -> Iterator[tuple[str, list[Any]]]:
     Q, program = _format(layout), swarm(fx.sqrt, fx.sin)
-    for way, run in ("Python", program), ("fx.jit", fx.jit(cache=True)(program)):
+
+    def arguments() -> tuple[Any, ...]:
         *columns, picks = cases.loop_operands(layout)
         p, v, sums = (Q.from_raw(np.array(x, Q.dtype)) for x in (*columns, [0] * 7))
-        results = run(p, v, np.array(picks), sums, Q.ulp)
-        yield way, [*results, *p.raw, *v.raw, *sums.raw]
+        return p, v, np.array(picks), sums, Q.ulp
+
+    for way, run in _portable(others, program, *arguments()):
+        p, v, _, sums, _ = given = arguments()
+        yield way, [*run(*given), *p.raw, *v.raw, *sums.raw]
 
 
-def _algebra() -> Iterator[tuple[str, list[Any]]]:
+def _algebra(others: Others) -> Iterator[tuple[str, list[Any]]]:
     Q = _format(cases.ALGEBRA)
     square = Q.from_raw(np.array(cases.algebra_operands(), Q.dtype))
-    for way, run in ("Python", algebra), ("fx.jit", fx.jit(cache=True)(algebra)):
+    for way, run in _portable(others, algebra, square):
         yield way, [raw for x in run(square) for raw in x.raw.ravel()]
 
 

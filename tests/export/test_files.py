@@ -1,0 +1,194 @@
+"""The header, the JavaScript module and the command."""
+
+import json
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import xxhash
+
+import fxjit as fx
+from fuzz.toolchains import WARNINGS
+from fxjit import sim
+from fxjit._cli import main
+from tests import toy
+from tests.export.conftest import output, require
+
+Q, FLAGGING = fx.Q16_16, fx.Format(4, 4, overflow="flag")
+FOLLOW = Path(__file__).parents[2] / "ports/follow.mjs"
+
+
+class Awkward(NamedTuple):
+    """It ends */ and begins /* comments, has a trigraph ??/ and a \0, and ends in \\"""
+
+    int: np.ndarray
+    int_: np.ndarray
+    default: fx.FixedArray
+    θ: np.ndarray
+    速度: np.ndarray
+    X_SCRATCH: np.ndarray
+    linux: np.ndarray
+
+
+def awkward():
+    ints = [np.arange(2, dtype=x) for x in ("i8", "u1", "i2", "u8")]
+    return Awkward(*ints[:2], Q.zeros((2, 3)), *ints[2:], np.zeros((0, 2), bool), np.array(True))
+
+
+def δοκιμή(this: Awkward, scratch, result, new, pair):
+    """`${danger}` */ </script>"""
+    if result == 3:
+        raise ValueError('a "quote", a \\, ??/ %s, μ and a\nline')
+    this.default[1, 2] += new.y
+    scratch[0] = pair[1] * 2**40
+    return this.θ[1] > 0, new * 2, pair[0] + pair[0], scratch + 1
+
+
+def awkward_export():
+    export = fx.Export("x")
+    export.add(δοκιμή, awkward(), np.arange(2), 0, fx.Vec2(Q(1), 2), (FLAGGING(0), np.uint32(1)))
+    export.add(toy.step, toy.new_toy(), toy.inputs_of(0))
+    return export
+
+
+def test_users_text_stays_text_and_the_header_works_from_cpp(tmp_path):
+    require(shutil.which("g++"), "g++")
+    awkward_export().write(tmp_path)
+    (tmp_path / "main.cpp").write_text(
+        """#include <cstdio>
+        #include "x.h"
+        static x_Awkward state;
+        static uint64_t scratch[X_SCRATCH / 8];
+        int main() {
+            int64_t cells[X_DELTAOMICRONKAPPAIOTAMUETA_SCRATCH_2_LEN] = {};
+            const x_Vec2 vector = {0, 7};
+            const x_deltaomicronkappaiotamueta_pair pair = {0, 1};
+            x_deltaomicronkappaiotamueta_result result;
+            for (int n = 2; n < 4; n++)
+                std::puts(x_error(x_deltaomicronkappaiotamueta(&state, cells, n, &vector, &pair, &result, scratch)));
+            std::printf("%d %d", int(state.default_[1][2] + state.theta[0] + state.int_[1]), int(result._1.y));
+        }"""
+    )
+    output("gcc", *WARNINGS.split(), "-c", "x.c", cwd=tmp_path)
+    output("g++", *WARNINGS.split()[1:], "main.cpp", "x.o", cwd=tmp_path)
+    message = 'ValueError: a "quote", a \\, ??/ %s, μ and a\nline (test_files.py, line '
+    printed = output("./a.out", cwd=tmp_path)
+    assert (printed.startswith(f"no error\n{message}"), printed.endswith("\n7 14")) == (True, True)
+    header = (tmp_path / "x.h").read_text("utf-8")
+    assert "int x_step(x_Toy *state, const int64_t *inputs, void *scratch);" in header
+    assert ("/* default, Q16.16 */" in header, "/* 速度 */" in header) == (True, True)
+    symbols = {tuple(x.split()[-2:]) for x in output("nm", "x.o", cwd=tmp_path).splitlines()}
+    assert {x for x in symbols if x[0] not in "TtRr"} <= {
+        ("U", f"mem{x}") for x in ("set", "cpy", "move")
+    }
+
+
+SAME_TEXT = """
+import gc, hashlib, os, sys
+sys.path.insert(0, os.environ["ROOT"])
+gc.set_threshold(int(os.environ["PYTHONHASHSEED"]))
+from examples.skirmish.exported import skirmish
+skirmish.write(".")
+print(hashlib.sha256(open("skirmish.c", "rb").read() + open("skirmish.h", "rb").read()).hexdigest())
+"""
+
+
+def test_one_source_gives_one_text(python):
+    root = str(Path(__file__).parents[2])
+    first = python(SAME_TEXT, ROOT=root, PYTHONHASHSEED="0")
+    assert python(SAME_TEXT, ROOT=root, PYTHONHASHSEED="200", NUMBA_CPU_NAME="generic") == first
+
+
+def test_the_command(tmp_path, monkeypatch, capsys):
+    (tmp_path / "shipped.py").write_text(
+        "import fxjit as fx\ne = fx.Export('lib')\ne.add(lambda x: x, 1, name='f')"
+    )
+    (tmp_path / "floating.py").write_text(
+        "import fxjit as fx\ne = fx.Export('lib')\ne.add(lambda x: x / 2, 1, name='f')"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for target, words in ("floating:e", "floating.py, line 3"), ("shipped:fx", "not an fx.Export"):
+        assert main(["export", target, "-o", "a/b"]) == 2
+        (line,) = capsys.readouterr().err.splitlines()
+        assert (words in line, (tmp_path / "a").exists()) == (True, False)
+    assert main(["export", "shipped:e", "-o", "a/b"]) == 0
+    assert sorted(x.name for x in (tmp_path / "a/b").iterdir()) == ["lib.c", "lib.h"]
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    require(shutil.which("node") and find_spec("ziglang"), "Node.js and ziglang")
+    awkward_export().write(folder := tmp_path_factory.mktemp("wasm"), wasm=True)
+    sim.save(folder / "awkward.fxr", awkward())
+    toy.record(folder / "toy.fxr")
+
+    def run(source):
+        (folder / "main.mjs").write_text(
+            f"""import {{ readFileSync as read }} from "node:fs";
+            import {{ load }} from "./x.mjs";
+            import {{ Predictor, Spectator }} from {json.dumps(FOLLOW.as_uri())};
+            const x = await load(), found = [], note = (...more) => found.push(...more);
+            const failure = (run) => {{ try {{ run(); }} catch (error) {{ return error.message; }} }};
+            {source}
+            console.log(JSON.stringify(found, (_, y) => typeof y === "bigint" ? `${{y}}` : ArrayBuffer.isView(y) ? [...y] : y));""",
+            "utf-8",
+        )
+        return json.loads(output("node", "main.mjs", cwd=folder))
+
+    run.folder = folder
+    return run
+
+
+def test_javascript_calls(node):
+    found = node(
+        """const state = x.Awkward.load(read("awkward.fxr")), before = state.copy(), cells = [0, 5n];
+        const { fields } = state, call = (...more) => x["δοκιμή"](state, cells, ...more);
+        x.hash(new Uint8Array(9e6));
+        note(call(0, { x: 1, y: -2 }, [16, 2 ** 20]), x.overflowed, cells, fields.default, fields["θ"]);
+        note(state.checksum(), before.checksum(), state.save(), call(0, [0, 0], [100, 0])[2], x.overflowed);
+        note(failure(() => call(3n, [0, 0], [0, 0])), failure(() => call(0.5, [0, 0], [0, 0])));
+        note(failure(() => call(0, [2 ** 31, 0], [0, 0])), failure(() => x.step(state, [0, 0])));
+        note(failure(() => x.Toy.load(read("awkward.fxr"))), failure(() => (before.free(), before.copy())));
+        note(Array.from({ length: 1100 }, (_, n) => x.hash(Uint8Array.from({ length: n }, (_, k) => k * n), 7n ** BigInt(n % 23))));"""
+    )
+    (state := awkward()).default[1, 2] = Q.from_raw(-2)
+    result = [True, {"x": 2, "y": -4}, 32, [str(2**60 + 1), "6"]]
+    assert found[:5] == [result, False, [str(2**60), "5"], [0, 0, 0, 0, 0, -2], [0, 1]]
+    sums = [str(sim.checksum(x)) for x in (state, awkward())]
+    assert found[5:10] == [*sums, list(sim.dumps(state)), 127, True]
+    causes = (
+        "μ and a\nline",
+        "raw integer",
+        "cannot hold",
+        "must be a Toy",
+        "fields are not",
+        "freed",
+    )
+    assert [cause in x for cause, x in zip(causes, found[10:16], strict=True)] == [True] * 6
+    inputs = ((bytes(k * n % 256 for k in range(n)), 7 ** (n % 23)) for n in range(1100))
+    assert found[16] == [str(xxhash.xxh3_64_intdigest(*x)) for x in inputs]
+
+
+def test_javascript_follows_a_stream_and_predicts(node):
+    states = toy.record(node.folder / "wide.fxr", inputs_of=lambda n: toy.inputs_of(n // 4))
+    toy.record(node.folder / "faulty.fxr", step=toy.faulty_step)
+    found = node(
+        """const bytes = read("wide.fxr"), watcher = () => new Spectator(x, x.Toy, x.step);
+        const spectator = watcher(), predictor = new Predictor(spectator, 0, 2, 1);
+        for (const byte of bytes) {
+          spectator.receive(Uint8Array.of(byte));
+          predictor.confirm();
+          while (predictor.state && predictor.tick < Math.min(spectator.tick + 3, 12))
+            predictor.advance([Math.floor(predictor.tick / 4)]);
+        }
+        note(spectator.finished, spectator.state.checksum(), predictor.state.checksum(), predictor.rollbacks);
+        const play = (bytes) => failure(() => { const s = watcher(); s.receive(bytes); while (s.advance()); if (!s.finished) throw Error("cut"); });
+        note(play(read("faulty.fxr")), [...new Set([...bytes.keys()].map((n) => play(bytes.map((y, k) => y ^ (k === n))).split(/[:,]/)[0]))]);"""
+    )
+    last = str(sim.checksum(states[-1]))
+    assert found[:5] == [True, last, last, 3, "desync at tick 7, in position"]
+    assert sorted(found[5]) == ["damaged", "not a fxjit replay"]
