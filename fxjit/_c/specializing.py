@@ -69,7 +69,7 @@ class Specializer:
     def _sizing(self, function: Function) -> set[Word]:
         """The words on which the size of a new array, or of one that is returned, may depend."""
         inputs = set(function.inputs)
-        roots: list[Int] = list(filter(_is_extent, words_in(function.outputs)))
+        roots: list[Int] = [x for x in words_in(function.outputs) if _is_extent(x)]
         roots += (x for x in words_in([x.shape for x in function.arrays]) if x not in inputs)
         sources = passed_to_blocks(function)
         for block in function.blocks:

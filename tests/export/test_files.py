@@ -38,7 +38,7 @@ def awkward():
     return Awkward(*ints[:2], Q.zeros((2, 3)), *ints[2:], np.zeros((0, 2), bool), np.array(True))
 
 
-def δοκιμή(this: Awkward, scratch, result, new, pair):
+def tést(this: Awkward, scratch, result, new, pair):
     """`${danger}` */ </script>"""
     if result == 3:
         raise ValueError('a "quote", a \\, ??/ %s, μ and a\nline')
@@ -49,7 +49,7 @@ def δοκιμή(this: Awkward, scratch, result, new, pair):
 
 def awkward_export():
     export = fx.Export("x")
-    export.add(δοκιμή, awkward(), np.arange(2), 0, fx.Vec2(Q(1), 2), (FLAGGING(0), np.uint32(1)))
+    export.add(tést, awkward(), np.arange(2), 0, fx.Vec2(Q(1), 2), (FLAGGING(0), np.uint32(1)))
     export.add(toy.step, toy.new_toy(), toy.inputs_of(0))
     return export
 
@@ -63,13 +63,14 @@ def test_users_text_stays_text_and_the_header_works_from_cpp(tmp_path):
         static x_Awkward state;
         static uint64_t scratch[X_SCRATCH / 8];
         int main() {
-            int64_t cells[X_DELTAOMICRONKAPPAIOTAMUETA_SCRATCH_2_LEN] = {};
+            int64_t cells[X_TEST_SCRATCH_2_LEN] = {};
             const x_Vec2 vector = {0, 7};
-            const x_deltaomicronkappaiotamueta_pair pair = {0, 1};
-            x_deltaomicronkappaiotamueta_result result;
+            const x_test_pair pair = {0, 1};
+            x_test_result result;
             for (int n = 2; n < 4; n++)
-                std::puts(x_error(x_deltaomicronkappaiotamueta(&state, cells, n, &vector, &pair, &result, scratch)));
-            std::printf("%d %d", int(state.default_[1][2] + state.theta[0] + state.int_[1]), int(result._1.y));
+                std::puts(x_error(x_test(&state, cells, n, &vector, &pair, &result, scratch)));
+            int sum = state.default_[1][2] + state.theta[0] + state.int_[1];
+            std::printf("%d %d", sum, int(result._1.y));
         }"""
     )
     output("gcc", *WARNINGS.split(), "-c", "x.c", cwd=tmp_path)
@@ -131,10 +132,13 @@ def node(tmp_path_factory):
             f"""import {{ readFileSync as read }} from "node:fs";
             import {{ load }} from "./x.mjs";
             import {{ Predictor, Spectator }} from {json.dumps(FOLLOW.as_uri())};
-            const x = await load(), found = [], note = (...more) => found.push(...more);
-            const failure = (run) => {{ try {{ run(); }} catch (error) {{ return error.message; }} }};
+            const x = await load(), found = [];
+            const plain = (_, y) =>
+              typeof y === "bigint" ? String(y) : ArrayBuffer.isView(y) ? [...y] : y;
+            const note = (...more) => found.push(...more.map((y) => JSON.stringify(y, plain)));
+            const failure = (run) => {{ try {{ run(); }} catch (e) {{ return e.message; }} }};
             {source}
-            console.log(JSON.stringify(found, (_, y) => typeof y === "bigint" ? `${{y}}` : ArrayBuffer.isView(y) ? [...y] : y));""",
+            console.log(`[${{found}}]`);""",
             "utf-8",
         )
         return json.loads(output("node", "main.mjs", cwd=folder))
@@ -145,15 +149,19 @@ def node(tmp_path_factory):
 
 def test_javascript_calls(node):
     found = node(
-        """const state = x.Awkward.load(read("awkward.fxr")), before = state.copy(), cells = [0, 5n];
-        const { fields } = state, call = (...more) => x["δοκιμή"](state, cells, ...more);
+        """const state = x.Awkward.load(read("awkward.fxr")), before = state.copy();
+        const { fields } = state, cells = [0, 5n];
+        const call = (...more) => x["tést"](state, cells, ...more);
         x.hash(new Uint8Array(9e6));
-        note(call(0, { x: 1, y: -2 }, [16, 2 ** 20]), x.overflowed, cells, fields.default, fields["θ"]);
-        note(state.checksum(), before.checksum(), state.save(), call(0, [0, 0], [100, 0])[2], x.overflowed);
+        note(call(0, { x: 1, y: -2 }, [16, 2 ** 20]), x.overflowed, cells);
+        note(fields.default, fields["θ"], state.checksum(), before.checksum(), state.save());
+        note(call(0, [0, 0], [100, 0])[2], x.overflowed);
         note(failure(() => call(3n, [0, 0], [0, 0])), failure(() => call(0.5, [0, 0], [0, 0])));
         note(failure(() => call(0, [2 ** 31, 0], [0, 0])), failure(() => x.step(state, [0, 0])));
-        note(failure(() => x.Toy.load(read("awkward.fxr"))), failure(() => (before.free(), before.copy())));
-        note(Array.from({ length: 1100 }, (_, n) => x.hash(Uint8Array.from({ length: n }, (_, k) => k * n), 7n ** BigInt(n % 23))));"""
+        before.free();
+        note(failure(() => x.Toy.load(read("awkward.fxr"))), failure(() => before.copy()));
+        const bytes = (n) => Uint8Array.from({ length: n }, (_, k) => k * n);
+        note(Array.from({ length: 1100 }, (_, n) => x.hash(bytes(n), 7n ** BigInt(n % 23))));"""
     )
     (state := awkward()).default[1, 2] = Q.from_raw(-2)
     result = [True, {"x": 2, "y": -4}, 32, [str(2**60 + 1), "6"]]
@@ -185,9 +193,14 @@ def test_javascript_follows_a_stream_and_predicts(node):
           while (predictor.state && predictor.tick < Math.min(spectator.tick + 3, 12))
             predictor.advance([Math.floor(predictor.tick / 4)]);
         }
-        note(spectator.finished, spectator.state.checksum(), predictor.state.checksum(), predictor.rollbacks);
-        const play = (bytes) => failure(() => { const s = watcher(); s.receive(bytes); while (s.advance()); if (!s.finished) throw Error("cut"); });
-        note(play(read("faulty.fxr")), [...new Set([...bytes.keys()].map((n) => play(bytes.map((y, k) => y ^ (k === n))).split(/[:,]/)[0]))]);"""
+        note(spectator.finished, spectator.state.checksum(), predictor.state.checksum());
+        const play = (bytes) => failure(() => {
+          const own = watcher();
+          for (own.receive(bytes); own.advance(); );
+        });
+        const flipped = [...bytes.keys()].map((n) => play(bytes.map((y, k) => y ^ (k === n))));
+        note(predictor.rollbacks, play(read("faulty.fxr")));
+        note([...new Set(flipped.map((y) => y.split(/[:,]/)[0]))]);"""
     )
     last = str(sim.checksum(states[-1]))
     assert found[:5] == [True, last, last, 3, "desync at tick 7, in position"]

@@ -75,7 +75,8 @@ def test_verify_and_check_kernel_take_the_c(tmp_path):
 
 @njit
 def picked(a, i):
-    assert i != 1, "not that one"
+    if i == 1:
+        raise KeyError("not that one")
     return a[i]
 
 
@@ -87,9 +88,9 @@ def test_errors_and_the_flag():
     export, line = exported(f, np.zeros(4, int), 0, NARROW(0)), picked.__code__.co_firstlineno
     run, a = export.load().f, np.arange(4)
     for i, kind, words in (
-        (4, IndexError, rf"test_functions.py, line {line + 3}\)"),
+        (4, IndexError, rf"test_functions.py, line {line + 4}\)"),
         (-(2**63), IndexError, "out of bounds"),
-        (1, AssertionError, "not that one"),
+        (1, KeyError, "not that one"),
         (2, ZeroDivisionError, "by zero"),
     ):
         with pytest.raises(kind, match=words):
@@ -101,10 +102,10 @@ def test_errors_and_the_flag():
     source = export._program().source
     assert (
         a[0],
-        f"AssertionError: not that one (test_functions.py, line {line + 2})" in source,
+        f"KeyError: not that one (test_functions.py, line {line + 3})" in source,
     ) == (6, True)
     for args, kind in ((a[1:], 0, NARROW(0)), ValueError), ((a, 0, Q(0)), TypeError):
-        with pytest.raises(kind, match="a was exported with shape|x must be Q4.8"):
+        with pytest.raises(kind, match=r"a was exported with shape|x must be Q4\.8"):
             run(*args)
 
 

@@ -19,7 +19,9 @@ from examples.skirmish import game
 from fuzz.targets import exported
 from fuzz.toolchains import TOOLCHAINS, Toolchain, build, loaded_with
 from fxjit import _selftest, sim
+from fxjit._ir import control
 from fxjit._kernels.functions import nearest
+from fxjit._numba import rules
 from fxjit._values.functions import FUNCTIONS
 from tests import toy
 from tests.export.conftest import output, require, toolchain
@@ -59,7 +61,7 @@ def test_a_replays_checksums(match, name, tmp_path):
     sources = f"-I{folder}", str(folder / "skirmish.c"), str(Path(__file__).with_name("states.c"))
     command = build(toolchain(name), tmp_path, *sources)
     printed = output(*command, folder / "match.fxr", input=" ".join(map(str, inputs.flat)))
-    rng = xxhash.xxh3_64_intdigest(states[-1].rng._raw, xxhash.xxh3_64_intdigest("rng:pcg32:2"))
+    rng = xxhash.xxh3_64_intdigest(states[-1].rng._raw, xxhash.xxh3_64_intdigest(b"rng:pcg32:2"))
     wanted = [*map(sim.checksum, states), xxhash.xxh3_64_intdigest(sim.dumps(states[-1])), rng]
     assert list(map(int, printed.split())) == wanted
 
@@ -91,16 +93,23 @@ def test_the_self_tests_digests(check):
     assert _selftest.cases.digest(ways[name]) == json.loads(_selftest.DIGESTS.read_text())[check]
 
 
+def forget_detours():
+    for module in control, rules:
+        module._recorded.cache_clear()
+
+
 @pytest.mark.parametrize("n", but_first(range(len(SAMPLE_FORMATS))))
 def test_the_accurate_paths(n, monkeypatch):
     """They seldom run, so here every input takes them."""
     right, Q, export = nearest.rarely, SAMPLE_FORMATS[n], fx.Export("x")
+    forget_detours()
     monkeypatch.setattr(nearest, "rarely", lambda undecided, *rest: right(1, *rest))
     names = {x: FUNCTIONS[x] for x in ("sin", "tan", "acos", "atan2", "exp", "log", "pow", "hypot")}
     counts = {x: 2 if x in ("atan2", "pow", "hypot") else 1 for x in names}
     for name, function in names.items():
         export.add((lambda f: lambda xs: f(*xs))(function), (Q.ulp,) * counts[name], name=name)
     monkeypatch.undo()
+    forget_detours()
     values = [
         *random_array(Q, 10),
         *random_array(Q, 10, bits=Q.frac_bits or 4),
@@ -166,7 +175,8 @@ def test_the_game_in_a_browser(match):
 
         wait_for(r"tick \d\d+ checked, ([6-9]|\d\d) ahead")
         page.locator("canvas").click(position={"x": 60, "y": 540})
-        flag = "[...document.querySelector('canvas').getContext('2d').getImageData(60, 540, 1, 1).data]"
+        pen = "document.querySelector('canvas').getContext('2d')"
+        flag = f"[...{pen}.getImageData(60, 540, 1, 1).data]"
         page.wait_for_function(f"{flag}.join() == '0,114,178,255'")
         wait_for(r"tick [12]\d\d checked, \d+ ahead, [1-9]\d* rollbacks")
         assert page.evaluate(flag) == [0, 114, 178, 255]  # so the server has taken the order
