@@ -5,18 +5,21 @@ each caller takes its function of the IR.
 """
 
 from collections.abc import Hashable
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from numba import types
 from numba.core import compiler, ir, typeinfer
+from numba.core.errors import NumbaError
 from numba.core.ir_utils import build_definitions
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from fxjit._driver.frozen import fingerprint, is_library
 from fxjit._frontend.frames import METADATA, Frame
 
+_LITERAL_NUMBER = types.IntegerLiteral | types.BooleanLiteral
 _twins: WeakKeyDictionary[Any, dict[type, tuple[Hashable, CPUDispatcher]]] = WeakKeyDictionary()
 
 
@@ -50,6 +53,14 @@ def frame_of(pipeline: Any, dispatcher: Any, kinds: tuple[types.Type, ...]) -> F
 
 
 class Twin(CPUDispatcher):
+    def get_call_template(self, args: Any, named: Any) -> Any:
+        """Numba makes a version for each literal. A reader gets one for all, where that types."""
+        if self._compiler.pipeline_class.reader:
+            with suppress(NumbaError):
+                plain = [types.unliteral(x) if isinstance(x, _LITERAL_NUMBER) else x for x in args]
+                return super().get_call_template(plain, named)
+        return super().get_call_template(args, named)
+
     def add_overload(self, result: Any) -> None:
         if result.library is None:  # so Python cannot call it
             self.overloads[tuple(result.signature.args)] = result

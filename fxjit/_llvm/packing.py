@@ -22,11 +22,13 @@ from fxjit._llvm.basics import (
     resized,
     shuffled,
     splat,
+    stack_room,
     width_of,
 )
 from fxjit._llvm.tables import constant_bytes
 from fxjit._llvm.target import target
 
+_COPIED_AT_ONCE = 32  # bytes
 _AVX2 = ir.VectorType(I32, 8)
 
 
@@ -35,19 +37,50 @@ def store(
 ) -> None:
     """As at a `Packed` place."""
     bits, cpu = width_of(items), target()
-    if not cpu.can_pack or not (has_slack or bits >= cpu.narrowest_masked_item):
+    if not cpu.can_pack:
         return _store_by_lane(build, address, items, mask)
+    is_masked = not has_slack and cpu.has_mask_registers and bits >= cpu.narrowest_masked_item
+    # Without mask registers a masked store is slow, on AMD's CPUs very. So items wait on the stack.
+    room = (
+        address if has_slack or is_masked else stack_room(build, items.type.count * bits // 8 + 64)
+    )
     wide = resized(build, items, max(bits, 32), False)
-    for lanes, own, start, count in _registers(build, address, wide.type, mask, bits // 8):
+    for lanes, own, start, count in _registers(build, room, wide.type, mask, bits // 8):
         row = resized(build, _moved(build, shuffled(build, lanes, wide), own, False), bits, False)
-        if has_slack:
-            build.store(row, pointer(build, start, row.type), align=1)
-        else:
+        if is_masked:
             ranks = numbers(I32, tuple(range(row.type.count)))
             ends = splat(build, build.trunc(count, I32), row.type.count)
             args = row, pointer(build, start, row.type), I32(1), build.icmp_signed("<", ranks, ends)
             call(build, f"llvm.masked.store.{mangled(row.type)}.p0", ir.VoidType(), *args)
+        else:
+            build.store(row, pointer(build, start, row.type), align=1)
+    if room is not address:
+        size = build.mul(count_of(build, mask), I64(bits // 8))
+        most = items.type.count * bits // 8
+        _copy(build, address, room, size, most, min(_COPIED_AT_ONCE, most), bits // 8)
     return None
+
+
+def _copy(
+    build: ir.IRBuilder,
+    to: ir.Value,
+    source: ir.Value,
+    size: ir.Value,
+    most: int,
+    piece: int,
+    least: int,
+) -> None:
+    """From 0 to `most` bytes, in the largest pieces that fit. The last ones overlap."""
+    with build.if_else(build.icmp_unsigned(">=", size, I64(piece))) as (fits, is_less):
+        with fits:
+            kind, last = ir.VectorType(BYTE, piece), build.sub(size, I64(piece))
+            for start in range(0, most, piece):
+                at = intrinsic(build, "umin", I64(start), last)
+                data = build.load(pointer(build, build.add(source, at), kind), align=1)
+                build.store(data, pointer(build, build.add(to, at), kind), align=1)
+        with is_less:
+            if piece > least:
+                _copy(build, to, source, size, piece - least, piece // 2, least)
 
 
 def load(build: ir.IRBuilder, address: ir.Value, kind: ir.VectorType, mask: ir.Value) -> ir.Value:
