@@ -24,6 +24,7 @@ GROUPS = (
     "functions",
     "simulation",
     "online",
+    "exporting",
     "profiling",
     "fuzzing",
 )

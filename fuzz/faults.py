@@ -358,3 +358,13 @@ def the_parts_of_a_nest_never_meet(right: Function, nest: Any) -> Any:
 def a_branch_gives_its_results_to_the_first_lanes(right: Function, build: Any, *args: Any) -> Any:
     address, kind, mask = args
     return right(build, address, kind, build.or_(mask, mask.type([1] + [0] * (kind.count - 1))))
+
+
+@fault("_c.values:_cut", target="exported")
+def a_wide_shift_in_c_drops_the_next_limb(right: Function, limbs: Any, first: int) -> Any:
+    return right(limbs, first).partition(" | ")[0]
+
+
+@fault("_c.memory:_alive", target="exported")
+def two_arrays_share_their_scratch(right: Function, function: Any, home: int, owner: Any) -> Any:
+    return {home}
