@@ -1,4 +1,4 @@
-"""Tools for your own code: a profile of its ranges, and a checker with its strategies."""
+"""Tools for your own code: a profile of its ranges, a proof of them, and a checker."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from fxjit._checking.checker import Checker
 from fxjit._checking.edges import raw_range
 from fxjit._checking.space import Argument
 from fxjit._profile import profile
+from fxjit._proving import prove
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format, Loadable
@@ -18,7 +19,7 @@ from fxjit._values.format import Format, Loadable
 if TYPE_CHECKING:  # `profile` works without Hypothesis
     from hypothesis.strategies import SearchStrategy
 
-__all__ = ["arrays", "check_kernel", "profile", "values"]
+__all__ = ["arrays", "check_kernel", "profile", "prove", "values"]
 
 
 def values(

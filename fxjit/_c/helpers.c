@@ -75,7 +75,7 @@ static inline uint64_t fx_quotient64(int64_t a, int64_t b)
 
 typedef struct { uint64_t limb[LIMBS]; } fx_uWIDTH;
 
-static inline fx_u128 fx_product(uint64_t a, uint64_t b)
+static inline FX_MAYBE_UNUSED fx_u128 fx_product(uint64_t a, uint64_t b)
 {
 #if FX_INT128
     __extension__ unsigned __int128 whole = (unsigned __int128)a * b;

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from fxjit._c.exact import Exact
 from fxjit._ir.function import (
-    Ask,
     Block,
     Call,
     Edge,
@@ -162,7 +161,7 @@ class _Rebuilder(Exact):
     def filled(self, block: Block, old: Block) -> bool:
         """False if it is sure to raise."""
         for statement in old.body:
-            if not isinstance(statement, Part | Ask):
+            if not isinstance(statement, Part):
                 new = self.statement(statement)
                 if not same(getattr(new, "mask", 1), 0) or isinstance(new, Load):
                     block.body.append(new)

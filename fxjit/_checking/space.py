@@ -28,6 +28,7 @@ class Argument(NamedTuple):
     highest: int
     shape: tuple[int, ...] | None  # None for one value
     is_int: bool = False
+    is_bool: bool = False
     choices: Sequence[Any] = ()  # if there are any, its raw number picks one
 
     @property
@@ -36,6 +37,19 @@ class Argument(NamedTuple):
 
     def inside(self, raw: int) -> int:
         return min(max(raw, self.lowest), self.highest)
+
+    def made(self, raws: Any) -> Any:
+        """From a flat ndarray of its format's raw type."""
+        if self.choices:
+            return self.choices[int(raws[0])]
+        if self.shape is not None:
+            return (
+                raws.reshape(self.shape)
+                if self.is_int
+                else self.format._array(raws.reshape(self.shape))
+            )
+        raw = int(raws[0])
+        return bool(raw) if self.is_bool else raw if self.is_int else self.format._value(raw)
 
 
 class Space:
@@ -47,21 +61,15 @@ class Space:
 
     def built(self, raws: Sequence[int]) -> list[Any]:
         rest = iter(raws)
-
-        def made(x: Argument) -> Any:
-            if x.choices:
-                return x.choices[next(rest)]
-            if x.shape is None:
-                return next(rest) if x.is_int else x.format._value(next(rest))
-            array = np.fromiter(islice(rest, x.size), x.format.dtype).reshape(x.shape)
-            return array if x.is_int else x.format._array(array)
-
-        return list(map(made, self.arguments))
+        return [x.made(np.fromiter(islice(rest, x.size), x.format.dtype)) for x in self.arguments]
 
     def raws_of(self, args: Sequence[Any]) -> list[int]:
         """Where an argument has choices, it is the first."""
-        pairs = zip(self.arguments, args, strict=True)
-        return [y for x, arg in pairs for y in ([0] if x.choices else np.ravel(arg.raw).tolist())]
+        raws = (
+            np.ravel(0 if x.choices else getattr(y, "raw", y))
+            for x, y in zip(self.arguments, args, strict=True)
+        )
+        return [int(y) for x in raws for y in x.tolist()]
 
     def guesses(self, raws: Sequence[int], chance: random.Random) -> Iterator[list[int]]:
         """The kernel's constants in its scalar arguments, in every combination or in many."""

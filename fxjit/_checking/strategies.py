@@ -16,6 +16,7 @@ from fxjit._checking.checker import Checker, Problem
 from fxjit._checking.climbing import Climber, Found, scores
 from fxjit._checking.edges import edges
 from fxjit._checking.space import INTS, Argument, Space
+from fxjit._ir.program import INT64
 
 _FEWEST_EXAMPLES = 500
 _CLIMBING_SECONDS = 20
@@ -37,6 +38,24 @@ def strategy_for(argument: Argument) -> st.SearchStrategy[Any]:
         strategy = whole.map(format._array)
     _arguments[strategy] = argument
     return strategy
+
+
+def argument_of(strategy: st.SearchStrategy[Any]) -> Argument | None:
+    """All that it can draw, for fxjit's own, `integers` and `booleans`."""
+    inner: Any = getattr(strategy, "wrapped_strategy", strategy)
+    kind, (low, high) = type(inner).__name__, INT64
+    if kind == "BooleansStrategy":
+        return Argument(INTS, 0, 1, None, is_int=True, is_bool=True)
+    if kind == "IntegersStrategy":
+        low, high = (
+            y if x is None else x for x, y in zip((inner.start, inner.end), INT64, strict=True)
+        )
+        return (
+            Argument(INTS, low, high, None, is_int=True)
+            if INT64[0] <= low <= high <= INT64[1]
+            else None
+        )
+    return _arguments.get(strategy)
 
 
 def finding(checker: Checker, strategies: Sequence[st.SearchStrategy[Any]]) -> str | None:

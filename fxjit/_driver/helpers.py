@@ -54,8 +54,8 @@ def frame_of(pipeline: Any, dispatcher: Any, kinds: tuple[types.Type, ...]) -> F
 
 class Twin(CPUDispatcher):
     def get_call_template(self, args: Any, named: Any) -> Any:
-        """Numba makes a version for each literal. A reader gets one for all, where that types."""
-        if self._compiler.pipeline_class.reader:
+        """Numba makes a version for each literal. Where it types, one will do for all."""
+        if self._compiler.pipeline_class.stands_alone:
             with suppress(NumbaError):
                 plain = [types.unliteral(x) if isinstance(x, _LITERAL_NUMBER) else x for x in args]
                 return super().get_call_template(plain, named)

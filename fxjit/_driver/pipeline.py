@@ -63,7 +63,7 @@ class _Translate(FunctionPass):
         fuse(state)
         frame = state.metadata[METADATA] = _frame(state)
         translate(frame, partial(_call_numbas, state.metadata))
-        if frame.obstacle and (state.pipeline.is_strict or frame.stands_alone):
+        if frame.obstacle and (state.pipeline.is_strict or state.pipeline.reader):
             who = state.pipeline.reader or f"`{frame.name}` has strict=True, which"
             raise errors.not_portable(frame.obstacle, who)
         if frame.whole and not frame.whole.stand_in:
@@ -94,7 +94,7 @@ def _frame(state: Any) -> Frame:
         state.flags.error_model == "python",
         pipeline.threads,
         pipeline.watcher,
-        bool(pipeline.reader),
+        pipeline.stands_alone,
         partial(frame_of, pipeline),
     )
 
@@ -151,6 +151,7 @@ class Pipeline(compiler.CompilerBase):
     is_strict: ClassVar[bool] = False
     watcher: ClassVar[Watcher | None] = None  # with one, Python calls the twins too
     reader: ClassVar[str] = ""  # what takes the IR in place of LLVM, as users call it
+    stands_alone: ClassVar[bool] = False
     checks_indices: ClassVar[bool] = CHECKED
 
     def __init__(

@@ -20,6 +20,7 @@ class Reading(Pipeline):
 
     follows_njit = False
     threads = 1
+    stands_alone = True
 
 
 class CannotRead(TypingError, TypeError):  # type: ignore[misc,unused-ignore]
@@ -33,8 +34,10 @@ def python_function(function: Any) -> Any:
     return own
 
 
-def portable_frame(function: Any, args: Sequence[Any], pipeline: type[Reading]) -> Frame:
-    """For arguments like these, with every array in C order."""
+def portable_frame(
+    function: Any, args: Sequence[Any], pipeline: type[Reading], in_c_order: bool = True
+) -> Frame:
+    """For arguments like these."""
     own = python_function(function)
     try:
         inspect.signature(own).bind(*args)
@@ -42,7 +45,7 @@ def portable_frame(function: Any, args: Sequence[Any], pipeline: type[Reading]) 
         raise TypeError(f"{own.__name__} cannot take {len(args)} arguments: {error}") from None
     twin = twin_of(function, pipeline) or twin_of(CPUDispatcher(own), pipeline)
     try:
-        kinds = [_in_c_order(type_of(x)) for x in args]
+        kinds = [_in_c_order(x) if in_c_order else x for x in map(type_of, args)]
         call = types.Dispatcher(twin).get_call_type(cpu_target.typing_context, kinds, {})
     except (NumbaError, UnsupportedBytecodeError, ValueError) as error:
         raise CannotRead(str(error), highlighting=False) from None

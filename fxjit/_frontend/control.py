@@ -147,6 +147,7 @@ class Walker:
             recorder.loop = loop.position
             recorder.begin([(goes_on, ())])
             self.heads |= dict.fromkeys(frame.head(label), lambda: (items.item(header.index), 1))  # type: ignore[arg-type]
+        recorder.spend(1)
         return inside
 
     def taken(self, items: Any) -> Items:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from fxjit._ir.program import Array, Flag, Lanes, Line, Load, Raise, Store, words_in
+from fxjit._ir.program import Array, Flag, Item, Lanes, Line, Load, Raise, Store, words_in
 from fxjit._ir.word import Int, Word, leaf
 
 Mark: TypeAlias = tuple[int, Line | None]  # words from this serial number on come from that line
@@ -40,6 +40,7 @@ class New:
     address: Word
     owner: Word
     size: Int
+    item: Item
     is_zeroed: bool
     line: Line | None
 

@@ -13,13 +13,16 @@ Arrival = tuple[Edge, Sequence[Int]]  # with what it brings
 
 
 class Watcher(Protocol):
-    """Where a profile hooks into compiling."""
+    """Where a profile or a proof hooks into compiling."""
 
-    def observe(self, recorder: "Recorder", call: Any, raws: Sequence[Int]) -> None:
+    def observe(self, recorder: "Recorder", call: Any, raws: Sequence[Int]) -> Any:
         """Records more statements for an operation on values."""
 
     def of_arrays(self, line: Line | None, run: Callable[..., Any]) -> Callable[..., Any]:
         """What Python is to run, before compiled code does what `run` would."""
+
+    def spend(self, recorder: "Recorder", rounds: Int) -> None:
+        """Is told of work that is about to be done."""
 
 
 class Recorder:
@@ -52,6 +55,10 @@ class Recorder:
             make, operands = self.explanation
             error = error._replace(make=make)
         self.add(Raise(self.mask & condition, error, self.line, operands))
+
+    def spend(self, rounds: Int) -> None:
+        if self.watcher:
+            self.watcher.spend(self, rounds)
 
     def flag_if(self, condition: Int) -> None:
         self.add(Flag(self.mask & condition))

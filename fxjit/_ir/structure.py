@@ -56,6 +56,7 @@ def repeat(
     firsts, recorder = [x.first for x in state], active()
     if isinstance(count, int) and count <= 1:
         return (advance(0, *firsts) or ()) if count == 1 else firsts
+    recorder.spend(count)
     index, words = new_index(count), [x.word() for x in state]
     header = Header(recorder.line, recorder.loop, index, count, is_independent=is_independent)
     position = recorder.begin_loop(header, words, firsts)

@@ -83,8 +83,8 @@ _PUBLIC_NAMES = {
     **{f"direction{n}": "normalized" for n in (2, 3, 4)},
 }
 
-# Told of each call and its operands, on every thread. For `fxjit.testing`.
-observers: list[Callable[["Call", tuple[Int, ...]], None]] = []
+# Told of each call and its operands, on every thread. For `fxjit.testing`. One may give the result.
+observers: list[Callable[["Call", tuple[Int, ...]], Result | None]] = []
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -105,7 +105,8 @@ class Call:
     def __call__(self, *raws: Int) -> Result:
         if observers:
             for observer in tuple(observers):
-                observer(self, raws)
+                if own := observer(self, raws):
+                    return own
         return self.unobserved(*raws)
 
     def unobserved(self, *raws: Int) -> Result:

@@ -145,6 +145,9 @@ class Counting:
     def of_arrays(self, line: Line | None, run: Callable[..., Any]) -> Callable[..., Any]:
         return partial(_run_at, line, run)
 
+    def spend(self, recorder: Recorder, rounds: Int) -> None:
+        pass
+
 
 def _int64s(x: Int) -> list[Int]:
     """In base 2^63."""

@@ -32,11 +32,15 @@ class LineReport:
     vanished: int  # results that were not zero, and rounded to zero
 
 
-def line_report(line: Line, spec: Spec, tally: Tally) -> LineReport:
+def format_of(spec: Spec) -> Format:
     policy = "wrap" if spec.checks_wrap else spec.overflow
-    format = Format(
+    return Format(
         spec.int_bits, spec.frac_bits, rounding=spec.rounding, overflow=policy, signed=spec.signed
     )
+
+
+def line_report(line: Line, spec: Spec, tally: Tally) -> LineReport:
+    format = format_of(spec)
     has_sign = spec.signed or tally.low < 0
     bits = max(signed_bits(tally.low), signed_bits(tally.high)) - (not has_sign)
     ends = Fraction(tally.low, 1 << spec.frac_bits), Fraction(tally.high, 1 << spec.frac_bits)
@@ -53,11 +57,11 @@ def bits_used(line: LineReport) -> int:
     return int(max(-line.low, line.high) * 2**line.format.frac_bits).bit_length()
 
 
-def source(line: LineReport) -> str:
+def source(line: Any) -> str:
     return linecache.getline(line.file, line.line).strip()
 
 
-def place(line: LineReport) -> str:
+def place(line: Any) -> str:
     return f"{os.path.basename(line.file)}:{line.line}"
 
 
@@ -88,10 +92,12 @@ class Report:
         if not self.lines:
             return f"{self._name} computed nothing in fixed point"
         rows = [_HEADINGS, *map(_cells, sorted(self.lines, key=_badness, reverse=True))]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        aligns = "<<>>>>>><"
-        table = ("  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in rows)
-        return "\n".join([*table, "", *advice(self)])
+        return "\n".join([*tabled(rows, "<<>>>>>><"), "", *advice(self)])
+
+
+def tabled(rows: Sequence[Sequence[str]], aligns: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in rows]
 
 
 def _cells(x: LineReport) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from fxjit._kernels.operation import Call
 from fxjit._kernels.spec import Spec
 from fxref._functions import FUNCTIONS
 
-_WIDEST = 128  # bits of a raw result
+WIDEST = 128  # bits of a raw result
 
 
 @dataclass
@@ -18,8 +18,8 @@ class Tally:
     """`low` and `high` are raw."""
 
     count: int = 0
-    low: int = 1 << _WIDEST
-    high: int = -1 << _WIDEST
+    low: int = 1 << WIDEST
+    high: int = -1 << WIDEST
     overflowed: int = 0
     vanished: int = 0
 
@@ -40,7 +40,7 @@ def tally_of(call: Call, raws: Sequence[int]) -> Tally:
         return Tally(1, raw, raw, 0, int(bool(measuring.vanishes(call, raws, raw))))
     if call.operation.name in measuring.CAPPED:
         raw = _uncapped(call, raws)
-    raw = min(max(raw, -1 << _WIDEST), 1 << _WIDEST)
+    raw = min(max(raw, -1 << WIDEST), 1 << WIDEST)
     return Tally(1, raw, raw, 1)
 
 
@@ -48,7 +48,7 @@ def _uncapped(call: Call, raws: Sequence[int]) -> int:
     spec, name = call.spec, call.operation.name
     if name in FUNCTIONS:  # fxjit's own kernels are not made for such widths
         numbers = [Fraction(x, 1 << (n or 0)) for x, n in zip(raws, call.fracs, strict=True)]
-        wide = fxref.Format(_WIDEST + 2 - spec.frac_bits, spec.frac_bits)
+        wide = fxref.Format(WIDEST + 2 - spec.frac_bits, spec.frac_bits)
         return fxref.evaluate(name, wide, *numbers).raw
-    roomy = Spec(_WIDEST + 2, spec.frac_bits, spec.rounding, "saturate")
+    roomy = Spec(WIDEST + 2, spec.frac_bits, spec.rounding, "saturate")
     return replace(call, spec=roomy).unobserved(*raws)[0]  # type: ignore[return-value]

@@ -62,12 +62,16 @@ def explained(run: Callable[..., Any], *args: Any) -> Iterator[Callable[[Int], N
     words += tuple(x.array.owner for x in args if isinstance(x, View))  # which must live till then
     again = Again(run, tuple(map(_described, args)))
     before = recorder.watcher, recorder.explanation, recorder.checks_indices
-    if recorder.watcher:
+    if recorder.watcher and not recorder.stands_alone:
         watched = recorder.watcher.of_arrays(recorder.line, run)
         recorder.add(Ask(1, Again(watched, again.operands), words, recorder.line))
-    recorder.watcher, recorder.explanation, recorder.checks_indices = None, (again, words), False
+    if not recorder.stands_alone:
+        recorder.watcher, recorder.explanation = None, (again, words)
+    recorder.checks_indices = False
     try:
-        yield lambda mask: recorder.add(Ask(mask, again, words, recorder.line))
+        yield lambda mask: recorder.add(
+            Ask(0 if recorder.stands_alone else mask, again, words, recorder.line)
+        )
     finally:
         recorder.watcher, recorder.explanation, recorder.checks_indices = before
 

@@ -34,7 +34,9 @@ class _Sum:
         frac_bits = sum(x.format.frac_bits for x in factors if x.format)
         self.ending = Ending(format._spec, frac_bits, is_mean)
         self.term = reduce(operator.mul, (leaf("factor", *x.array.item.range) for x in factors))
-        self.bits = self.ending.low_bits or signed_bits(self.term) + 63
+        self.is_watched = active().watcher is not None and active().stands_alone  # so it is exact
+        self.low_bits = None if self.is_watched else self.ending.low_bits
+        self.bits = self.low_bits or signed_bits(self.term) + 63
 
     def state(self) -> State:
         return State(0, -(1 << self.bits - 1), (1 << self.bits - 1) - 1)
@@ -59,8 +61,8 @@ class _Sum:
             zeros = [State(0, *INT64)] * len(total.limbs_of(self.term))
             return [total.joined(repeat(count, advance, *zeros, is_independent=is_innermost))]
 
-        if self.ending.low_bits:
-            return whole(is_innermost)[0]
+        if self.low_bits or self.is_watched:
+            return whole(is_innermost and not self.is_watched)[0]
         return either(count > total.MOST_TERMS, whole, in_limbs, is_rare=True)[0]
 
     def ended(self, exact: Int, terms: Int = 1) -> Int:

@@ -233,7 +233,8 @@ def new_array(
     for length in shape:
         size = minimum(size * clip(length, 0, MOST_COUNT + 1), MOST_COUNT + 1)
     recorder.raise_if(size > MOST_COUNT, _TOO_BIG)
-    recorder.add(New(address, owner, minimum(size, MOST_COUNT), is_zeroed, recorder.line))
+    recorder.spend(size)
+    recorder.add(New(address, owner, minimum(size, MOST_COUNT), item, is_zeroed, recorder.line))
     recorder.made.add(owner)
     array = Array(UNNAMED, item, address, (), (), True, dtype.kind == "b", owner)
     array = contiguous(array, tuple(clip(x, 0, MOST_COUNT) for x in shape), in_f_order)
