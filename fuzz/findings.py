@@ -3,6 +3,7 @@
 import ast
 from importlib import import_module
 from pathlib import Path
+from time import monotonic
 from types import ModuleType
 from typing import Any
 
@@ -30,7 +31,13 @@ def differs(target: ModuleType, what: Any, numbers: list[int]) -> bool:
 
 def shrunk_line(name: str, what: Any, numbers: list[int]) -> str:
     target = import_module(f"fuzz.targets.{name}")
-    numbers = shrink(numbers, [0] * len(numbers), lambda trial: fails(target, what, trial))
+    deadline = monotonic() + 10
+    numbers = shrink(
+        numbers,
+        [0] * len(numbers),
+        lambda trial: fails(target, what, trial),
+        lambda: monotonic() > deadline,
+    )
     simpler = getattr(target, "simpler", lambda what: ())
     while smaller := next((x for x in simpler(what) if differs(target, x, numbers)), None):
         what = smaller

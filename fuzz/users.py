@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fuzz import user_kernels
 from fxjit._cli.arguments import UsageError, add_worker_arguments, whole_number
-from fxjit._cli.fuzz import _argument
+from fxjit._cli.kernels import argument_from
 from fxjit._shards import Lost, run_shards
 
 _CHECKERS = "check_kernel", "fxjit fuzz"
@@ -48,9 +48,9 @@ def run(options: argparse.Namespace) -> int:
 def _try_pair(job: tuple[str, str, int]) -> tuple[int, float, bool]:
     name, checker, seeds = job
     finds, times = by_check_kernel if checker == "check_kernel" else _by_fuzz, []
-    for _ in range(seeds):
+    for seed in range(seeds):
         began = perf_counter()
-        if finds(name, "faulty"):
+        if finds(name, "faulty", seed):
             times.append(perf_counter() - began)
     return len(times), max(times, default=0), finds(name, "sound")
 
@@ -60,23 +60,23 @@ def _timeout(name: str) -> int:
     return 5 if name == "newton_root" else 60
 
 
-def by_check_kernel(name: str, which: str) -> bool:
+def by_check_kernel(name: str, which: str, seed: int = 0) -> bool:
     from fxjit._checking.strategies import strategy_for
     from fxjit.testing import check_kernel
 
     pair = user_kernels.PAIRS[name]
-    arguments = [_argument(text, user_kernels) for text in pair.args]
+    arguments = [argument_from(text, user_kernels) for text in pair.args]
     strategies: Any = [
         st.integers(x.lowest, x.highest) if x.is_int else strategy_for(x) for x in arguments
     ]
     try:
-        check_kernel(getattr(pair, which), *strategies, timeout=_timeout(name))
+        check_kernel(getattr(pair, which), *strategies, timeout=_timeout(name), seed=seed)
     except AssertionError:
         return True
     return False
 
 
-def _by_fuzz(name: str, which: str) -> bool:
+def _by_fuzz(name: str, which: str, seed: int = 0) -> bool:
     command = [
         sys.executable,
         "-m",

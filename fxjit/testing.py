@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from fxjit._checking.checker import Checker
 from fxjit._checking.edges import raw_range
 from fxjit._checking.space import Argument
 from fxjit._profile import profile
-from fxjit._proving import prove
+from fxjit._proving import prove, worst_inputs
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format, Loadable
@@ -49,6 +50,8 @@ def check_kernel(
     allow_overflow: Collection[Format] = (),
     same_as: Callable[..., Any] | None = None,
     timeout: float = 60,
+    effort: float = 1,
+    seed: int = 0,
 ) -> None:
     """Runs `kernel` on arguments from `strategies`, compiled and in Python, steering them toward
     the limits of its formats.
@@ -57,12 +60,18 @@ def check_kernel(
     gives other bits, if it raises or crashes, if one call takes over `timeout` seconds, or if
     anything in it overflows, however silently, in a format that is neither `modular` nor in
     `allow_overflow`.
+
+    The inputs that `prove` takes for the worst come first. `effort` scales the search, which is
+    counted in work and not in seconds, so one `seed` gives one verdict.
     """
     from fxjit._checking.strategies import finding
 
     __tracebackhide__ = True
+    if not 0 < effort <= 1e6:
+        raise ValueError(f"effort is above 0 and up to 10^6, not {effort}")
     with closing(Checker(kernel, allow_overflow, same_as, timeout)) as checker:
         checker.require_arguments(len(strategies))
-        report = finding(checker, strategies)
+        worst = worst_inputs(kernel, strategies, frozenset(checker.allowed))
+        report = finding(checker, strategies, worst, effort, operator.index(seed))
     if report:
         raise AssertionError(report)

@@ -19,6 +19,7 @@ NAMES = (
     "portable",
     "untidy",
     "exported",
+    "proofs",
     "reader",
     "peers",
     "packets",

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from time import monotonic
@@ -24,6 +24,7 @@ _LEVELS = 63
 def fuzz(
     checker: Checker,
     space: Space,
+    worst: Iterable[Sequence[Any]],
     seconds: int,
     corpus: Path,
     found: Callable[[list[Any], Problem | None], NoReturn],
@@ -63,7 +64,9 @@ def fuzz(
 
     test_one(b"")  # compiles, off the clock
     began = monotonic()
-    watched(climber.climb, seconds / 2)
+    for args in worst:
+        watched(climber.attempt, space.raws_of(args))
+    watched(climber.climb, lambda: monotonic() > began + seconds / 2)
     for n, (_, raws) in enumerate(climber.best.values()):
         (corpus / str(n)).write_bytes(packed(raws))
     left = max(round(seconds - (monotonic() - began)), 1)

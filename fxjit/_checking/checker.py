@@ -31,6 +31,7 @@ _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 _LIBRARIES = _PACKAGE, f"{Path(numba.__file__).parent}{os.sep}"
 _CANNOT_COMPILE = NumbaError, UnsupportedBytecodeError
 _SECOND_LOOK = 1.0  # seconds
+_A_CALL, _ITEMS = 40, 20  # the work of one, and how many of an argument's make one more
 
 # For each operation that ran, by its place in the code and how often that had been reached: its
 # result as a share of the format's range, from −1 to 1.
@@ -69,6 +70,8 @@ class Checker:
         self.same_as, self.timeout, self.prepare = same_as, timeout, prepare
         self.fullness: Fullness = {}  # in the last call
         self.gaps: list[int] = []  # between the raw sides of its comparisons
+        self.work = 0  # so far, in about the time that Python takes for an operation
+        self.on_work: Callable[[int], object] = bool
         self.watchdog: Watchdog | None = None
         self.canary: Canary | None = None
 
@@ -104,7 +107,10 @@ class Checker:
             self._try_elsewhere(args)
         except Died as death:
             return self._cause_of(death, args)
-        return self._judged(args, self.timeout)
+        problem = self._judged(args, self.timeout)
+        self.work += _A_CALL + sum(np.size(getattr(x, "_raw", 0)) for x in args) // _ITEMS
+        self.on_work(self.work)
+        return problem
 
     def _try_elsewhere(self, args: Sequence[Any]) -> None:
         """Compiled code and C can be neither stopped nor survived in this process."""
@@ -183,6 +189,7 @@ class Checker:
             spec = call.spec
             if not mode.interpreting or overflows or any(type(x) is Word for x in raws):
                 return
+            self.work += 1
             if call.operation.gives == "bool" and len(raws) == 2:
                 a, b = (
                     x << spec.frac_bits if n is None else x

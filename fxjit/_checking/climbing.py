@@ -8,9 +8,8 @@ other, moves are then kept one by one while they help.
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
 from fxjit._checking.checker import Checker, Fullness, Problem
@@ -22,6 +21,7 @@ Score = tuple[float, float]  # its fullest result, and to break ties the sum of 
 
 _MOST_CLIMBS = 3  # toward one goal
 _MUTATIONS = 1000
+_SHRINKING_WORK = 600_000
 
 
 class Found(Exception):
@@ -29,7 +29,7 @@ class Found(Exception):
         self.raws, self.problem = raws, problem
 
 
-class _OutOfTime(Exception):
+class _IsOver(Exception):
     pass
 
 
@@ -48,12 +48,12 @@ class Climber:
     def __init__(self, checker: Checker, space: Space, chance: random.Random) -> None:
         self.checker, self.space, self.chance = checker, space, chance
         self.best: dict[Goal, tuple[Score, list[int]]] = {}
-        self.deadline = float("inf")
+        self.is_over: Callable[[], bool] = bool
 
     def attempt(self, raws: list[int]) -> Fullness:
         """Raises Found."""
-        if monotonic() > self.deadline:
-            raise _OutOfTime
+        if self.is_over():
+            raise _IsOver
         if problem := self.checker.problem(self.space.built(raws)):
             raise Found(raws, problem)
         self.note(raws, self.checker.fullness)
@@ -64,17 +64,17 @@ class Climber:
             if goal not in self.best or score > self.best[goal][0]:
                 self.best[goal] = score, raws
 
-    def climb(self, seconds: float) -> None:
+    def climb(self, is_over: Callable[[], bool]) -> None:
         """Raises Found."""
-        self.deadline = monotonic() + seconds
+        self.is_over = is_over
         try:
-            with suppress(_OutOfTime):
+            with suppress(_IsOver):
                 self._line_up(self.space.origin)
                 self._refine()
                 self._wander()
                 self._refine()
         finally:
-            self.deadline = float("inf")
+            self.is_over = bool
 
     def shrunk(self, found: Found) -> tuple[list[int], Problem | None]:
         """It stays as it is if each try would take as long as the timeout."""
@@ -84,7 +84,8 @@ class Climber:
         def fails(raws: list[int]) -> bool:
             return bool(self.checker.problem(self.space.built(raws)))
 
-        raws = shrink(found.raws, self.space.origin, fails)
+        most = self.checker.work + _SHRINKING_WORK
+        raws = shrink(found.raws, self.space.origin, fails, lambda: self.checker.work > most)
         return raws, self.checker.problem(self.space.built(raws))
 
     def _moves(self, raws: Sequence[int]) -> Iterator[tuple[int, int]]:

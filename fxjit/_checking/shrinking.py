@@ -1,20 +1,20 @@
 """Makes a failing input plainer."""
 
 from collections.abc import Callable, Sequence
-from time import monotonic
-
-_SECONDS = 10
 
 
 def shrink(
-    numbers: Sequence[int], goals: Sequence[int], fails: Callable[[list[int]], bool]
+    numbers: Sequence[int],
+    goals: Sequence[int],
+    fails: Callable[[list[int]], bool],
+    is_over: Callable[[], bool],
 ) -> list[int]:
     """Moves each number as near to its goal as still fails."""
-    best, deadline = list(numbers), monotonic() + _SECONDS
+    best = list(numbers)
 
     def keep(n: int, number: int) -> bool:
         trial = [*best[:n], number, *best[n + 1 :]]
-        if monotonic() > deadline or not fails(trial):
+        if is_over() or not fails(trial):
             return False
         best[n] = number
         return True

@@ -1,8 +1,9 @@
 """Hypothesis's part of `fxjit.testing`."""
 
+import math
 import random
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ import hypothesis
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 from hypothesis.extra import numpy as numpy_strategies
+from tqdm import tqdm
 
 from fxjit._checking.checker import Checker, Problem
 from fxjit._checking.climbing import Climber, Found, scores
@@ -19,7 +21,7 @@ from fxjit._checking.space import INTS, Argument, Space
 from fxjit._ir.program import INT64
 
 _FEWEST_EXAMPLES = 500
-_CLIMBING_SECONDS = 20
+_CLIMBING_WORK = 1_500_000
 _MOST_CHOICES = 16
 
 # Of fxjit's own strategies. What another allows is unknown, so it keeps to what it has drawn.
@@ -58,7 +60,39 @@ def argument_of(strategy: st.SearchStrategy[Any]) -> Argument | None:
     return _arguments.get(strategy)
 
 
-def finding(checker: Checker, strategies: Sequence[st.SearchStrategy[Any]]) -> str | None:
+def finding(
+    checker: Checker,
+    strategies: Sequence[st.SearchStrategy[Any]],
+    worst: Iterable[Sequence[Any]],
+    effort: float,
+    seed: int,
+) -> str | None:
+    """The `worst` inputs are tried first."""
+    with tqdm(
+        desc="checking", unit=" operations", unit_scale=True, disable=None, leave=False, delay=2
+    ) as bar:
+        checker.on_work = lambda work: bar.update(work - bar.n)
+        for args in worst:
+            if problem := checker.problem(args):
+                return _plainest(checker, strategies, args, problem)
+        return _searched(checker, strategies, effort, random.Random(seed))
+
+
+def _plainest(
+    checker: Checker, strategies: Sequence[Any], args: Sequence[Any], problem: Problem
+) -> str:
+    if None in (arguments := list(map(argument_of, strategies))):
+        return checker.report(args, problem)
+    space = Space(arguments, checker.function)  # type: ignore[arg-type]
+    raws, last = Climber(checker, space, random.Random()).shrunk(
+        Found(space.raws_of(args), problem)
+    )
+    return checker.report(space.built(raws), last)
+
+
+def _searched(
+    checker: Checker, strategies: Sequence[Any], effort: float, chance: random.Random
+) -> str | None:
     fullest: list[tuple[float, Any]] = []
     pools: list[dict[str, Any]] = [{} for _ in strategies]
 
@@ -75,14 +109,17 @@ def finding(checker: Checker, strategies: Sequence[st.SearchStrategy[Any]]) -> s
         return bool(problem)
 
     settings = hypothesis.settings(
-        max_examples=max(_FEWEST_EXAMPLES, hypothesis.settings().max_examples),
+        max_examples=math.ceil(effort * max(_FEWEST_EXAMPLES, hypothesis.settings().max_examples)),
         phases=[hypothesis.Phase.generate, hypothesis.Phase.target, hypothesis.Phase.shrink],
         database=None,
         deadline=None,
+        derandomize=False,
     )
     try:
         with suppress(NoSuchExample):
-            return checker.report(hypothesis.find(st.tuples(*strategies), fails, settings=settings))
+            return checker.report(
+                hypothesis.find(st.tuples(*strategies), fails, settings=settings, random=chance)
+            )
     except _Hung as hang:
         return str(hang)
     if not (fullest and any(x in _arguments for x in strategies)):
@@ -90,15 +127,16 @@ def finding(checker: Checker, strategies: Sequence[st.SearchStrategy[Any]]) -> s
     drawn = [[best, *pool.values()] for best, pool in zip(fullest[0][1], pools, strict=True)]
     others = [Argument(INTS, 0, len(x) - 1, None, choices=x) for x in drawn]
     space = Space(list(map(_arguments.get, strategies, others)), checker.function)
-    return _climbed(checker, space, [args for _, args in fullest])
+    return _climbed(Climber(checker, space, chance), [args for _, args in fullest], effort)
 
 
-def _climbed(checker: Checker, space: Space, starts: Sequence[Any]) -> str | None:
-    climber = Climber(checker, space, random.Random(str(starts)))
+def _climbed(climber: Climber, starts: Sequence[Any], effort: float) -> str | None:
+    checker, space = climber.checker, climber.space
+    most = checker.work + effort * _CLIMBING_WORK
     try:
         for args in starts:
             climber.attempt(space.raws_of(args))
-        climber.climb(_CLIMBING_SECONDS)
+        climber.climb(lambda: checker.work > most)
     except Found as found:
         raws, problem = climber.shrunk(found)
         return checker.report(space.built(raws), problem)

@@ -1,7 +1,5 @@
 """Fuzz your own kernel for overflows, errors and differences between Python and compiled code."""
 
-from __future__ import annotations
-
 import argparse
 import multiprocessing
 import os
@@ -10,33 +8,20 @@ import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from tqdm import tqdm
 
 from fxjit._children import killed_on_error
 from fxjit._cli.arguments import UsageError, whole_number
+from fxjit._cli.kernels import add_kernel_arguments, argument_from, format_from
 from fxjit._cli.targets import find_function
 from fxjit._settings import digest
 
-if TYPE_CHECKING:
-    from fxjit._checking.space import Argument
-    from fxjit._values.format import Format
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_kernel_arguments(parser)
     add = parser.add_argument
-    add("target", metavar="MODULE:FUNCTION")
-    add(
-        "--arg",
-        action="append",
-        default=[],
-        metavar="LOW:HIGH[:FORMAT[:LENGTH]]",
-        help="one for each parameter. FORMAT is like Q16.16 (the default) or UQ8.8, or int, or "
-        "the name of a format in MODULE; LENGTH makes it an array",
-    )
-    add("--allow-overflow", action="append", default=[], metavar="FORMAT", help="may be repeated")
     add("--seconds", type=whole_number(1, 10**7), default=30, help="default: 30")
     add(
         "--same-as",
@@ -97,6 +82,7 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
     from fxjit._checking.campaign import fuzz
     from fxjit._checking.checker import Checker, Problem
     from fxjit._checking.space import Space
+    from fxjit._proving import worst_inputs
 
     def found(args: list[Any], problem: Problem | None) -> NoReturn:
         report = checker.report(args, problem)
@@ -108,8 +94,8 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
 
     try:
         module, kernel = find_function(options.target)
-        arguments = [_argument(text, module) for text in options.arg]
-        allowed = [_format(text, module) for text in options.allow_overflow]
+        arguments = [argument_from(text, module) for text in options.arg]
+        allowed = [format_from(text, module) for text in options.allow_overflow]
         same_as = find_function(options.same_as)[1] if options.same_as else None
         try:
             checker = Checker(kernel, allowed, same_as, options.timeout)
@@ -117,7 +103,8 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
         except TypeError as error:
             raise UsageError(f"{error}; give one --arg for each parameter") from None
         (corpus := folder / "corpus").mkdir()
-        fuzz(checker, Space(arguments, kernel), options.seconds, corpus, found)
+        worst = worst_inputs(kernel, arguments, frozenset(checker.allowed))
+        fuzz(checker, Space(arguments, kernel), worst, options.seconds, corpus, found)
     except UsageError as error:
         leave("usage", str(error))
     except NumbaError as error:
@@ -132,34 +119,3 @@ def _kept(call: str) -> str:
     except OSError as error:
         return f"\nThe input, which could not be kept ({error.strerror}): {call}"
     return f"\nThe input is kept in {path}"
-
-
-def _argument(text: str, module: ModuleType) -> Argument:
-    from fxjit._checking.edges import raw_range
-    from fxjit._checking.space import INTS, Argument
-
-    parts = text.split(":")
-    if not 2 <= len(parts) <= 4:
-        raise UsageError(f"--arg {text}: write LOW:HIGH[:FORMAT[:LENGTH]], such as -1:1")
-    low, high, name, length = parts + [""] * (4 - len(parts))
-    format = INTS if name == "int" else _format(name or "Q16.16", module)
-    try:
-        shape = (whole_number(1, 10_000)(length),) if length else None
-        return Argument(format, *raw_range(format, low or None, high or None), shape, name == "int")
-    except (ValueError, OverflowError, argparse.ArgumentTypeError) as error:
-        raise UsageError(f"--arg {text}: {error}") from None
-
-
-def _format(name: str, module: ModuleType) -> Format:
-    from fxjit import Format
-
-    if isinstance(found := getattr(module, name, None), Format):
-        return found
-    if bits := re.fullmatch(r"([Uu]?)[Qq](\d{1,2})[._](\d{1,2})", name):
-        try:
-            return Format(int(bits[2]), int(bits[3]), signed=not bits[1])
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-    raise UsageError(
-        f"{name!r} is neither like Q16.16 nor the name of a format in {module.__name__}"
-    )

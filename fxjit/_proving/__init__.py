@@ -5,7 +5,7 @@ a doubt do real runs look for a counterexample.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from fxjit._kernels.spec import Spec
@@ -17,6 +17,7 @@ from fxjit._proving.trials import MOST_CALLS, Failure, Trials
 from fxjit._values.format import Format
 
 _FIRST_ROUNDS = 2048
+_MOST_HINTS = 60
 
 
 def prove(
@@ -58,9 +59,10 @@ def worst_inputs(
     """For a fuzzer to try first. There are none unless `prove` can read it all."""
     try:
         subject = Subject(kernel, Inputs(strategies), allowed, False)
-    except TypeError:
+    except (TypeError, ValueError):
         return
-    for (draw,) in (x[-1:] for x in _worst_runs(subject, subject.analysed(), [])):
+    runs = _worst_runs(subject, subject.analysed(), [])
+    for (draw,) in islice((x for x in runs if len(x) == 1), _MOST_HINTS):
         yield subject.inputs.built(subject.inputs.own_copy(), draw)
 
 

@@ -1,7 +1,8 @@
 """Analyses a kernel for all its inputs, and says which of them are the most likely to fail."""
 
+import gc
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Subject:
             return found and (found[0], []), []
 
         unknowns.words(kinds)  # so that what lasts from call to call is older than the loop
-        with suppress(TooMuchWork):
+        with suppress(TooMuchWork), _no_collections():
             Summary(analysis, (State(), []), [], call).run() if self.forever else call(State())
             return Outcome(analysis, unknowns, True)
         analysis.log = log
@@ -102,6 +103,18 @@ class Subject:
                 pending[-2:], key=lambda x: max((y.excess for y in x.alarms), default=0)
             )
         return None, unsafe[::-1][:20]
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """An analysis makes no cycles, but so many objects that looking for them doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def worst_calls(outcome: Outcome) -> Iterator[list[Draw]]:

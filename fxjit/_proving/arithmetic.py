@@ -1,7 +1,5 @@
 """Integer operations on what is known of their operands. Each operand has been `seen`."""
 
-from fractions import Fraction
-
 from fxjit._kernels.rounding import divide_rounded
 from fxjit._kernels.spec import Rounding
 from fxjit._proving.forms import combined
@@ -43,10 +41,9 @@ def quotient(path: Path, x: Number, divisor: int, rounding: Rounding) -> Number:
         return Value(low, high, form, terms, x.offset // divisor) if low < high else low
     if rounding == "trunc" and (x.low >= 0 or x.high <= 0):
         rounding = "floor" if (x.low >= 0) == (divisor > 0) else "ceil"
-    least, most = map(Fraction, _ROUNDING_ERRORS.get(rounding, (-0.5, 0.5)))
-    if most - least != 1 or not least * most:  # it is never off by a whole unit
-        least, most = (y * (1 - Fraction(1, abs(divisor))) for y in (least, most))
-    form = combined([(1 / divisor, x.form)], float(least + most) / 2, float(most - least) / 2)
+    least, most = _ROUNDING_ERRORS.get(rounding, (-0.5, 0.5))
+    share = 1 - 1 / abs(divisor) if rounding in _ROUNDING_ERRORS else 1  # it is never off by all 1
+    form = combined([(1 / divisor, x.form)], (least + most) * share / 2, (most - least) * share / 2)
 
     def back(path: Path, bottom: int, top: int) -> bool:
         is_floor = rounding == "floor" and divisor > 0

@@ -39,7 +39,9 @@ class Log:
     )  # with what is stored
 
     def note(self, site: Site, span: Range) -> None:
-        self.ranges[site] = hull(span, self.ranges.get(site, span))
+        low, high = self.ranges.setdefault(site, span)
+        if span[0] < low or high < span[1]:
+            self.ranges[site] = hull(span, (low, high))
 
     def alarm(self, alarm: Alarm) -> None:
         key = alarm.site, alarm.what, alarm.is_of_many_rounds, alarm.lean and alarm.lean[0]

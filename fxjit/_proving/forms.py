@@ -16,7 +16,7 @@ IN_A_ROW = 1 << 16
 
 _MOST_SLACK = 2.0**-16  # more gets a symbol, or a recurrence would magnify it without end
 _TIDY_FROM, _MOST_SYMBOLS = 256, 8192
-_symbols = count()
+_symbols, _total = count(), np.add.reduce
 
 
 class Region(Protocol):
@@ -42,7 +42,7 @@ class Form:
         """The symbols ascend."""
         self.center, self.symbols, self.weights = center, symbols, weights
         self.slack, self.regions = slack, regions
-        self.radius = (float(np.abs(weights).sum()) + slack) * (1 + (len(weights) + 4) * ROUNDING)
+        self.radius = (float(_total(np.abs(weights))) + slack) * (1 + (len(weights) + 4) * ROUNDING)
 
     def span(self) -> tuple[int, int]:
         """The whole numbers that it can be."""

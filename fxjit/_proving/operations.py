@@ -36,6 +36,13 @@ def result(
         analysis.log.alarm(Alarm(site, what, is_overflow, excess, lean, state.facts))
 
     are_known = not any(isinstance(x, Value) for x in operands)
+    if (
+        are_known
+        and (raw := _exact(call, tuple(operands))) is not None
+        and spec.min <= raw <= spec.max
+    ):
+        analysis.log.note(site, (raw, raw))
+        return raw
     exact = None if are_known else _by_formula(state, call, operands, warn)
     found = _by_samples(state, call, operands, warn) if exact is None else exact
     if found is None:

@@ -19,6 +19,7 @@ Lean: TypeAlias = tuple[int, Form]  # a form, and toward which end it is to go
 Back: TypeAlias = Callable[["Path", int, int], bool]
 
 _MOST_TERMS = 4
+_MOST_FACTS = 64  # that are kept where paths meet
 _DEEPEST = 12  # steps back, from a test to what it was made of
 _USELESS = 2.0**40  # times its value's range, for a form
 _serials = count()
@@ -47,8 +48,12 @@ class Value:
 
     def __init__(self, low: int, high: int, form: Form, terms: Terms, offset: int) -> None:
         self.low, self.high, self.form, self.terms, self.offset = low, high, form, terms, offset
-        scale = self.scale = math.gcd(*(x for _, x in terms)) * (1 if terms[0][1] > 0 else -1)
-        self.key = terms if scale == 1 else tuple((root, x // scale) for root, x in terms)
+        root, scale = terms[0]
+        if len(terms) == 1:
+            self.scale, self.key = scale, terms if scale == 1 else ((root, 1),)
+        else:
+            scale = self.scale = math.gcd(*[x for _, x in terms]) * (1 if scale > 0 else -1)
+            self.key = terms if scale == 1 else tuple((root, x // scale) for root, x in terms)
 
     @property
     def root(self) -> Root | None:
@@ -64,7 +69,8 @@ def ends(x: Number) -> Range:
 
 
 def hull(*ranges: Range) -> Range:
-    return min(x[0] for x in ranges), max(x[1] for x in ranges)
+    lows, highs = zip(*ranges, strict=True)
+    return min(lows), max(highs)
 
 
 def unknown(low: int, high: int, form: Form | None = None, back: Back | None = None) -> Number:
@@ -107,6 +113,8 @@ class Path:
         """With all that this path knows."""
         if not (self.facts and isinstance(x, Value)):
             return x
+        if len(x.terms) == 1 and x.key not in self.facts:
+            return x
         ranges = [(x.low, x.high)]
         if (fact := self.facts.get(x.key)) is not None:
             ranges.append(_scaled(fact, x.scale, x.offset))
@@ -132,7 +140,8 @@ class Path:
                 offset += factor * x.offset
                 for root, own in x.terms:
                     factors[root] = factors.get(root, 0) + factor * own
-        terms = tuple(sorted((x for x in factors.items() if x[1]), key=lambda x: x[0].serial))
+        terms = tuple([x for x in factors.items() if x[1]])
+        terms = tuple(sorted(terms, key=_age)) if len(forms) > 1 else terms
         if not terms:
             return offset
         form = combined(forms, float(constant))
@@ -181,6 +190,9 @@ class Path:
             self._of_root(key[0][0]) if len(key) == 1 else self.facts.get(key, (low, high))
         )
         low, high = max(low, least), min(high, most)
+        if len(key) == 1 and (sides := list(map(ends, key[0][0].sides))):
+            near = [(max(x, low), min(y, high)) for x, y in sides if x <= high and low <= y]
+            low, high = hull(*near) if near else (1, 0)
         if low > high:
             return False
         if len(key) == 1 and (low, high) == (least, most):
@@ -196,6 +208,10 @@ class Path:
         return True
 
 
+def _age(term: tuple[Root, int]) -> int:
+    return term[0].serial
+
+
 def _scaled(span: Range, factor: int, offset: int = 0) -> Range:
     a, b = span[0] * factor + offset, span[1] * factor + offset
     return (a, b) if factor >= 0 else (b, a)
@@ -208,7 +224,14 @@ def _unscaled(span: Range, factor: int, offset: int = 0) -> Range:
 
 
 def shared_facts(a: Path, b: Path) -> dict[Any, Range]:
-    return {key: hull(x, b.facts[key]) for key, x in a.facts.items() if key in b.facts}
+    """The newest of those that both know, and that say anything."""
+    shared = {}
+    for key, ours in list(a.facts.items())[-_MOST_FACTS:]:
+        if (theirs := b.facts.get(key)) == ours:
+            shared[key] = ours
+        elif theirs and (both := hull(ours, theirs)) != (key[0][0].low, key[0][0].high):
+            shared[key] = both
+    return shared
 
 
 def joined(*sides: tuple[Path, Number]) -> Number:
@@ -229,7 +252,7 @@ def joined(*sides: tuple[Path, Number]) -> Number:
             if (new := (max(old[0], span[0]), min(old[1], span[1])))[0] > new[1]:
                 return False
             path.facts[key] = new
-        return path.narrow(x, least, most) and path.narrow(result, *ends(x))
+        return path.narrow(x, least, most)
 
     result = unknown(low, high, _common_form(a, b, high - low), back)
     if isinstance(result, Value):

@@ -16,6 +16,7 @@ from fxjit._proving.values import Number, Value, ends, next_serial, unknown, wit
 from fxjit._proving.words import Known, Words
 
 _RETURN = -1
+_MOST_UNROLLED = 1 << 14  # rounds
 _MOST_UNDECIDED = 32  # rounds that may or may not be the last, taken one by one
 _LARGEST_ARRAY = 1 << 32  # bytes
 
@@ -119,7 +120,9 @@ class _Walk:
             left = done + 1 if count is None else ends(count)[1] - done
             spare = analysis.most_work - analysis.work
             is_open = count is not None and undecided and left > _MOST_UNDECIDED
-            is_dear = left * cost > spare / 2 and not (done < analysis.first_rounds and spare > 0)
+            is_dear = (left * cost > spare / 2 or left > _MOST_UNROLLED) and not (
+                done < analysis.first_rounds and spare > 0
+            )
             if (left > 1 or count is None) and (is_dear or is_open or undecided > _MOST_UNDECIDED):
                 _gather(exits, self.summed_up(block, arrival, outer, round, done, count))
                 break

@@ -1,0 +1,162 @@
+"""Random kernels, formats and ranges: no run may leave what `prove` says of it.
+
+The runs are watched by `profile`. In a format of up to 8 bits, the drawn value takes every one.
+"""
+
+import itertools
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+from unittest import mock
+
+import numba
+import numpy as np
+
+import fxjit as fx
+from fuzz.programs import writing
+from fuzz.programs.bounded import BoundedWriter
+from fuzz.programs.portable import PortableWriter
+from fuzz.programs.running import FILE, Program, Runner
+from fuzz.targets.common import Case, Layout, both
+from fuzz.targets.programs import SECONDS_A_FORMAT, any_layout, simpler
+from fxjit import _proving
+from fxjit._checking.space import INTS, Argument
+from fxjit._proving import walking
+from fxjit._proving.inputs import Draw, Inputs
+from fxjit.testing import profile, prove
+
+__all__ = ["SECONDS_A_FORMAT", "check", "draw", "simpler"]
+
+_RUNS, _CALLS = 40, 60
+_ERRORS = ArithmeticError, ValueError, IndexError, AssertionError
+
+
+def draw(data: bytes, layout: Layout) -> Case:
+    chance = random.Random(data + str(layout).encode())
+    seed, layouts = chance.getrandbits(64), [any_layout(chance), any_layout(chance)]
+    if chance.random() < 0.75:
+        bits = chance.choice([8, 8, 16, 32, 32, 64])
+        whole = chance.choice([bits // 2, bits // 2, 3, bits - 2])
+        layouts[0] = (whole, bits - whole, *layouts[0][2:4], True)
+    writers: list[Any] = [writing.Writer(seed, True), PortableWriter(seed, False, True)]
+    writer = chance.choice([*writers, *[BoundedWriter(seed)] * 8])
+    return (writer.program(), *layouts, chance.getrandbits(32)), []
+
+
+def check(what: tuple[Any, ...], _: list[int]) -> str:
+    """Returns the verdict."""
+    chance, Q = random.Random(what[-1]), both(what[1])[0]
+    kernel, arguments = (_small if "(x, k, a, s, c)" in what[0] else _general)(what, chance)
+    forever, allowed = chance.random() < 0.4, [Q] * (chance.random() < 0.25)
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(walking, "_MOST_UNROLLED", chance.choice([0, 3, 99])))
+        stack.enter_context(mock.patch.object(_proving.analysing, "_MOST_PARTS", 8))
+        if forever or chance.random() < 0.8:  # the search takes most of the time
+            stack.enter_context(mock.patch.object(_proving, "_counterexample", lambda *_: None))
+        proof = prove(kernel, *arguments, allow_overflow=allowed, forever=forever)
+    inputs = Inputs(arguments)
+    runs = (_calls(inputs, x) for x in _runs(inputs, chance, forever))
+    lines = {(x.line, x.format): x for x in proof.lines}
+    goes_wrong = _goes_wrong(kernel, runs, lines, allowed)
+    assert not (goes_wrong and proof.verdict == "safe"), f"it is not safe:\n{proof}"
+    if proof.verdict == "fails":
+        assert _goes_wrong(kernel, [[proof.counterexample]], lines, allowed), f"it passes:\n{proof}"
+    return proof.verdict
+
+
+def _goes_wrong(kernel: Any, runs: Any, lines: dict[Any, Any], allowed: list[fx.Format]) -> bool:
+    def run_all() -> bool:
+        has_raised = False
+        for calls in runs:
+            try:
+                for arguments in calls:
+                    kernel(*arguments)
+            except _ERRORS:
+                has_raised = True
+        return has_raised
+
+    report = profile(run_all)
+    goes_wrong: bool = report.result
+    for seen in report.lines:
+        proved = lines.get((seen.line, seen.format))
+        overflows = (
+            seen.overflowed and seen.format.overflow != "modular" and seen.format not in allowed
+        )
+        goes_wrong |= bool(overflows)
+        assert proved or any(x.low is None for x in lines.values()), f"{seen} is not in the proof"
+        if proved:
+            assert proved.low is None or proved.low <= seen.low, f"{seen} leaves {proved}"
+            assert proved.high is None or seen.high <= proved.high, f"{seen} leaves {proved}"
+            assert not (overflows and proved.verdict == "safe"), f"{seen} is not safe"
+    return goes_wrong
+
+
+def _range(Q: fx.Format, chance: random.Random, shape: Any = None) -> Argument:
+    most = min(1 << max(Q.frac_bits + chance.randint(-3, 3), 1), Q.max.raw)
+    most = chance.choice([most, most, most, Q.max.raw])
+    low, high = sorted(chance.choice([-most, most, chance.randint(-most, most)]) for _ in range(2))
+    return Argument(Q, max(low, Q.min.raw), max(high, Q.min.raw), shape)
+
+
+def _small(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]]:
+    (Q, _), (W, _) = both(what[1]), both(what[2])
+    one, ends = min(1 << Q.frac_bits, Q.max.raw), _range(Q, chance)
+    factors = [chance.uniform(-1, 1.8), chance.uniform(0, 1), chance.uniform(-0.2, 0.2)]
+    raws = {f"F{n}": min(max(int(x * one), Q.min.raw), Q.max.raw) for n, x in enumerate(factors)}
+    raws |= {"K0": ends.lowest, "K1": ends.highest}
+    names = {name: Q.from_raw(raw) for name, raw in raws.items()} | {
+        "Q": Q,
+        "W": W,
+        "fx": fx,
+        "np": np,
+    }
+    exec(compile(what[0], FILE, "exec"), names)
+    ints, length = Argument(INTS, 0, chance.randint(0, 6), None, True), chance.choice([1, 6, 7, 40])
+    arguments = [
+        _range(Q, chance),
+        ints,
+        _range(Q, chance, (length,)),
+        Q.zeros(3),
+        np.zeros(1, int),
+    ]
+    return numba.njit(boundscheck=True)(names["program"]), arguments
+
+
+class _Unbuilt(Runner):
+    length = 8
+
+    def compile(self, chance: random.Random, as_shipped: bool) -> None:
+        pass
+
+
+def _general(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]]:
+    runner = _Unbuilt(Program(*what, checks_indices=True))  # type: ignore[misc]
+    arguments = runner.arguments(runner.fxjit, what[-1])[0]
+    for n, x in enumerate(arguments):
+        if isinstance(x, fx.Fixed | fx.FixedArray) and chance.random() < 0.6:
+            arguments[n] = _range(x.format, chance, getattr(x, "shape", None))
+    arguments[-2] = chance.choice([arguments[-2], Argument(INTS, 0, 5, None, True)])
+    return numba.njit(boundscheck=True)(runner.define(runner.fxjit)), arguments
+
+
+def _runs(inputs: Inputs, chance: random.Random, forever: bool) -> Iterator[list[Draw]]:
+    def any_draw() -> Draw:
+        def cells(x: Argument) -> Any:
+            ends, size = [x.lowest, x.highest], chance.choice([1, x.size])
+            raws = (chance.choice([*ends, *ends, chance.randint(*ends)]) for _ in range(size))
+            return np.array(list(raws), x.format.dtype)
+
+        return Draw(tuple(map(cells, inputs.draws)))
+
+    for _ in range(_RUNS):
+        pool, stay = [any_draw() for _ in range(chance.choice([1, 2, 9]))], chance.choice([1, 2, 5])
+        yield [pool[n // stay % len(pool)] for n in range(_CALLS if forever else 1)]
+    if len(inputs.draws) == 3 and all(high - low < 256 for low, high in inputs.ranges[:2]):
+        every = (range(low, high + 1) for low, high in inputs.ranges[:2])
+        yield from ([Draw((*x, any_draw().usual[2]))] for x in itertools.product(*every))
+
+
+def _calls(inputs: Inputs, run: list[Draw]) -> Iterator[Any]:
+    own = inputs.own_copy()
+    return (inputs.built(own, x) for x in run)
