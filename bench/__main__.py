@@ -26,6 +26,7 @@ GROUPS = (
     "online",
     "exporting",
     "profiling",
+    "proofs",
     "fuzzing",
 )
 

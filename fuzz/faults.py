@@ -368,3 +368,28 @@ def a_wide_shift_in_c_drops_the_next_limb(right: Function, limbs: Any, first: in
 @fault("_c.memory:_alive", target="exported")
 def two_arrays_share_their_scratch(right: Function, function: Any, home: int, owner: Any) -> Any:
     return {home}
+
+
+@fault("_proving.arithmetic:wrapped", target="proofs")
+def a_proof_forgets_that_numbers_wrap(right: Function, path: Any, x: Any, *ends: int) -> Any:
+    return x
+
+
+@fault("_proving.forms:combined", target="proofs")
+def a_proof_forgets_rounding(right: Function, parts: Any, constant: float, noise: float = 0) -> Any:
+    return right(parts, constant)
+
+
+@fault("_proving.summaries:Summary._widen", target="proofs")
+def a_proof_takes_one_round_for_all(right: Function, summary: Any, needs: Any) -> bool:
+    return False
+
+
+@fault("_proving.memory:State.blur", target="proofs")
+def a_proof_misses_a_store_at_an_unknown_index(right: Function, *args: Any) -> None:
+    pass
+
+
+@fault("_proving.values:Path.exclude", target="proofs")
+def a_proof_takes_unequal_for_greater(right: Function, path: Any, x: Any, number: int) -> Any:
+    return path.narrow(x, number + 1, 2**200)

@@ -4,9 +4,11 @@ The runs are watched by `profile`. In a format of up to 8 bits, the drawn value 
 """
 
 import itertools
+import math
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack
+from time import monotonic
 from typing import Any
 from unittest import mock
 
@@ -28,7 +30,7 @@ from fxjit.testing import profile, prove
 
 __all__ = ["SECONDS_A_FORMAT", "check", "draw", "simpler"]
 
-_RUNS, _CALLS = 40, 60
+_RUNS, _CALLS, _SECONDS = 40, 60, 1.5
 _ERRORS = ArithmeticError, ValueError, IndexError, AssertionError
 
 
@@ -67,11 +69,14 @@ def check(what: tuple[Any, ...], _: list[int]) -> str:
 
 def _goes_wrong(kernel: Any, runs: Any, lines: dict[Any, Any], allowed: list[fx.Format]) -> bool:
     def run_all() -> bool:
-        has_raised = False
+        has_raised, deadline = False, math.inf
         for calls in runs:
             try:
                 for arguments in calls:
+                    if monotonic() > deadline:  # a profile of whole arrays in a nest is slow
+                        return has_raised
                     kernel(*arguments)
+                    deadline = min(deadline, monotonic() + _SECONDS)
             except _ERRORS:
                 has_raised = True
         return has_raised

@@ -120,7 +120,7 @@ def extreme(path: Path, a: Number, b: Number, sign: int) -> Number:
                 return False
         return True
 
-    found = unknown(*map(pick, ends(a), ends(b)), back=back)  # type: ignore[arg-type]
+    found = unknown(pick(ends(a)[0], ends(b)[0]), pick(ends(a)[1], ends(b)[1]), back=back)
     if isinstance(found, Value):
         found.terms[0][0].sides = a, b
     return found

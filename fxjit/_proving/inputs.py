@@ -160,7 +160,8 @@ class Unknowns:
                 _item(model), x.size, None, cache(partial(self._drawn, n)), self.ranges[n]
             )
             strides = [model.itemsize * int(np.prod(x.shape[k + 1 :])) for k in range(len(x.shape))]
-            yield from (Pointer(frozenset([buffer]), 0), *x.shape, *strides, 0)
+            yield Pointer(frozenset([buffer]), 0)
+            yield from (*x.shape, *strides, 0)
         elif isinstance(raw, types.BaseTuple):
             for pair in zip(raw, x._parts if isinstance(x, Record) else x, strict=True):
                 yield from self._words(*pair, numbers)

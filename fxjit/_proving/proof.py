@@ -113,7 +113,7 @@ def _line(site: Site, span: Range | None, verdict: Verdict) -> LineProof:
         Fraction(x, 1 << spec.frac_bits) if spec and ANYTHING[0] < x < ANYTHING[1] else None
         for x in span or ANYTHING
     )
-    return LineProof(*line, spec and format_of(spec), verdict, low, high)
+    return LineProof(*line, format_of(spec) if spec else None, verdict, low, high)
 
 
 def _unknown(outcome: Outcome, forever: bool) -> Iterator[str]:

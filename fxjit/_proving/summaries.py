@@ -49,7 +49,7 @@ class _Pass(NamedTuple):
     back: Arrival | None
     exits: Exits
     log: Log
-    index: Number
+    counter: Number
 
 
 @dataclass
@@ -182,9 +182,9 @@ class Summary:
                 for n in sorted(x // buffer.item.size for x in cells):  # type: ignore[operator]
                     if n in everywhere(buffer):
                         self._track((buffer, n), self.state.cell(buffer, n) or 0)
-            elif (window := window_of(buffer, last.log, last.index, self.age)) and not self._cells(
-                buffer
-            ):
+            elif (
+                window := window_of(buffer, last.log, last.counter, self.age)
+            ) and not self._cells(buffer):
                 self.windows[buffer] = window
             else:
                 self._blur(buffer, self.state.span(buffer, everywhere(buffer)) or (0, 0))
@@ -268,7 +268,7 @@ class Summary:
     def _limits(self, key: Any) -> Range:
         if isinstance(key, int):
             return self.limits[key]
-        return (key if isinstance(key, Buffer) else key[0]).item.range  # type: ignore[no-any-return]
+        return (key if isinstance(key, Buffer) else key[0]).item.range
 
     def _widen(self, needs: dict[Hashable, Range]) -> bool:
         old = dict(self.ranges)
@@ -319,7 +319,7 @@ class Summary:
             if is_at_a_limit and isinstance(x.end, Value) and key not in insight.keys:
                 self.analysis.drifts[x.symbol] = x.end.form
         for buffer, older in self.windows.items():
-            window = window_of(buffer, last.log, last.index, self.age) or older
+            window = window_of(buffer, last.log, last.counter, self.age) or older
             for _, (state, _) in last.exits:
                 window.blur(state, buffer)
             if last.back:

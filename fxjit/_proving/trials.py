@@ -72,9 +72,8 @@ class Trials:
         try:
             while done < calls and (now := state_bytes(own)) != before:  # or it has come to rest
                 before, more = now, min(max(done // len(run), 1) * len(run), calls - done)
-                for done, (arguments, originals) in enumerate(
-                    itertools.islice(sequence, more), done + 1
-                ):
+                for arguments, originals in itertools.islice(sequence, more):
+                    done += 1
                     for array, original in originals:
                         array[...] = original
                     call(*arguments)

@@ -49,6 +49,7 @@ class Value:
     def __init__(self, low: int, high: int, form: Form, terms: Terms, offset: int) -> None:
         self.low, self.high, self.form, self.terms, self.offset = low, high, form, terms, offset
         root, scale = terms[0]
+        self.key: Terms
         if len(terms) == 1:
             self.scale, self.key = scale, terms if scale == 1 else ((root, 1),)
         else:

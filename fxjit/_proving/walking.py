@@ -6,7 +6,7 @@ from typing import Any
 
 from fxjit._ir.function import Block, Call, Edge, Function, New
 from fxjit._ir.graph import Graph
-from fxjit._ir.program import Element, Line, Load, Raise, Store
+from fxjit._ir.program import Line, Load, Raise, Store
 from fxjit._ir.word import bounds, same
 from fxjit._proving import arithmetic, operations
 from fxjit._proving.findings import Alarm, Analysis
@@ -165,7 +165,7 @@ class _Walk:
         back, exits = Summary(
             self.analysis, arrival, limits, round, indices, isinstance(count, int)
         ).run()
-        return exits + [self.exhausted(block, back, outer)] if back and count is not None else exits
+        return [*exits, self.exhausted(block, back, outer)] if back and count is not None else exits
 
     def round(
         self,
@@ -251,7 +251,7 @@ class _Walk:
         return None if result is None else state
 
     def pointer(
-        self, place: Element, state: State, known: Known, stored: Number | None
+        self, place: Any, state: State, known: Known, stored: Number | None
     ) -> Pointer | None:
         """An index that is out of range has raised before."""
         value, array = partial(self.value, state, known), place.array

@@ -11,7 +11,7 @@ from fxjit._proving.values import Number, Range, Root, Value, ends, hull, unknow
 
 
 class Window(NamedTuple):
-    index: Root
+    root: Root  # the index
     stride: int  # in bytes
     first: int  # the lowest offset, less the index's share
     stored: Range
@@ -25,13 +25,13 @@ class Window(NamedTuple):
         """If they have overwritten all that was not known cell by cell, that is gone."""
         size, terms, latest = (
             buffer.item.size,
-            ((self.index, self.stride),),
+            ((self.root, self.stride),),
             state.latest.get(buffer, {}),
         )
         ends_of_a_round = self.first, self.first + self.stride
         start, stop = (
             (x + self.stride * y) // size
-            for x, y in zip(ends_of_a_round, (self.index.low, self.index.high), strict=True)
+            for x, y in zip(ends_of_a_round, (self.root.low, self.root.high), strict=True)
         )
         cells = {n: x for n, x in entry.contents(buffer).cells.items() if not start <= n < stop}
         is_whole = (

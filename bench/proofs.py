@@ -1,0 +1,56 @@
+"""`prove`, against the kernel's first call under `@njit`. Each is timed once, as a user waits."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from numba import njit
+
+from bench import filters
+from bench.filters import SAMPLE, Q
+from bench.harness import Row
+from fuzz import user_kernels
+from fxjit._checking.space import Argument
+from fxjit._cli.kernels import argument_from
+from fxjit._proving.inputs import Draw, Inputs
+from fxjit.testing import prove
+
+
+def rows() -> Iterator[Row]:
+    wave, x = Argument(SAMPLE, -24000, 24000, (256,)), Argument(Q, -(100 << 16), 100 << 16, None)
+    _against_njit("", filters.fir(2), Q.zeros(2), x)  # what any first function pays for
+    yield _against_njit("a 256-point FFT", filters.fft(256), wave, wave, forever=False)
+    yield _against_njit("a 256-tap FIR, forever", filters.fir(256), Q.zeros(256), x)
+    yield _against_njit("four biquads, forever", filters.biquads, Q.zeros((4, 2)), x)
+    _, few, many = (
+        _seconds(partial(_proved, filters.move, *[x._replace(shape=(n,))] * 2))
+        for n in (1, 1000, 10**6)
+    )
+    note = f"{many:.3f} vs {few:.3f} s"
+    yield Row("prove 1,000,000 items", "1,000 items", ("at most", 1), many / few, note=note)
+    verdicts = [
+        prove(pair.sound, *(argument_from(x, user_kernels) for x in pair.args)).verdict
+        for pair in user_kernels.PAIRS.values()
+    ]
+    title = f"sound twins proved, of {len(verdicts)}"
+    yield Row(title, "one", ("at least", 10), verdicts.count("safe"))
+
+
+def _seconds(run: Callable[[], object]) -> float:
+    began = perf_counter()
+    run()
+    return perf_counter() - began
+
+
+def _proved(kernel: Any, *arguments: Any, forever: bool = False) -> None:
+    assert prove(kernel, *arguments, forever=forever).verdict == "safe"
+
+
+def _against_njit(title: str, kernel: Any, *arguments: Any, forever: bool = True) -> Row:
+    inputs = Inputs(arguments)
+    examples = inputs.built(inputs.own_copy(), Draw((0,) * len(inputs.draws)))
+    theirs = _seconds(partial(njit(kernel), *examples))
+    ours = _seconds(partial(_proved, kernel, *arguments, forever=forever))
+    note = f"{ours:.2f} vs {theirs:.2f} s"
+    return Row(f"prove {title}", "@njit's first call", ("at most", 5), ours / theirs, note=note)
