@@ -45,7 +45,8 @@ int main(void) {
 _JAVASCRIPT = """
 import { readFileSync } from "node:fs";
 import { load } from "./siege.mjs";
-const siege = await load(), orders = new BigInt64Array(new Uint8Array(readFileSync("orders")).buffer);
+const siege = await load();
+const orders = new BigInt64Array(new Uint8Array(readFileSync("orders")).buffer);
 let world, began;
 for (const _ of [1, 2]) {
     [world, began] = [siege.World.load(readFileSync("start.fxr")), performance.now()];

@@ -61,10 +61,11 @@ class BoundedWriter:
             return pick("x", "u", "v", "u", "v", "K0", self.place(), self.place())
         a, b, c = (self.value(self.chance.randrange(depth)) for _ in range(3))
         one = pick("sin", "cos", "tan", "sqrt", "exp", "log", "atan", "acos", "floor", "round")
+        by_int = ("/ 3", "/ -2", "* m", ">> 1", "<< 1", ">> k", "** 2", "** 3", "% K1", "+ m")
         return pick(
             *[f"({a} {pick('+', '-')} {b})", f"({a} * {self.small()})"] * 3,
             *[f"({a} {pick('*', '*', '/', '%', '//')} {b})", f"fx.clamp({a}, K0, K1)"] * 2,
-            f"({a} {pick('/ 3', '/ -2', '* m', '>> 1', '<< 1', '>> k', '** 2', '** 3', '% K1', '+ m')})",
+            f"({a} {pick(*by_int)})",
             f"{pick('min', 'max', 'fx.hypot', 'fx.atan2', 'fx.pow', 'Q.mul')}({a}, {b})",
             f"fx.Vec2({a}, {b}).{pick('normalized().x', 'length()', f'dot(fx.Vec2({c}, F0))')}",
             pick(f"abs({a})", f"-{a}", f"Q(W({a}) * W({b}))", "Q(m)", f"fx.lerp({a}, {b}, {c})"),

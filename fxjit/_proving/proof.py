@@ -80,7 +80,8 @@ def not_safe(optimistic: Outcome, sound: Outcome, failure: Failure | None, forev
     if forever:
         when = f"in call {len(failure.counterexample):,} of those in `counterexample`"
     else:
-        when = f"on the arguments ({', '.join(' '.join(shown.repr(x).split()) for x in failure.counterexample)})"
+        arguments = (" ".join(shown.repr(x).split()) for x in failure.counterexample)
+        when = f"on the arguments ({', '.join(arguments)})"
     advice = [f"fails: {where} {failure.what}, {when}."]
     advice += [
         y
@@ -118,7 +119,7 @@ def _line(site: Site, span: Range | None, verdict: Verdict) -> LineProof:
 
 def _unknown(outcome: Outcome, forever: bool) -> Iterator[str]:
     if not outcome.is_complete:
-        yield "unknown: the kernel is too much work to analyse. Prove its parts, or shorten its loops."
+        yield "unknown: the kernel is too long to analyse. Prove its parts, or shorten its loops."
     else:
         first = outcome.alarms[0]
         line = _line(first.site, None, "unknown")
@@ -136,7 +137,7 @@ def _remedy(outcome: Outcome, alarm: Alarm, forever: bool) -> Iterator[str]:
         yield "A test, a clamp or a narrower input would rule that out."
     elif drifts:
         when = "from call to call" if forever else "from round to round"
-        yield f"{name} has no bound: it may build up {when}. A clamp, or a decay, would give it one."
+        yield f"{name} has no bound: it may build up {when}. A clamp or a decay would give it one."
     else:
         span = outcome.analysis.log.ranges[alarm.site]
         size = f"{max(map(abs, span)) / 2**spec.frac_bits:.6g}"

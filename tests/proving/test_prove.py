@@ -45,7 +45,7 @@ def test_users_faults_fail_and_their_twins_are_safe(name):
 
 
 GUARDED = {
-    "a test": lambda x, y: x * x if abs(x) < 100 else y,
+    "a test": lambda x, y: x * x if abs(x / 2) < 50 else y,
     "two tests": lambda x, y: x * y if -100 < x < 100 and 0 <= y <= 300 else x,
     "a divisor": lambda x, y: Q(0) / y if y != 0 else x,
     "an order": lambda x, y: Q.ulp / (y - x) if 0 <= x < y else x,
