@@ -45,6 +45,7 @@ FUNCTIONS: dict[str, tuple[np.ufunc, range]] = {
     "exp2": (np.exp2, _ALL),
     "log": (np.log, _POSITIVE),
     "log2": (np.log2, _POSITIVE),
+    "log10": (np.log10, _POSITIVE),
 }
 
 # float64 is trusted to 64 of its own ulps, which is 16 times what NumPy's functions claim.

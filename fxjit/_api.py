@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fxjit._driver.jit import jit as jit
 from fxjit._integrate import integrate as integrate
 from fxjit._values.array import FixedArray as FixedArray
+from fxjit._values.complex_numbers import Complex as Complex
 from fxjit._values.fixed import Fixed as Fixed
 from fxjit._values.format import Q1_15 as Q1_15
 from fxjit._values.format import Q16_16 as Q16_16
@@ -37,6 +38,7 @@ if TYPE_CHECKING:  # which cannot run the table of operations
     exp2: OfOne
     log: OfOne
     log2: OfOne
+    log10: OfOne
     atan2: OfTwo
     hypot: OfTwo
     pow: OfTwo

@@ -14,6 +14,7 @@ from fxjit._checking.checker import Checker, Problem
 from fxjit._checking.climbing import Climber, Found, scores
 from fxjit._checking.feedback import instrumented_copy, per_call_site
 from fxjit._checking.space import Space
+from fxjit._kernels.decimals import nearest_raw
 from fxjit._settings import mode
 from fxjit._values.fixed import Fixed
 
@@ -102,7 +103,9 @@ def _show_comparisons() -> None:
 
         def compare(a: Fixed, b: Any) -> bool:
             if isinstance(b, Fixed | int) and mode.interpreting:
-                show(a.raw, b.raw if isinstance(b, Fixed) else b << a.format.frac_bits)
+                show(
+                    a.raw, b.raw if isinstance(b, Fixed) else nearest_raw(b, 1, a.format.frac_bits)
+                )
             return method(a, b)
 
         return compare

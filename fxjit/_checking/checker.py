@@ -22,6 +22,7 @@ from fxjit._checking.interpreting import Function, copied, interpreting, is_inst
 from fxjit._ir import Int, Word
 from fxjit._kernels import measuring
 from fxjit._kernels.operation import Call, observers
+from fxjit._kernels.rounding import shift_rounded
 from fxjit._numba import lessons  # noqa: F401
 from fxjit._settings import mode
 from fxjit._values.base import Components, FixedPoint
@@ -192,7 +193,7 @@ class Checker:
             self.work += 1
             if call.operation.gives == "bool" and len(raws) == 2:
                 a, b = (
-                    x << spec.frac_bits if n is None else x
+                    shift_rounded(x, -spec.frac_bits, "floor") if n is None else x
                     for x, n in zip(raws, call.fracs, strict=True)
                 )
                 self.gaps.append(b - a)  # type: ignore[arg-type]

@@ -134,10 +134,9 @@ def _constants(x: Any, seen: set[int]) -> Iterator[tuple[int, int]]:
         isinstance(x, FixedPoint | np.ndarray)
         and np.asarray(getattr(x, "_raw", x)).dtype.kind in "iu"
     ):
-        one = 1 << x._format.frac_bits if isinstance(x, FixedPoint) else 1
-        yield from (
-            (raw, one) for raw in np.ravel(getattr(x, "_raw", x))[:_MOST_OF_A_TABLE].tolist()
-        )
+        frac_bits = x._format.frac_bits if isinstance(x, FixedPoint) else 0
+        for raw in np.ravel(getattr(x, "_raw", x))[:_MOST_OF_A_TABLE].tolist():
+            yield text.number_of(raw, frac_bits).as_integer_ratio()
     elif id(x) not in seen:
         seen.add(id(x))
         for part in _parts(x):

@@ -49,7 +49,7 @@ def format_from(name: str, module: ModuleType) -> Format:
 
     if isinstance(found := getattr(module, name, None), Format):
         return found
-    if bits := re.fullmatch(r"([Uu]?)[Qq](\d{1,2})[._](\d{1,2})", name):
+    if bits := re.fullmatch(r"([Uu]?)[Qq](-?\d{1,3})[._](-?\d{1,3})", name):
         try:
             return Format(int(bits[2]), int(bits[3]), signed=not bits[1])
         except ValueError as error:

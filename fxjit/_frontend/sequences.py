@@ -8,6 +8,7 @@ from typing import Any
 
 from numba import types
 
+from fxjit._ir import primitives
 from fxjit._ir.division import machine_divide
 from fxjit._ir.primitives import clip, minimum, select, wrap
 from fxjit._ir.program import Error, from_start, is_out_of_range
@@ -90,10 +91,7 @@ def picked(kind: types.BaseTuple, parts: tuple[Any, ...], place: Int) -> Any:
     rows = tuple(tuple(words_of(kind.dtype, x)) for x in parts)
     if len(rows) > _MOST_SELECTED and all(isinstance(x, int) for row in rows for x in row):
         return value_of(kind.dtype, iter(_table(rows)[place]))
-    found = rows[0]
-    for n, row in enumerate(rows[1:], 1):
-        found = tuple(select(place == n, x, y) for x, y in zip(row, found, strict=True))
-    return value_of(kind.dtype, iter(found))
+    return value_of(kind.dtype, (primitives.picked(x, place) for x in zip(*rows, strict=True)))
 
 
 _table = lru_cache(256)(Table)

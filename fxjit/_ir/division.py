@@ -173,7 +173,9 @@ def scaled_root(x: Int, bits: int) -> Int:
         return _guess(radicand, None, 0, largest)
     if largest.bit_length() > _GUESSED_ROOT_BITS:
         assert largest.bit_length() <= _NEWTON_ROOT_BITS
-        most = (1 << 2 * _GUESSED_ROOT_BITS - bits) - 1  # which few exceed
+        most = (1 << 2 * _GUESSED_ROOT_BITS) - 1 >> bits  # which few exceed
+        if most <= bounds(x)[0]:
+            return assume(_newton_root(radicand, largest), 0, largest)
         short = scaled_root(assume(seldom(x > most, 0, x), 0, most), bits)
         return seldom(x > most, assume(_newton_root(radicand, largest), 0, largest), short)
     guess = _guess(radicand, None, 0, largest + 1)

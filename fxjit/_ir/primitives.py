@@ -1,7 +1,7 @@
 """What kernels need beyond Python's operators. Each works on ints and on words."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from fxjit._ir.word import Int, Op, Word, bounds, is_boolean, negated, same, signed_bits, step
@@ -31,6 +31,14 @@ def select(condition: Int, if_true: Int, if_false: Int) -> Int:
             return maximum(lesser, greater)
     ends = (*bounds(if_true), *bounds(if_false))
     return step(Op.SELECT, min(ends), max(ends), condition, if_true, if_false)
+
+
+def picked(choices: Sequence[Int], place: Int) -> Int:
+    """`choices[place]`, or the first if there is no such place."""
+    found = choices[0]
+    for n, x in enumerate(choices[1:], 1):
+        found = select(place == n, x, found)
+    return found
 
 
 def seldom(condition: Int, if_true: Int, if_false: Int) -> Int:

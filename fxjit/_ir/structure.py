@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from fxjit._ir.function import Function, Header
-from fxjit._ir.recording import Recorder, active, aim
+from fxjit._ir.recording import Recorder, active, aim, current
 from fxjit._ir.word import Int, Word, bounds, leaf
 
 MOST_COUNT = 2**63 - 1
@@ -52,10 +52,13 @@ def new_index(count: Int) -> Word:
 def repeat(
     count: Int, advance: Callable[..., Values], *state: State, is_independent: bool = False
 ) -> Sequence[Int]:
-    """`state = advance(i, *state)` for each i below `count`."""
-    firsts, recorder = [x.first for x in state], active()
-    if isinstance(count, int) and count <= 1:
-        return (advance(0, *firsts) or ()) if count == 1 else firsts
+    """`state = advance(i, *state)` for each i below `count`. With no recorder, it just runs."""
+    firsts: Sequence[Int] = [x.first for x in state]
+    if isinstance(count, int) and (count <= 1 or current.get() is None):
+        for i in range(count):
+            firsts = advance(i, *firsts) or ()
+        return firsts
+    recorder = active()
     recorder.spend(count)
     index, words = new_index(count), [x.word() for x in state]
     header = Header(recorder.line, recorder.loop, index, count, is_independent=is_independent)

@@ -12,6 +12,7 @@ from fxjit._kernels.faults import NONE, Result
 from fxjit._kernels.load import load_raw
 from fxjit._kernels.operation import ALIGNED, LOADED, NO_VALUE, operation
 from fxjit._kernels.overflow import fit
+from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
 
 
@@ -63,4 +64,5 @@ def where(spec: Spec, condition: Int, a: Int, b: Int) -> Result:
 
 @operation("sign", [LOADED], np.sign)
 def sign(spec: Spec, x: Int) -> Result:
-    return fit(spec, ((x > 0) - (x < 0)) << spec.frac_bits, may_wrap=False)
+    unit = shift_rounded((x > 0) - (x < 0), -spec.frac_bits, spec.rounding)
+    return fit(spec, unit, may_wrap=False)

@@ -8,7 +8,7 @@ from fxjit._ir import Int, floor_divide, nonzero, select
 from fxjit._kernels.faults import SINGULAR, ZERO_DIVISION, Result
 from fxjit._kernels.operation import ALIGNED, ANY_SCALE, operation
 from fxjit._kernels.overflow import fit
-from fxjit._kernels.rounding import divide_rounded
+from fxjit._kernels.rounding import divide_rounded, shift_rounded
 from fxjit._kernels.spec import Spec
 
 
@@ -21,7 +21,8 @@ def divide(spec: Spec, a: Int, b: Int, a_frac: int, b_frac: int) -> Result:
 
 @operation("floordiv", [ALIGNED] * 2, operator.floordiv, operator.ifloordiv, np.floor_divide)
 def whole_quotient(spec: Spec, a: Int, b: Int) -> Result:
-    return _fit_unless_zero(spec, floor_divide(a, nonzero(b))[0] << spec.frac_bits, b)
+    whole = floor_divide(a, nonzero(b))[0]
+    return _fit_unless_zero(spec, shift_rounded(whole, -spec.frac_bits, spec.rounding), b)
 
 
 @operation("mod", [ALIGNED] * 2, operator.mod, operator.imod, np.remainder)

@@ -27,7 +27,8 @@ Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
     BEYOND_ONE,
     NEGATIVE_BASE,
     SINGULAR,
-) = range(14)
+    INT_TOO_LARGE,
+) = range(15)
 
 ERRORS: dict[int, tuple[type[Exception], str]] = {
     OVERFLOW: (OverflowError, "fixed-point overflow: the result does not fit {}"),
@@ -41,7 +42,12 @@ ERRORS: dict[int, tuple[type[Exception], str]] = {
     NOT_POSITIVE: (ValueError, "the logarithm of a value that is not positive"),
     BEYOND_ONE: (ValueError, "asin or acos of a value outside -1 to 1"),
     NEGATIVE_BASE: (ValueError, "pow of a negative base with a fractional exponent"),
-    SINGULAR: (ZeroDivisionError, "the matrix is singular, and has no inverse"),
+    SINGULAR: (
+        ZeroDivisionError,
+        "the matrix is singular, and has no inverse: drop a row that depends on the others, "
+        "or add a little to the diagonal",
+    ),
+    INT_TOO_LARGE: (OverflowError, "in compiled code, an int result must fit in int64"),
 }
 
 

@@ -37,10 +37,9 @@ def load_float_clamping(spec: Spec, ieee: Int) -> Result:
 @operation("load_decimal", [NO_VALUE] * 4)
 def load_decimal(spec: Spec, digits: Int, is_negative: Int, below: Int, further: Int) -> Result:
     """±digits / (below × further); or 0 if that does not fit."""
-    number = select(is_negative, -digits, digits) << spec.frac_bits
-    raw, fault = load_raw(
-        spec, divide_rounded(number, maximum(below, 1) * maximum(further, 1), "half_up")
-    )
+    number = select(is_negative, -digits, digits) << max(spec.frac_bits, 0)
+    divisor = maximum(below, 1) * maximum(further, 1) << max(-spec.frac_bits, 0)
+    raw, fault = load_raw(spec, divide_rounded(number, divisor, "half_up"))
     return select(fault == NONE, raw, 0), NONE
 
 

@@ -16,15 +16,19 @@ _ONLY_CHOOSE = "min", "max", "clamp", "where", "pos", "in_format_of"
 
 # Where the rounding is fixed: from 1 and the raw operands, whether the exact result is 0.
 _IS_ZERO: dict[str, Callable[..., Int]] = {
-    **dict.fromkeys(["sin", "tan", "asin", "atan", "pow", "rshift"], lambda one, x, *_: x == 0),
+    **dict.fromkeys(
+        ["sin", "tan", "asin", "atan", "pow", "rshift", "nearest"], lambda one, x, *_: x == 0
+    ),
     **dict.fromkeys(["direction2", "direction3", "direction4"], lambda one, x, *_: x == 0),
-    **dict.fromkeys(["acos", "log", "log2"], lambda one, x, *_: x == one),
+    **dict.fromkeys(["acos", "log", "log2", "log10"], lambda one, x, *_: x == one),
     **dict.fromkeys(["cos", "exp", "exp2"], lambda one, x, *_: 0),
     "atan2": lambda one, y, x: (y == 0) & (x >= 0),
+    "sin_of_turns": lambda one, x: 2 * x & one - 1 == 0,
+    "cos_of_turns": lambda one, x: 4 * x & 2 * one - 1 == one,
 }
 
 # Of these, `unbounded` tells that a result does not fit, but not by how much.
-CAPPED = {*_IS_ZERO, "hypot", "length3", "lshift"}
+CAPPED = {*_IS_ZERO, "hypot", "length3", "lshift"} - {"sin_of_turns", "cos_of_turns", "nearest"}
 
 
 def computes(call: Call) -> bool:
@@ -50,7 +54,7 @@ def vanishes(call: Call, raws: Sequence[Int], result: Int) -> Int:
     if isinstance(result, int) and result:
         return 0
     if is_zero := _IS_ZERO.get(call.operation.name):
-        one = 1 << call.spec.frac_bits
+        one = 1 << max(call.spec.frac_bits if call.fracs[0] is None else call.fracs[0], 0)
         scaled = (x * one if n is None else x for x, n in zip(raws, call.fracs, strict=True))
         return (result == 0) & (is_zero(one, *scaled) ^ 1)
     below, above = (_without_limits(call, x).unobserved(*raws)[0] for x in ("floor", "ceil"))

@@ -58,7 +58,8 @@ def power(spec: Spec, x: Int, exponent: Int) -> Result:
 @public("lerp")
 def lerp(spec: Spec, a: Int, b: Int, t: Int) -> Result:
     """a + (b − a)·t, rounded once. `t` is not clamped."""
-    return convert(spec, (a << spec.frac_bits) + (b - a) * t, 2 * spec.frac_bits)
+    up, down = max(spec.frac_bits, 0), max(-spec.frac_bits, 0)
+    return convert(spec, (a << up) + ((b - a) * t << down), spec.frac_bits + up)
 
 
 @operation("lshift", [LOADED, NO_VALUE], operator.lshift, operator.ilshift, np.left_shift)

@@ -11,7 +11,8 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from fxjit._ir import Int, select, wrap
 from fxjit._kernels.faults import DOES_NOT_FIT, INT_TOO_WIDE, NONE, Origin, Result, first
-from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.overflow import fit, wrapped
+from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Result])
@@ -38,6 +39,13 @@ class Operation:
     spellings: tuple[Callable[..., Any], ...]  # the Python functions and ufuncs that mean it
     gives: Gives
     is_public: bool  # then `fxjit` has a function with its name, and the kernel's docstring
+
+    @property
+    def is_function(self) -> bool:
+        """Whether it rounds to the nearest value, as `sqrt` does, whatever the format says."""
+        return ".functions." in getattr(self.kernel, "__module__", "") or self.name.startswith(
+            "direction"
+        )
 
 
 ROWS: dict[str, Operation] = {}
@@ -69,9 +77,11 @@ def public(name: str, *spellings: Callable[..., Any]) -> Callable[[Kernel], Kern
 
 @operation("load_int", [NO_VALUE])
 def load_int(spec: Spec, n: Int) -> Result:
-    fits = (n >= spec.min >> spec.frac_bits) & (n <= spec.max >> spec.frac_bits)
-    return wrapped(spec, n << spec.frac_bits), select(fits, NONE, DOES_NOT_FIT)
+    (low, high), raw = spec.ints, shift_rounded(n, -spec.frac_bits, "half_up")
+    return wrapped(spec, raw), select((n >= low) & (n <= high), NONE, DOES_NOT_FIT)
 
+
+_WIDEST_WHOLE = 97  # bits, with the sign
 
 _PUBLIC_NAMES = {
     "load_int": "Q",
@@ -79,6 +89,7 @@ _PUBLIC_NAMES = {
     "load_float": "from_float",
     "length3": "length",
     "determinant": "cross",
+    **dict.fromkeys(["cos_of_turns", "sin_of_turns"], "cis"),
     **dict.fromkeys(["dot2", "dot3"], "dot"),
     **{f"direction{n}": "normalized" for n in (2, 3, 4)},
 }
@@ -109,8 +120,19 @@ class Call:
                     return own
         return self.unobserved(*raws)
 
+    @property
+    def on_whole_numbers(self) -> "Call | None":
+        """If an int operand can lie between two values: the same call, where it cannot."""
+        kinds = zip(self.fracs, self.operation.operands, strict=True)
+        if self.spec.frac_bits >= 0 or (None, ALIGNED) not in kinds:
+            return None
+        fracs = tuple(None if x is None else 0 for x in self.fracs)
+        return Call(self.operation, Spec(_WIDEST_WHOLE, 0, "floor", "unbounded"), fracs)
+
     def unobserved(self, *raws: Int) -> Result:
         spec, operands, scales = self.spec, [], []
+        if spec.frac_bits < 0 and (exactly := self.on_whole_numbers):
+            return self._rounded_from(exactly, raws)
         refusal: Int = NONE
         for raw, frac, kind in zip(raws, self.fracs, self.operation.operands, strict=True):
             if frac is None:
@@ -126,6 +148,17 @@ class Call:
             operands.append(raw)
         result, fault = self.operation.kernel(spec, *operands, *scales)
         return result, first(refusal, fault)
+
+    def _rounded_from(self, exactly: "Call", raws: tuple[Int, ...]) -> Result:
+        spec, pairs = self.spec, zip(raws, self.fracs, strict=True)
+        exact, refusal = exactly.unobserved(*(x << -(n or 0) for x, n in pairs))
+        if self.operation.gives != "value":
+            return exact, refusal
+        if self.operation.name == "clamp":
+            raw, fault = load_int(spec, exact)
+        else:
+            raw, fault = fit(spec, shift_rounded(exact, -spec.frac_bits, spec.rounding))
+        return raw, first(refusal, fault)
 
     def __repr__(self) -> str:
         return f"{self.label}{self.operation.name}{self.fracs} in {self.spec!r}"

@@ -37,5 +37,24 @@ class Spec:
         """The narrowest that holds it."""
         return np.min_scalar_type(self.min or self.max)
 
+    @property
+    def has_point_inside(self) -> bool:
+        return self.frac_bits >= 0 and self.signed_int_bits >= 1
+
+    @property
+    def ints(self) -> tuple[int, int]:
+        """The lowest and the highest int that can be loaded."""
+        if self.frac_bits >= 0:
+            return self.min >> self.frac_bits, self.max >> self.frac_bits
+        half = 1 << (-self.frac_bits - 1)
+        return (2 * self.min - 1) * half, (2 * self.max + 1) * half - 1
+
+    def require_point_inside(self, name: str) -> None:
+        if not self.has_point_inside:
+            raise TypeError(
+                f"{name} needs a format with the point inside the word, and {self} has it outside: "
+                "convert to another, as in Q(x)"
+            )
+
     def __str__(self) -> str:
         return f"{'' if self.signed else 'U'}Q{self.int_bits}.{self.frac_bits}"

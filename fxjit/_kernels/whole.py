@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from fxjit._ir import Int
-from fxjit._kernels.faults import NONE, Result
+from fxjit._ir import Int, Word, select, wrap
+from fxjit._ir.word import held_bits
+from fxjit._kernels.faults import INT_TOO_LARGE, NONE, Result
 from fxjit._kernels.operation import LOADED, operation, public
 from fxjit._kernels.overflow import fit
 from fxjit._kernels.rounding import shift_rounded
@@ -14,7 +15,10 @@ from fxjit._kernels.spec import Rounding, Spec
 
 
 def to_int(rounding: Rounding, spec: Spec, x: Int) -> Result:
-    return shift_rounded(x, spec.frac_bits, rounding), NONE
+    whole = shift_rounded(x, spec.frac_bits, rounding)
+    if isinstance(whole, Word) and held_bits(whole) > 64:
+        return wrap(whole, 64), select(wrap(whole, 64) == whole, NONE, INT_TOO_LARGE)
+    return whole, NONE
 
 
 operation("trunc_int", [LOADED], int, math.trunc, gives="int")(partial(to_int, "trunc"))
@@ -42,4 +46,5 @@ def nearest_whole(spec: Spec, x: Int) -> Result:
 
 
 def _to_whole_value(rounding: Rounding, spec: Spec, x: Int) -> Result:
-    return fit(spec, shift_rounded(x, spec.frac_bits, rounding) << spec.frac_bits)
+    places = max(spec.frac_bits, 0)
+    return fit(spec, shift_rounded(x, places, rounding) << places)

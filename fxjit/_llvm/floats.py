@@ -11,7 +11,7 @@ from fxjit._llvm.basics import DOUBLE, I64, constant, intrinsic, like, resized
 from fxjit._llvm.target import target
 
 # Numba gives `fastmath`'s flags to every float instruction that has none. This one is harmless.
-_EXACT = ("nsz",)
+EXACT = ("nsz",)
 
 _BIAS = 3 << 51  # adding it leaves a number below 2^51 in the low bits of the float64
 
@@ -32,12 +32,12 @@ def ratio(build: ir.IRBuilder, word: Word, operands: Sequence[ir.Value]) -> ir.V
     ]
 
     def total(terms: Sequence[ir.Value]) -> ir.Value:
-        return reduce(lambda a, b: build.fadd(a, b, flags=_EXACT), terms)
+        return reduce(lambda a, b: build.fadd(a, b, flags=EXACT), terms)
 
     top = total(terms[: len(above)])
     if below:
-        return _floor(build, build.fdiv(top, total(terms[len(above) :]), flags=_EXACT), word)
-    return _floor(build, _exactly(build, "sqrt", top), word)
+        return _floor(build, build.fdiv(top, total(terms[len(above) :]), flags=EXACT), word)
+    return _floor(build, exactly(build, "sqrt", top), word)
 
 
 def bit_length(build: ir.IRBuilder, value: ir.Value, x: Word) -> ir.Value:
@@ -59,13 +59,13 @@ def to_float(build: ir.IRBuilder, value: ir.Value, x: Int, power: int) -> ir.Val
         if signed_bits(x) + power <= 64:  # a shift is quicker than a product
             return build.sitofp(build.shl(value, constant(value.type, power)), floats)
         plain = (build.sitofp if signed_bits(x) <= 64 else build.uitofp)(value, floats)
-        return build.fmul(plain, constant(floats, 1 << power), flags=_EXACT) if power else plain
+        return build.fmul(plain, constant(floats, 1 << power), flags=EXACT) if power else plain
     if signed_bits(x) <= 52:
         biased = build.add(value, constant(value.type, _ieee(_BIAS << power)))
         return _less(build, biased, _BIAS << power)
     upper = build.lshr(value, constant(value.type, 32))
     halves = (upper, 32, is_signed, power + 32), (value, 32, False, power)
-    return build.fadd(*(_from_low_bits(build, *half) for half in halves), flags=_EXACT)
+    return build.fadd(*(_from_low_bits(build, *half) for half in halves), flags=EXACT)
 
 
 def _from_low_bits(
@@ -79,7 +79,7 @@ def _from_low_bits(
 
 def _less(build: ir.IRBuilder, ieee: ir.Value, bias: int) -> ir.Value:
     floats = like(ieee, DOUBLE)
-    return build.fsub(build.bitcast(ieee, floats), constant(floats, bias), flags=_EXACT)
+    return build.fsub(build.bitcast(ieee, floats), constant(floats, bias), flags=EXACT)
 
 
 def _floor(build: ir.IRBuilder, x: ir.Value, word: Word) -> ir.Value:
@@ -88,19 +88,19 @@ def _floor(build: ir.IRBuilder, x: ir.Value, word: Word) -> ir.Value:
     if converts and word.low >= 0:
         return build.fptosi(x, whole)
     if target().has_floor:
-        x = _exactly(build, "floor", x)
+        x = exactly(build, "floor", x)
         if converts:
             return build.fptosi(x, whole)
-    biased = build.fadd(x, bias, flags=_EXACT)
+    biased = build.fadd(x, bias, flags=EXACT)
     near = build.sub(build.bitcast(biased, whole), constant(whole, _ieee(_BIAS)))
     if target().has_floor:
         return near
-    rounded = build.fsub(biased, bias, flags=_EXACT)  # up or down, as the FPU's mode has it
-    return build.add(near, build.sext(build.fcmp_ordered(">", rounded, x, flags=_EXACT), whole))
+    rounded = build.fsub(biased, bias, flags=EXACT)  # up or down, as the FPU's mode has it
+    return build.add(near, build.sext(build.fcmp_ordered(">", rounded, x, flags=EXACT), whole))
 
 
-def _exactly(build: ir.IRBuilder, name: str, x: ir.Value) -> ir.Value:
-    result = intrinsic(build, name, x)
+def exactly(build: ir.IRBuilder, name: str, *operands: ir.Value) -> ir.Value:
+    result = intrinsic(build, name, *operands)
     result.fastmath = _NoFlags()
     return result
 

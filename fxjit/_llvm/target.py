@@ -16,6 +16,7 @@ class Target(NamedTuple):
     has_mask_registers: bool
     narrowest_masked_item: int  # in bits, for loads and stores
     can_pack: bool  # move the lanes that are on to the front of a register
+    has_fused_products: bool  # a × b + c with one rounding, where others call the C library
 
 
 @cache
@@ -30,4 +31,5 @@ def target() -> Target:
         has_mask_registers=has("+avx512f"),
         narrowest_masked_item=8 if has("+avx512bw") else 32 if has("+avx2") else 128,
         can_pack=has("+avx2") or has("+avx512f"),
+        has_fused_products=not is_x86 or has("+fma"),
     )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fxjit._ir.division import floor_divide
-from fxjit._ir.primitives import maximum, minimum, select, wrap
+from fxjit._ir.primitives import maximum, minimum, picked, select, wrap
 from fxjit._ir.program import Array, Carried, Load, Loop, Store
 from fxjit._ir.word import Int, leaf, same
 from fxjit._loops.dependence import Access, by_array
@@ -52,10 +52,7 @@ def are_separate(iterations: Iterations, in_memory: set[Int]) -> tuple[Int, list
 
 def _chosen(arrays: list[Array], turn: Int) -> Array:
     def of(*values: Int) -> Int:
-        chosen = values[0]
-        for n, x in enumerate(values[1:], 1):
-            chosen = select(turn == n, x, chosen)
-        return chosen
+        return picked(values, turn)
 
     return replace(
         arrays[0],

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, get_args
 
 import numba
 from numba import types
 from numba.extending import models, register_model
 
+from fxjit._arrays.fourier.signals import Kind
 from fxjit._ir import Word
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
@@ -24,7 +25,7 @@ from fxjit._numba.define import (
 )
 from fxjit._numba.kinds import FixedArrayType, fixed_type, is_array, tag
 from fxjit._numba.rules import Rule, holds_floats, of_float_bits, rule_of, takes
-from fxjit._routines import sums
+from fxjit._routines import solving, sums, transforms
 from fxjit._routines.elementwise import views_in
 from fxjit._routines.explaining import explained
 from fxjit._routines.making import filled, shape_of
@@ -98,6 +99,10 @@ _KEYWORDS = {
     "zeros": lambda shape: None,
     "empty": lambda shape: None,
     "full": lambda shape, item: None,
+    "eye": lambda n: None,
+    "solve": lambda a, b: None,
+    "cis": lambda turns: None,
+    **dict.fromkeys(get_args(Kind), lambda a, norm="backward": None),
 }
 
 
@@ -116,7 +121,7 @@ def _call(Q: Format, x: Any) -> Any:
 def _across(name: str, Q: Format, a: Any, b: Any) -> Any:
     if views_in((a, b)):
         return Whole(Formula(name, (0, 1), Q)).record(a, b)
-    return apply(OPERATIONS[name], a, b, into=Q)
+    return getattr(Q, name)(a, b)
 
 
 def _from_raw(Q: Format, raw: Any) -> Any:
@@ -153,6 +158,10 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "dot": lambda Q, a, b: Q.dot(a, b) if isinstance(a, Record) else sums.dot(Q, a, b),
     "matmul": sums.matmul,
     "convolve": sums.convolve,
+    "eye": solving.eye,
+    "solve": solving.solve,
+    "cis": transforms.cis,
+    **{kind: partial(transforms.transform, kind) for kind in get_args(Kind)},
 }
 
 
@@ -199,6 +208,8 @@ def _type_from_float(format: Format, x: types.Type, clamp: Any = None) -> Typed:
     if clamp is not None and not isinstance(clamp, types.BooleanLiteral):
         raise Refusal("in compiled code, clamp is a literal: write True or False")
     name = "load_float_clamping" if clamp is not None and clamp.literal_value else "load_float"
+    if isinstance(getattr(x, "dtype", x), types.Complex):
+        raise Refusal("compiled code loads the parts: write Q.from_float(z.real), and z.imag alike")
     if not isinstance(x, types.Array):
         if not isinstance(x, types.Float):
             raise Refusal(f"from_float takes floats, not {x}: write Q(x)")

@@ -17,7 +17,7 @@ from fxjit._ir.word import Int, Word
 from fxjit._numba.define import Typed, define, delegate, method
 from fxjit._numba.kinds import FixedArrayType, format_of, is_array, is_or_holds_ours
 from fxjit._numba.rules import RULES, Rule, holds_floats, on_words, takes
-from fxjit._routines import indexing, making, reductions, sorting, sums
+from fxjit._routines import indexing, making, reductions, solving, sorting, sums
 from fxjit._routines.elementwise import views_in
 from fxjit._routines.views import View
 from fxjit._routines.whole import Formula, Whole
@@ -71,12 +71,24 @@ def _divmod(a: Any, b: Any) -> tuple[View, View]:
     return _elementwise("floordiv", a, b), _elementwise("mod", a, b)
 
 
+def _format_in(*arrays: Any) -> Any:
+    return common_format([x.format for x in views_in(arrays)])
+
+
 def _matmul(a: Any, b: Any) -> Any:
-    return sums.matmul(common_format([x.format for x in views_in((a, b))]), a, b)  # type: ignore[arg-type]
+    return sums.matmul(_format_in(a, b), a, b)
 
 
 def _convolve(a: Any, v: Any, mode: Any = "full") -> View:
-    return sums.convolve(common_format([x.format for x in views_in((a, v))]), a, v, mode)  # type: ignore[arg-type]
+    return sums.convolve(_format_in(a, v), a, v, mode)
+
+
+def _correlate(a: Any, v: Any, mode: Any = "valid") -> View:
+    return sums.convolve(_format_in(a, v), a, v, mode, correlates=True)
+
+
+def _solve(a: Any, b: Any) -> View:
+    return solving.solve(_format_in(a, b), a, b)
 
 
 # A routine, the method that it is, and the functions. Its first argument is an array.
@@ -115,6 +127,8 @@ _OF_VALUES: _Rows = [
     (sums.mean, "mean", (np.mean,)),
     (_diff, None, (np.diff,)),
     (_outer, None, (np.outer,)),
+    (solving.diag, None, (np.diag,)),
+    (solving.inverse, None, (np.linalg.inv,)),
 ]
 _OF_INTS: _Rows = [
     (reductions.any_of, "any", (np.any,)),
@@ -176,6 +190,8 @@ for _routine, _functions in _MAKERS.items():
 _add(_rule(making.concatenate, lambda *kinds: True), np.concatenate)
 _add(_rule(_matmul, _has_array_of_ours), operator.matmul, np.matmul, np.dot)
 _add(_rule(_convolve, _has_array_of_ours), np.convolve)
+_add(_rule(_correlate, _has_array_of_ours), np.correlate)
+_add(_rule(_solve, _has_array_of_ours), np.linalg.solve)
 _add(_rule(_divmod, _has_array_of_ours), divmod)
 
 

@@ -12,7 +12,8 @@ from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
 
-from fxjit._ir import Int, recording, select
+from fxjit._ir import recording
+from fxjit._ir.primitives import picked
 from fxjit._ir.program import Error, from_start, is_out_of_range
 from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context
@@ -91,11 +92,7 @@ def _part(record: Row, index: Any) -> Any:
     recording.active().raise_if(
         is_out_of_range(index, count), Error(IndexError, ("tuple index out of range",))
     )
-    place = from_start(index, count)
-    raw: Int = raws[0]
-    for n in range(1, count):
-        raw = select(place == n, raws[n], raw)
-    return record._format._value(raw)
+    return record._format._value(picked(raws, from_start(index, count)))
 
 
 def _is_part(*kinds: types.Type) -> bool:
@@ -190,7 +187,8 @@ for _name in "add", "sub":
     define_recorded(getattr(operator, f"i{_name}"), Rule(partial(_update, _name), _is_update))
 define_recorded(operator.getitem, Rule(_part, _is_part))
 define_recorded(FUNCTIONS["lerp"], Rule(FUNCTIONS["lerp"], _has_a_record))
-define_recorded(operator.neg, Rule(operator.neg, _has_a_record))
+for _function in operator.neg, abs:
+    define_recorded(_function, Rule(_function, _has_a_record))
 for _spelling in operator.eq, operator.ne:
     define_recorded(_spelling, Rule(partial(_compared, _spelling), _has_a_record, types.boolean))
 

@@ -9,7 +9,6 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from fxjit._driver.redirecting import redirecting
 from fxjit._ir import Int, Word, recording
 from fxjit._ir.program import Line
 from fxjit._kernels import measuring
+from fxjit._kernels.decimals import number_of
 from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.spec import Spec
 from fxjit._profile import counters
@@ -149,7 +149,7 @@ class _Profiler:
         found = [line_report(*key, tally) for key, tally in self.tallies.items() if tally.count]
         found.sort(key=lambda x: (x.file, x.line, str(x.format)))
         operands = [
-            Operand(Fraction(raw, 1 << frac_bits), is_modular)
+            Operand(number_of(raw, frac_bits), is_modular)
             for (frac_bits, is_modular), ends in self.operands.items()
             for raw in ends
         ]

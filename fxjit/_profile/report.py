@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fxjit._ir import signed_bits
 from fxjit._ir.program import Line
+from fxjit._kernels.decimals import number_of
 from fxjit._kernels.spec import Spec
 from fxjit._profile.tallies import Tally
 from fxjit._values.format import Format
@@ -43,8 +44,10 @@ def line_report(line: Line, spec: Spec, tally: Tally) -> LineReport:
     format = format_of(spec)
     has_sign = spec.signed or tally.low < 0
     bits = max(signed_bits(tally.low), signed_bits(tally.high)) - (not has_sign)
-    ends = Fraction(tally.low, 1 << spec.frac_bits), Fraction(tally.high, 1 << spec.frac_bits)
-    int_bits = max(bits - spec.frac_bits, int(has_sign))
+    ends = number_of(tally.low, spec.frac_bits), number_of(tally.high, spec.frac_bits)
+    int_bits = bits - spec.frac_bits
+    if spec.has_point_inside:
+        int_bits = max(int_bits, int(has_sign))
     return LineReport(*line, format, tally.count, *ends, int_bits, tally.overflowed, tally.vanished)
 
 
@@ -54,7 +57,7 @@ def is_finding(line: LineReport) -> bool:
 
 def bits_used(line: LineReport) -> int:
     """By its largest result, without the sign."""
-    return int(max(-line.low, line.high) * 2**line.format.frac_bits).bit_length()
+    return int(max(-line.low, line.high) / number_of(1, line.format.frac_bits)).bit_length()
 
 
 def source(line: Any) -> str:
@@ -107,7 +110,7 @@ def _cells(x: LineReport) -> tuple[str, ...]:
 
 def _fewest_bits(line: LineReport) -> int:
     """Of its smallest result. If its results pass through zero, only the largest tells anything."""
-    smallest = max(line.low, -line.high) * 2**line.format.frac_bits
+    smallest = max(line.low, -line.high) / number_of(1, line.format.frac_bits)
     return int(smallest).bit_length() if smallest > 0 else bits_used(line)
 
 

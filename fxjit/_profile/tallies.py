@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 import fxref
 from fxjit._kernels import measuring
+from fxjit._kernels.decimals import number_of
 from fxjit._kernels.operation import Call
 from fxjit._kernels.spec import Spec
 from fxref._functions import FUNCTIONS
@@ -47,7 +47,7 @@ def tally_of(call: Call, raws: Sequence[int]) -> Tally:
 def _uncapped(call: Call, raws: Sequence[int]) -> int:
     spec, name = call.spec, call.operation.name
     if name in FUNCTIONS:  # fxjit's own kernels are not made for such widths
-        numbers = [Fraction(x, 1 << (n or 0)) for x, n in zip(raws, call.fracs, strict=True)]
+        numbers = [number_of(x, n or 0) for x, n in zip(raws, call.fracs, strict=True)]
         wide = fxref.Format(WIDEST + 2 - spec.frac_bits, spec.frac_bits)
         return fxref.evaluate(name, wide, *numbers).raw
     roomy = Spec(WIDEST + 2, spec.frac_bits, spec.rounding, "saturate")

@@ -18,6 +18,7 @@ from fxjit._proving.values import Number, Range, Value, ends, unknown, within
 ANYTHING = -1 << WIDEST, 1 << WIDEST
 
 _PI_BITS = 200
+_WAVES = "sin", "cos", "tan"
 _DIVISIONS = "div", "floordiv", "mod", "cofactor_over"
 
 Warn = Callable[..., None]
@@ -59,7 +60,7 @@ def result(
         return within(found, spec.min, spec.max) if low <= spec.max and high >= spec.min else None
     if are_known:
         return call.unobserved(*operands)[0]  # type: ignore[arg-type,return-value]
-    if not spec.wraps:
+    if not spec.wraps or call.operation.is_function:
         return arithmetic.clipped(state, found, (spec.min, spec.max))
     return (
         unknown(spec.min, spec.max)
@@ -71,16 +72,19 @@ def result(
 def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn) -> Number | None:
     """For those that are polynomials, rounded once; and for remainders."""
     name, spec, xs = call.operation.name, call.spec, list(operands)
+    if exactly := call.on_whole_numbers:
+        xs = [state.sum([(1 << -(n or 0), x)]) for x, n in zip(xs, call.fracs, strict=True)]
+        exact = _by_formula(state, exactly, xs, warn)
+        return exact and quotient(state, exact, 1 << -spec.frac_bits, spec.rounding)
     for n, (frac, kind) in enumerate(zip(call.fracs, call.operation.operands, strict=True)):
         if frac is None:
-            low, high = (
-                (x >> spec.frac_bits for x in (spec.min, spec.max)) if kind is LOADED else INT64
-            )
+            low, high = spec.ints if kind is LOADED else INT64
             for sign, end, limit in zip((-1, 1), ends(xs[n]), (low, high), strict=True):
                 if sign * end > sign * limit:
                     warn("take an int that does not fit", sign, xs[n])
-            scale = 1 << spec.frac_bits if kind in (ALIGNED, LOADED) else 1
-            xs[n] = state.sum([(scale, within(xs[n], low, high))])
+            shift = spec.frac_bits if kind in (ALIGNED, LOADED) else 0
+            xs[n] = state.sum([(1 << max(shift, 0), within(xs[n], low, high))])
+            xs[n] = quotient(state, xs[n], 1 << -shift, "half_up") if shift < 0 else xs[n]
     own, fracs, times = spec.frac_bits, [x or 0 for x in call.fracs], partial(product, state)
 
     def rounded(x: Number, frac_bits: int, divisor: int = 1) -> Number:
@@ -97,6 +101,8 @@ def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn
             return arithmetic.magnitude(state, a)
         case "convert", (a,):
             return rounded(a, fracs[0])
+        case "nearest", (a,):
+            return quotient(state, a, 1 << fracs[0] - own, "half_up")
         case "mul", (a, b):
             return rounded(times(a, b), sum(fracs))
         case "div", (a, int(b)) if b:
@@ -105,7 +111,7 @@ def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn
             return state.sum([(1 << count, a)])
         case "rshift", (a, int(count)) if count >= 0:
             return quotient(state, a, 1 << min(count, 128), "floor")
-        case "lerp", (a, b, t):
+        case "lerp", (a, b, t) if own >= 0:
             part = times(state.minus(b, a), t)
             found = rounded(state.sum([(1 << own, a), (1, part)]), 2 * own)
             is_between = ends(t)[0] >= 0 and ends(t)[1] <= 1 << own
@@ -145,7 +151,7 @@ def _by_samples(state: State, call: Call, operands: Sequence[Number], warn: Warn
             1 if high - raws[n] < raws[n] - low else -1,
             operands[n],
         )
-    if name in ("sin", "cos", "tan") and isinstance(x := operands[0], Value):
+    if name.removesuffix("_of_turns") in _WAVES and isinstance(x := operands[0], Value):
         results += _peaks(name, ends(x), call.fracs[0] or 0, call.spec.frac_bits)
     if name == "pow" and ends(operands[0])[0] < 0 and isinstance(operands[1], Value):
         warn("take a power of a negative number", -1, operands[0])
@@ -178,7 +184,7 @@ def _exact(call: Call, raws: tuple[int, ...]) -> int | None:
 def _points(state: State, call: Call, n: int, x: Number) -> list[int]:
     if not isinstance(x, Value):
         return [x]
-    name, one = call.operation.name, 1 << (call.fracs[n] or 0)
+    name, one = call.operation.name, 1 << max(call.fracs[n] or 0, 0)
     inner = [0]
     if name in ("asin", "acos"):
         inner = [-one, one]
@@ -187,17 +193,18 @@ def _points(state: State, call: Call, n: int, x: Number) -> list[int]:
     elif not name.startswith(("direction", "hypot", "length")):
         inner += -1, 1
     if call.fracs[n] is None:  # where an int stops fitting
-        inner += [*INT64, *(y >> call.spec.frac_bits for y in (call.spec.min, call.spec.max))]
+        inner += [*INT64, *call.spec.ints]
     points = sorted({x.low, x.high, *(y for y in inner if x.low < y < x.high)})
     return [y for y in points if y or not (n and name in _DIVISIONS) or state.may_be(x, 0)]
 
 
 def _peaks(name: str, span: Range, frac_bits: int, result_bits: int) -> list[int]:
-    """The values at the multiples of π/2 that may lie in the span."""
+    """The values at the quarter turns that may lie in the span."""
     pi, scale = series.pi(_PI_BITS), _PI_BITS + 1 - frac_bits
-    quarters = [(x << scale) // y for x in span for y in (pi - 1, pi + 1)]
+    halves = (1 << _PI_BITS - 1,) if name.endswith("turns") else (pi - 1, pi + 1)  # of a turn
+    quarters = [(x << scale) // y for x in span for y in halves]
     passed = {x % 4 for x in range(min(quarters) + 1, max(quarters) + 1)[:4]}
     if name == "tan":
         return list(ANYTHING) if passed & {1, 3} else []
-    top = 1 if name == "sin" else 0
+    top = 1 if name.startswith("sin") else 0
     return [sign << result_bits for sign, x in ((1, top), (-1, top + 2)) if x in passed]

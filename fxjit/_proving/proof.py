@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from fxjit._ir.word import signed_bits
+from fxjit._kernels.decimals import number_of
 from fxjit._profile.report import format_of, place, source, tabled
 from fxjit._proving.analysing import Outcome
 from fxjit._proving.findings import Alarm, Log, Site
@@ -111,7 +112,7 @@ def _lines(
 def _line(site: Site, span: Range | None, verdict: Verdict) -> LineProof:
     line, spec = site
     low, high = (
-        Fraction(x, 1 << spec.frac_bits) if spec and ANYTHING[0] < x < ANYTHING[1] else None
+        number_of(x, spec.frac_bits) if spec and ANYTHING[0] < x < ANYTHING[1] else None
         for x in span or ANYTHING
     )
     return LineProof(*line, format_of(spec) if spec else None, verdict, low, high)
@@ -119,7 +120,7 @@ def _line(site: Site, span: Range | None, verdict: Verdict) -> LineProof:
 
 def _unknown(outcome: Outcome, forever: bool) -> Iterator[str]:
     if not outcome.is_complete:
-        yield "unknown: the kernel is too long to analyse. Prove its parts, or shorten its loops."
+        yield "unknown: it is too much work to analyse. Prove its parts, or shorten its loops."
     else:
         first = outcome.alarms[0]
         line = _line(first.site, None, "unknown")

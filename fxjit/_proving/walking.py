@@ -8,7 +8,7 @@ from fxjit._ir.function import Block, Call, Edge, Function, New
 from fxjit._ir.graph import Graph
 from fxjit._ir.program import Line, Load, Raise, Store
 from fxjit._ir.word import bounds, same
-from fxjit._proving import arithmetic, operations
+from fxjit._proving import arithmetic, operations, transforms
 from fxjit._proving.findings import Alarm, Analysis
 from fxjit._proving.memory import Arrival, Buffer, Contents, Datum, Pointer, State, met
 from fxjit._proving.summaries import Exits, Summary
@@ -245,10 +245,31 @@ class _Walk:
             known.update(zip(call.results, found[1], strict=True))
             return found[0]
         assert call.line
+        if isinstance(operation, tuple):
+            return self.transformed(state, call.line, *operation, *arguments)
         result = operations.result(self.analysis, state, operation, arguments, call.line)
         state.work += 30 + len(result.form.symbols) // 32 if isinstance(result, Value) else 4
         known[call.results[0]] = result or 0
         return None if result is None else state
+
+    def transformed(
+        self, state: State, line: Line, transform: Any, ending: Any, *given: Any
+    ) -> State | None:
+        source, out, length = given
+
+        def place(base: Pointer, spec: Any, n: Number, stored: Number | None) -> Pointer:
+            offset = state.sum([(1, state.seen(base.offset)), (spec.dtype.itemsize, n)])
+            return self.accessed(state, Pointer(base.buffers, offset), stored)
+
+        def read(n: Number) -> Number:
+            return state.load(place(source, transform.source, n, None)) or 0
+
+        for n, total in transforms.sums(transform, length, read):
+            if (result := operations.result(self.analysis, state, ending, [total], line)) is None:
+                return None
+            state.store(place(out, ending.spec, n, result), result)
+            state.work += 100
+        return state
 
     def pointer(
         self, place: Any, state: State, known: Known, stored: Number | None
@@ -276,7 +297,10 @@ class _Walk:
                 [(1, state.seen(offset)), (1, arithmetic.product(state, index, stride))]
             )
             state.work += 30
-        pointer, state.work = Pointer(base.buffers, state.seen(offset)), state.work + 4
+        return self.accessed(state, Pointer(base.buffers, state.seen(offset)), stored)
+
+    def accessed(self, state: State, pointer: Pointer, stored: Number | None) -> Pointer:
+        state.work += 4
         if self.analysis.depth:
             self.analysis.log.accesses.append((pointer, None if stored is None else ends(stored)))
         return pointer

@@ -47,6 +47,8 @@ class _Watcher:
 class _Outliner(_Watcher):
     """Each operation on values becomes a call, which has that operation as its `stand_in`."""
 
+    outlines = True  # so does a Fourier transform
+
     def observe(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> faults.Result | None:
         inputs, result = (
             tuple(leaf("", *bounds(x)) for x in raws),

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from fxjit._arrays.sums import Ending
-from fxjit._ir.primitives import maximum, minimum, wrap
+from fxjit._ir.primitives import maximum, minimum, select, wrap
 from fxjit._ir.program import INT64, Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, either, repeat
@@ -175,12 +175,14 @@ def _row_of_product(own: _Sum, out: View, a: View, b: View) -> None:
     repeat(out.shape[0], one, is_independent=True)
 
 
-def convolve(Q: Format, a: View, b: View, mode: Any = "full") -> View:
+def convolve(Q: Format, a: View, b: View, mode: Any = "full", *, correlates: bool = False) -> View:
     _require_factors("convolve", (1,), a, b)
     if not isinstance(mode, str) or mode not in products.MODES:
         raise TypeError(f"{products.NOT_A_MODE}, and in compiled code a literal")
     own, (m,), (n,) = _Sum(Q, a, b), a.shape, b.shape
-    before, after = products.padding(maximum(minimum(m, n), 1), products.MODES.index(mode))  # type: ignore[arg-type]
+    before, after = products.padding(maximum(minimum(m, n), 1), products.MODES.index(mode))
+    if correlates:
+        before, after = select(m < n, after, before), select(m < n, before, after)
 
     def filtered(taps: View, signal: View) -> None:
         padded = new_array((before + signal.shape[0] + after,), signal, is_zeroed=True)
@@ -192,8 +194,9 @@ def convolve(Q: Format, a: View, b: View, mode: Any = "full") -> View:
         windows = replace(padded.array, shape=shape, strides=strides, is_contiguous=False)
         _row_of_product(own, result, taps.part(slice(None, None, -1)), View(windows))
 
-    with explained(partial(Format.convolve, Q, mode=mode), a, b):
+    with explained(partial(products.convolve, mode=mode, into=Q, correlates=correlates), a, b):
         active().raise_if(minimum(m, n) == 0, _NO_SIGNAL)
         result = new_array((maximum(before + after + abs(m - n) + 1, 0),), Q)
+        b = b.part(slice(None, None, -1)) if correlates else b
         either(m <= n, partial(filtered, a, b), partial(filtered, b, a))
     return result

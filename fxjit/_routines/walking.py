@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fxjit._ir.primitives import select, wrap
+from fxjit._ir.primitives import picked, select, wrap
 from fxjit._ir.program import Array, Error, from_start, is_out_of_range
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT, State, Values, repeat
@@ -100,9 +100,7 @@ def with_last(view: View, axis: Int) -> View:
     """With that axis moved to the end."""
 
     def moved(sizes: Shape) -> Shape:
-        own = sizes[-1]
-        for n, size in enumerate(sizes[:-1]):
-            own = select(axis == n, size, own)
+        own = picked(sizes, axis)
         return *(select(axis <= n, sizes[n + 1], sizes[n]) for n in range(len(sizes) - 1)), own
 
     if view.ndim == 1 or same(axis, view.ndim - 1):

@@ -187,11 +187,11 @@ class FixedArray(NumPyAware):
 
     def astype(self, dtype: DTypeLike) -> Array:
         """Each element as `int(x)` gives it, in an int type, which wraps what it cannot hold."""
-        own, raw = int_type(dtype), self._raw
-        if raw.dtype.kind == "u":
-            return (raw.astype(np.uint64) >> np.uint64(self._format.frac_bits)).astype(own)
-        raw, below_one = raw.astype(np.int64), (1 << self._format.frac_bits) - 1
-        return np.asarray(raw + (raw < 0) * below_one >> self._format.frac_bits).astype(own)
+        own, raw, frac_bits = int_type(dtype), self._raw, self._format.frac_bits
+        bits, is_negative = raw.astype(np.uint64), raw < 0
+        sizes = np.where(is_negative, -bits, bits)
+        whole = sizes >> frac_bits if frac_bits >= 0 else sizes << -frac_bits
+        return np.where(is_negative, -whole, whole).astype(own)
 
     def tolist(self) -> Any:
         """Nested lists of `Fixed`."""

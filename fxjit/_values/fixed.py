@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, overload
 
@@ -116,7 +115,7 @@ class Fixed(NumPyAware):
 
     def to_float(self) -> float:
         """For display. Exact up to 53 significant bits."""
-        return self._raw / (1 << self._format.frac_bits)
+        return self._raw * 2.0**-self._format.frac_bits
 
     __add__: ClassVar[_Arithmetic] = _binary("add")
     __sub__: ClassVar[_Arithmetic] = _binary("sub")
@@ -165,7 +164,7 @@ class Fixed(NumPyAware):
         return other // self, other % self
 
     def __hash__(self) -> int:
-        return hash(Fraction(self._raw, 1 << self._format.frac_bits))
+        return hash(text.number_of(self._raw, self._format.frac_bits))
 
     def __str__(self) -> str:
         return text.shortest(self._raw, self._format.frac_bits)

@@ -14,9 +14,10 @@ from fxjit._arrays.chunks import Array
 from fxjit._kernels.spec import Overflow, Rounding, Spec
 from fxjit._kernels.table import OPERATIONS
 from fxjit._settings import CHECKED
-from fxjit._values import loading, products
+from fxjit._values import loading, products, solving, transforms
 from fxjit._values.array import FixedArray, Operand
 from fxjit._values.base import Components, FormatBase
+from fxjit._values.complex_numbers import Complex, cis_parts, product, quotient
 from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._values.operands import apply
 
@@ -25,6 +26,7 @@ Loadable: TypeAlias = str | Integer | Fraction | Decimal | Fixed
 
 R = TypeVar("R", bound=Components)
 _PI = 0x3243F6A8885A308D313198A2E0  # π × 2^100, rounded down
+_FURTHEST = 32
 _NAMED = {(16, 16), (32, 32), (1, 15)}
 
 # Equal formats are one object, so that the test for mixing two is `is`.
@@ -34,8 +36,9 @@ _formats: dict[tuple[int, int, str, str, bool], Format] = {}
 class Format(FormatBase):
     """Two's complement with `int_bits` (the sign included) and `frac_bits`, or unsigned.
 
-    The two add up to any width from 2 to 64. Every result is the exact value, rounded once by
-    `rounding`; then `overflow` applies. Call a format to load a number: `Q("0.1")`.
+    The two add up to any width from 2 to 64, and either may be as low as −32. Every result is the
+    exact value, rounded once by `rounding`; then `overflow` applies. Call a format to load a
+    number: `Q("0.1")`.
     """
 
     __module__ = "fxjit"
@@ -55,11 +58,15 @@ class Format(FormatBase):
         if signed not in (True, False):
             raise TypeError(f"signed is True or False, not {signed!r}")
         signed = bool(signed)
-        if int_bits < signed or frac_bits < 0 or not 2 <= bits <= 64:
-            least = "1 or more, for the sign" if signed else "0 or more"
+        name = f"{'' if signed else 'U'}Q{int_bits}.{frac_bits}"
+        if not 2 <= bits <= 64:
             raise ValueError(
-                f"there is no {'' if signed else 'U'}Q{int_bits}.{frac_bits}: int_bits ({least}) "
-                "and frac_bits (0 or more) must add up to a width from 2 to 64"
+                f"there is no {name}: int_bits and frac_bits must add up to a width from 2 to 64"
+            )
+        if min(int_bits, frac_bits) < -_FURTHEST:
+            raise ValueError(
+                f"there is no {name}: the point may lie up to {_FURTHEST} bits outside the word. "
+                "Use a wider format, or measure in another unit"
             )
         mode, policy = (
             _choice("rounding", rounding, Rounding),
@@ -144,6 +151,10 @@ class Format(FormatBase):
         """Filled with one item, or with a row of them, as for `Q.array`."""
         return self._array(np.full(shape, loading.load_array(self, item), self.dtype))
 
+    def eye(self, n: int) -> FixedArray:
+        """The n × n identity matrix."""
+        return self._array(np.eye(n, dtype=self.dtype) * self.dtype.type(self(1).raw))
+
     def linspace(self, start: Loadable, stop: Loadable, n: SupportsIndex) -> FixedArray:
         """`n` evenly spaced points, with both ends. Each exact point is loaded."""
         return self._array(loading.load_spaced(self, start, stop, operator.index(n)))
@@ -151,10 +162,17 @@ class Format(FormatBase):
     @overload
     def from_float(self, x: float | np.floating[Any], clamp: bool = False) -> Fixed: ...
     @overload
+    def from_float(self, x: complex, clamp: bool = False) -> Complex: ...
+    @overload
     def from_float(self, x: Array | Sequence[Any], clamp: bool = False) -> FixedArray: ...
     def from_float(self, x: object, clamp: bool = False) -> Any:
-        """The nearest value or values, for load time. `clamp` accepts what does not fit."""
-        raw = loading.load_floats(self, x, clamp)
+        """The nearest value or values, for load time. `clamp` accepts what does not fit.
+
+        A complex number gives a `Complex`, and an array of them gains a last axis of 2.
+        """
+        raw: Any = loading.load_floats(self, x, clamp)
+        if isinstance(x, complex | np.complexfloating):
+            return Complex._of(self._array(raw))
         return self._value(raw) if isinstance(raw, int) else self._array(raw)
 
     @overload
@@ -183,22 +201,30 @@ class Format(FormatBase):
     def mul(self, a: Scalar, b: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
     @overload
     def mul(self, a: Operand, b: Operand) -> FixedArray: ...
-    def mul(self, a: Operand, b: Operand) -> Any:
+    @overload
+    def mul(self, a: Complex, b: Complex | Scalar) -> Complex: ...
+    def mul(self, a: Any, b: Any) -> Any:
         """a × b in this format, from any two formats, rounded once."""
+        if isinstance(a, Complex) or isinstance(b, Complex):
+            return product(self, a, b)
         return apply(OPERATIONS["mul"], a, b, into=self)
 
     @overload
     def div(self, a: Scalar, b: Scalar) -> Fixed: ...  # type: ignore[overload-overlap]
     @overload
     def div(self, a: Operand, b: Operand) -> FixedArray: ...
-    def div(self, a: Operand, b: Operand) -> Any:
+    @overload
+    def div(self, a: Complex, b: Complex | Scalar) -> Complex: ...
+    def div(self, a: Any, b: Any) -> Any:
         """a / b in this format, from any two formats, rounded once."""
+        if isinstance(a, Complex) or isinstance(b, Complex):
+            return quotient(self, a, b)
         return apply(OPERATIONS["div"], a, b, into=self)
 
     def dot(self, a: FixedArray | Array | R, b: FixedArray | Array | R) -> Fixed:
         """The sum of products of two 1-D arrays, or two vectors, of any formats, rounded once."""
-        product: Fixed = products.dot(a, b, self)
-        return product
+        total: Fixed = products.dot(a, b, self)
+        return total
 
     def matmul(self, a: FixedArray | Array, b: FixedArray | Array) -> Any:
         """`a @ b` in this format, from any two formats. Each element is rounded once."""
@@ -210,6 +236,41 @@ class Format(FormatBase):
         """`np.convolve` in this format, from any two formats. Each element is rounded once."""
         result: FixedArray = products.convolve(a, b, mode, self)
         return result
+
+    def solve(self, a: FixedArray | Array, b: FixedArray | Array) -> FixedArray:
+        """The exact x of `a @ x == b`, each element rounded once. `a` is up to 4 × 4."""
+        result: FixedArray = solving.solve(a, b, self)
+        return result
+
+    @overload
+    def cis(self, turns: Fixed) -> Complex: ...
+    @overload
+    def cis(self, turns: FixedArray) -> FixedArray: ...
+    def cis(self, turns: Fixed | FixedArray) -> Any:
+        """The cosine and the sine of 2π·`turns`, from any format, each to the nearest value."""
+        if isinstance(turns, Fixed) or not np.ndim(turns):
+            return Complex._of(cis_parts(self, turns))
+        return np.stack(cis_parts(self, turns), -1)
+
+    def fft(self, a: FixedArray, norm: str = "backward") -> FixedArray:
+        """The spectrum of complex signals of shape (..., n, 2), from any format.
+
+        n is a power of 2. Each component is the nearest value to the exact sum, which
+        `norm="forward"` divides by n.
+        """
+        return self._array(transforms.transform("fft", self, a, norm))
+
+    def ifft(self, a: FixedArray, norm: str = "backward") -> FixedArray:
+        """The inverse of `fft`, with the same `norm`."""
+        return self._array(transforms.transform("ifft", self, a, norm))
+
+    def rfft(self, a: FixedArray, norm: str = "backward") -> FixedArray:
+        """As `fft`, from real signals of shape (..., n) to the shape (..., n/2 + 1, 2)."""
+        return self._array(transforms.transform("rfft", self, a, norm))
+
+    def irfft(self, a: FixedArray, norm: str = "backward") -> FixedArray:
+        """The inverse of `rfft`. It ignores the first and the last imaginary part."""
+        return self._array(transforms.transform("irfft", self, a, norm))
 
     def __str__(self) -> str:
         policies = ", ".join(self._policies().values())

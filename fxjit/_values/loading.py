@@ -54,6 +54,8 @@ def load_number(format: FormatBase, number: object) -> int:
         raise TypeError(
             f'a float is already rounded: write it as text, "{number}", or use Q.from_float'
         )
+    if isinstance(number, complex | np.complexfloating):
+        raise TypeError("a complex number is made of floats: write Q.from_float(z)")
     hint = ": write Q.array(...)" if holds_items(number) else ""
     raise TypeError(f"cannot load a {type(number).__name__} as a fixed-point number{hint}")
 
@@ -66,7 +68,7 @@ def load_array(format: FormatBase, items: object) -> Array:
             return np.asarray(apply(OPERATIONS["convert"], array, into=format)._raw, format.dtype)
         if array.dtype.kind in "iub":
             return _map("load_int", format, array)
-        if array.dtype.kind == "f" and array.size:
+        if array.dtype.kind in "fc" and array.size:
             raise TypeError(f"an array of {array.dtype} holds floats: write Q.from_float(array)")
         return None
 
@@ -95,7 +97,7 @@ def load_spaced(format: FormatBase, start: object, stop: object, count: int) -> 
 
 def exact_number(format: FormatBase, number: object) -> Fraction:
     if isinstance(number, FixedPoint) and isinstance(number._raw, int):
-        return Fraction(number._raw, 1 << number._format.frac_bits)
+        return text.number_of(number._raw, number._format.frac_bits)
     if isinstance(number, str):
         return Fraction(*text.parse(str(number)))
     if isinstance(number, Decimal) and number.is_finite():
@@ -115,12 +117,28 @@ def require_in_range(format: FormatBase, raws: Array) -> None:
         )
 
 
-def load_floats(format: FormatBase, floats: object, clamp: bool) -> Array | int:
-    """The raw value, or values, of `Q.from_float`."""
+class _HoldsComplex(Exception):
+    pass
 
+
+def load_floats(format: FormatBase, floats: Any, clamp: bool) -> Array | int:
+    """The raw value, or values, of `Q.from_float`. Complex numbers give one more axis."""
+    try:
+        return _load_reals(format, floats, clamp)
+    except _HoldsComplex:
+        numbers = np.asarray(floats, getattr(floats, "dtype", object))
+    if numbers.dtype.kind != "c":
+        parts = np.frompyfunc(lambda x: (getattr(x, "real", x), getattr(x, "imag", x)), 1, 2)
+        return _load_reals(format, np.stack(parts(numbers), -1), clamp)
+    return _load_reals(format, np.stack([numbers.real, numbers.imag], -1), clamp)
+
+
+def _load_reals(format: FormatBase, floats: object, clamp: bool) -> Array | int:
     def one(number: object) -> int:
         if isinstance(number, INTEGERS):
             return _load_ratio(format, int(number), 1, number, clamp)
+        if isinstance(number, complex | np.complexfloating):
+            raise _HoldsComplex
         if not isinstance(number, float | np.floating):
             raise TypeError(f"from_float takes floats, not {type(number).__name__}: write Q(x)")
         if number != number or abs(number) == np.inf:
@@ -130,6 +148,8 @@ def load_floats(format: FormatBase, floats: object, clamp: bool) -> Array | int:
     def whole(array: Array | FixedPoint) -> Array | None:
         if isinstance(array, FixedPoint):
             raise TypeError("from_float takes floats, not fixed-point values: write Q(x)")
+        if array.dtype.kind == "c":
+            raise _HoldsComplex
         if array.dtype.kind == "f" and array.itemsize <= 8:
             return _map("load_float_clamping" if clamp else "load_float", format, array)
         return _map("load_int", format, array) if array.dtype.kind in "iub" and not clamp else None

@@ -2,14 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache, partial, wraps
 from typing import Any
 
 import numpy as np
 
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.table import OPERATIONS
-from fxjit._values import products, reductions
+from fxjit._values import products, reductions, solving
 from fxjit._values.base import FixedPoint
 from fxjit._values.loading import load_assigned
 from fxjit._values.operands import NotAnOperand, apply, common_format
@@ -193,6 +193,10 @@ _FUNCTIONS: dict[Function, Function] = {
     np.diff: reductions.differences,
     np.dot: _dot,
     np.convolve: lambda a, v, mode="full": products.convolve(a, v, mode),
+    np.correlate: lambda a, v, mode="valid": products.convolve(a, v, mode, correlates=True),
+    np.linalg.solve: lambda a, b: solving.solve(a, b),
+    np.linalg.inv: solving.inverse,
+    np.diag: _value(wraps(np.diag)(lambda v, k=0: np.diag(v, k).copy()), 1, "k"),
     np.outer: lambda a, b: apply(OPERATIONS["mul"], np.reshape(a, (-1, 1)), np.reshape(b, (1, -1))),
     np.pad: _pad,
     np.searchsorted: searchsorted,

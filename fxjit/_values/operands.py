@@ -124,6 +124,8 @@ def _prepared(operation: Operation, into: FormatBase | None, *described: Any) ->
         raise TypeError(not_a_count(operation))
     format = into if into and any(formats) else common_format(formats)
     call = Call(operation, format._spec, tuple(x.frac_bits if x else None for x in formats))
+    if operation.is_function:
+        call.spec.require_point_inside(call.origin.name)
 
     def on_scalars(raws: list[int]) -> Any:
         return result_of(call, format, *raws)

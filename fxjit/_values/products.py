@@ -16,13 +16,13 @@ from fxjit._values.operands import common_format, result_of, show_taken, split
 
 MODES = "full", "same", "valid"
 NOT_A_MODE = "mode is 'full', 'same' or 'valid'"
-NOT_TWO_SIGNALS = "convolve takes two 1-D arrays that are not empty"
+NOT_TWO_SIGNALS = "a convolution or a correlation takes two 1-D arrays that are not empty"
 
 
 def dot(a: object, b: object, into: FormatBase) -> Any:
     if isinstance(a, Components) or isinstance(b, Components):
         return _dot_of_records(a, b, into)
-    into, ending, left, right = _factors(a, b, into)
+    into, ending, left, right = factors(a, b, into)
     if left.ndim != 1 or left.shape != right.shape:
         raise ValueError(
             f"dot takes two 1-D arrays of one length, not shapes {left.shape} and {right.shape}"
@@ -43,7 +43,7 @@ def _dot_of_records(a: Any, b: Any, into: FormatBase) -> Any:
 
 
 def matmul(a: object, b: object, into: FormatBase | None = None) -> Any:
-    into, ending, left, right = _factors(a, b, into)
+    into, ending, left, right = factors(a, b, into)
     if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ValueError(
             f"shapes {left.shape} and {right.shape} do not multiply: the first needs as many "
@@ -55,14 +55,22 @@ def matmul(a: object, b: object, into: FormatBase | None = None) -> Any:
     return into._wrap(_product(ending, left, right, stack, stack + own_axes))
 
 
-def convolve(a: object, b: object, mode: str = "full", into: FormatBase | None = None) -> Any:
-    into, ending, *signals = _factors(a, b, into)
+def convolve(
+    a: object,
+    b: object,
+    mode: str = "full",
+    into: FormatBase | None = None,
+    correlates: bool = False,
+) -> Any:
+    into, ending, *signals = factors(a, b, into)
     if any(x.ndim != 1 or not x.size for x in signals):
         raise ValueError(f"{NOT_TWO_SIGNALS}, not shapes {signals[0].shape} and {signals[1].shape}")
     if mode not in MODES:
         raise ValueError(f"{NOT_A_MODE}, not {mode!r}")
-    taps, signal = sorted(signals, key=len)
+    taps, signal = sorted((signals[0], signals[1][:: -1 if correlates else 1]), key=len)
     before, after = padding(len(taps), MODES.index(mode))
+    if correlates and len(signals[0]) < len(signals[1]):  # as NumPy centres it then
+        before, after = after, before
     # Lanes have 32 bits. To widen each sample once is quicker, if nothing needs its range.
     is_widened = ending.low_bits == 32 and signal.itemsize < 4
     padded = np.zeros(before + len(signal) + after, np.int32 if is_widened else signal.dtype)
@@ -71,7 +79,7 @@ def convolve(a: object, b: object, mode: str = "full", into: FormatBase | None =
     return into._wrap(_product(ending, taps[None, ::-1], windows, (), windows.shape[1:]))
 
 
-def padding(taps: int, mode: int) -> tuple[int, int]:
+def padding(taps: Any, mode: int) -> tuple[Any, Any]:
     """The zeros before and after the longer signal, for one of `MODES`."""
     if mode == 1:
         return taps >> 1, taps - 1 >> 1
@@ -87,11 +95,11 @@ def _product(
     return sum_last_axes(ending, [x.reshape(*shape, a.shape[-1]) for x in pairs], len(shape))
 
 
-def _factors(
+def factors(
     a: object, b: object, into: FormatBase | None
 ) -> tuple[FormatBase, Ending, Array, Array]:
-    factors = split(a), split(b)
-    raws, formats = [x for x, _ in factors], [x for _, x in factors]
+    both = split(a), split(b)
+    raws, formats = [x for x, _ in both], [x for _, x in both]
     if into is None or not any(formats):
         into = common_format(formats)
     left, right = map(np.asarray, raws)

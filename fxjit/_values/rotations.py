@@ -18,6 +18,7 @@ from fxjit._values.records import (
     of_two_alike,
     rounded,
 )
+from fxjit._values.solving import adjugate
 from fxjit._values.vectors import Vec3
 
 _cos, _sin, _direction4 = kernel("cos"), kernel("sin"), kernel("direction4")
@@ -55,15 +56,18 @@ class Mat3(Record):
         return other._of(rounded(self._format, x, 2) for x in _times(*exact_parts(self, other)))
 
     def determinant(self) -> Fixed:
-        return rounded(self._format, _cofactors(*exact_parts(self))[1], 3)
+        return rounded(self._format, self._adjugate()[1], 3)
 
     def inverse(self) -> Mat3:
         """ZeroDivisionError only if it is exactly singular. The determinant need not fit."""
-        format, (cofactors, determinant) = self._format, _cofactors(*exact_parts(self))
+        format, (rows, determinant) = self._format, self._adjugate()
         fracs = 2 * format.frac_bits, 3 * format.frac_bits
         over = Call(OPERATIONS["cofactor_over"], format._spec, fracs, "inverse")
-        turned = (x for n in range(3) for x in cofactors[n::3])
-        return self._of(result_of(over, format, x, determinant) for x in turned)
+        return self._of(result_of(over, format, x, determinant) for row in rows for x in row)
+
+    def _adjugate(self) -> tuple[list[Raws], Any]:
+        (raws,) = exact_parts(self)
+        return adjugate([raws[:3], raws[3:6], raws[6:]])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mat3, self.rows
@@ -153,20 +157,6 @@ def _times(matrix: Raws, other: Raws) -> Raws:
         for row in (0, 3, 6)
         for column in range(columns)
     ]
-
-
-def _cofactors(matrix: Raws) -> tuple[Raws, Any]:
-    """And the determinant."""
-
-    def at(row: int, column: int) -> Any:
-        return matrix[row % 3 * 3 + column % 3]
-
-    cofactors = [
-        at(i + 1, j + 1) * at(i + 2, j + 2) - at(i + 1, j + 2) * at(i + 2, j + 1)
-        for i in range(3)
-        for j in range(3)
-    ]
-    return cofactors, sum(map(operator.mul, matrix[:3], cofactors))
 
 
 def _matrix(w: Any, x: Any, y: Any, z: Any) -> Raws:

@@ -60,7 +60,7 @@ def _positive(name: str, number: Real) -> Fraction:
 
 def _exact(name: str, number: Real) -> Fraction:
     if isinstance(number, Fixed):
-        return Fraction(number.raw, 1 << number.format.frac_bits)
+        return text.number_of(number.raw, number.format.frac_bits)
     if isinstance(number, int | np.integer):
         return Fraction(int(number))
     if isinstance(number, str):

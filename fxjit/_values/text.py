@@ -6,6 +6,7 @@ import unicodedata
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
 
 from fxjit._kernels.decimals import nearest_raw as nearest_raw
+from fxjit._kernels.decimals import number_of as number_of
 from fxjit._kernels.decimals import shortest as shortest
 
 MAX_LENGTH = 1000
@@ -13,9 +14,9 @@ MAX_LENGTH = 1000
 _NUMBER = re.compile(r"([+-]?)(?:(\d+)/(\d+)|(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?)", re.ASCII)
 _SPACES = " \t\n\r\f\v"
 
-# Every format's values and ties are below 10^20 and have at most 65 decimals.
-_TOO_LARGE = 20
-_DECIMALS = 65
+# Every format's values and ties are below 10^29 and have at most 97 decimals.
+_TOO_LARGE = 29
+_DECIMALS = 97
 
 _quoting = reprlib.Repr()
 _quoting.maxstring = _quoting.maxother = 60
@@ -66,5 +67,7 @@ def formatted(raw: int, frac_bits: int, spec: str) -> str:
         return format(Decimal(shortest(raw, frac_bits)), spec + "f")
     if not precision:
         spec = f"{spec[:-1]}.6{kind}"
+    if frac_bits < 0:
+        raw, frac_bits = raw << -frac_bits, 0
     with localcontext(rounding=ROUND_HALF_EVEN):
         return format(Decimal(f"{raw * 5**frac_bits}e-{frac_bits}"), spec)

@@ -142,7 +142,7 @@ def as_inputs(inputs: Any) -> Array:
 
 @lru_cache
 def _named_format(name: str) -> Format:
-    if not (parts := re.fullmatch(r"(U?)Q([1-9]?\d)\.([1-9]?\d) (\w+) (\w+)", name, re.ASCII)):
+    if not (parts := re.fullmatch(r"(U?)Q(0|-?[1-9]\d?)\.(0|-?[1-9]\d?) (\w+) (\w+)", name, re.A)):
         raise ValueError(f"there is no type {name[:40]!r} of that shape")
     return Format(
         int(parts[2]), int(parts[3]), rounding=parts[4], overflow=parts[5], signed=not parts[1]

@@ -60,7 +60,7 @@ class Format:
 
     def value(self, raw: int) -> Fraction:
         """The number that `raw` stands for."""
-        return Fraction(raw, 1 << self.frac_bits)
+        return Fraction(raw << max(-self.frac_bits, 0), 1 << max(self.frac_bits, 0))
 
     def quantize(self, number: Fraction | int) -> Outcome:
         """What arithmetic makes of an exact result."""
@@ -96,4 +96,5 @@ class Format:
         return f"{'-' if best < 0 else ''}{whole}.{decimals:0{places}}"
 
     def _round(self, number: Fraction | int, rounding: str) -> int:
-        return round_ratio(number.numerator << self.frac_bits, number.denominator, rounding)
+        up, down = max(self.frac_bits, 0), max(-self.frac_bits, 0)
+        return round_ratio(number.numerator << up, number.denominator << down, rounding)

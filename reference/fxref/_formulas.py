@@ -36,16 +36,28 @@ def _determinant(m: Any) -> Any:
     )
 
 
-def _inverse(m: Any, _: None) -> Numbers:
-    """Cramer's rule."""
-    size = range(len(m))
+def _solve(a: Any, b: Any) -> Numbers:
+    """Cramer's rule. `b` is a list of rows."""
 
-    def with_unit_column(i: int, j: int) -> Any:
-        return [[int(row == j) if n == i else m[row][n] for n in size] for row in size]
+    def with_column(i: int, j: int) -> Any:
+        return [[*row[:i], given[j], *row[i + 1 :]] for row, given in zip(a, b, strict=True)]
 
+    scale = 1 / Fraction(_determinant(a))
     return [
-        Fraction(_determinant(with_unit_column(i, j))) / _determinant(m) for i in size for j in size
+        _determinant(with_column(i, j)) * scale for i in range(len(a)) for j in range(len(b[0]))
     ]
+
+
+def _inverse(m: Any, _: None) -> Numbers:
+    return _solve(m, [[int(i == j) for j in range(len(m))] for i in range(len(m))])
+
+
+def _complex_product(z: Any, w: Any) -> Numbers:
+    return _hamilton([*z, 0, 0], [*w, 0, 0])[:2]
+
+
+def _complex_quotient(z: Any, w: Any) -> Numbers:
+    return [Fraction(x) / (w[0] ** 2 + w[1] ** 2) for x in _complex_product(z, _conjugate(w))]
 
 
 def _hamilton(p: Any, q: Any) -> Numbers:
@@ -78,6 +90,10 @@ FORMULAS: dict[str, Callable[[Any, Any], Numbers]] = {
     "perp": lambda a, _: [-a[1], a[0]],
     "determinant": lambda m, _: [_determinant(m)],
     "inverse": _inverse,
+    "solve": _solve,
+    "correlate": lambda a, b: _convolve(a, b[::-1]),
+    "complex_product": _complex_product,
+    "complex_quotient": _complex_quotient,
     "hamilton": _hamilton,
     "conjugate": _conjugate,
     "rotate": _rotate,

@@ -11,12 +11,13 @@ from fxref._format import Format, Outcome
 
 FUNCTIONS = (
     *("sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "exp", "exp2", "log", "log2"),
-    *("atan2", "hypot", "pow"),
+    *("atan2", "hypot", "pow", "log10"),
 )
 
 
 def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome:
     """The value nearest to the exact result, ties up. `wrap` clamps."""
+    require_point_inside(format)
     if name == "exp2":
         name, operands = "pow", (Fraction(2), *operands)
     _check_domain(name, *operands)
@@ -34,6 +35,11 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
         precision *= 2
 
 
+def require_point_inside(format: Format) -> None:
+    if format.frac_bits < 0 or format.int_bits < format.signed:
+        raise TypeError("the point lies outside the word")
+
+
 def for_functions(format: Format) -> Format:
     """The policies that a function's result follows."""
     overflow = "saturate" if format.overflow in ("wrap", "modular") else format.overflow
@@ -49,7 +55,7 @@ def _check_domain(name: str, x: Fraction, y: Fraction = Fraction(0)) -> None:
         raise ZeroDivisionError("0 to a negative power")
     if (
         (name == "sqrt" and x < 0)
-        or (name in ("log", "log2") and x <= 0)
+        or (name in ("log", "log2", "log10") and x <= 0)
         or (name in ("asin", "acos") and abs(x) > 1)
         or (name == "pow" and x < 0 and y.denominator != 1)
     ):

@@ -57,5 +57,7 @@ def evaluate(name: str, format: Format, *operands: Any) -> Outcome:
     if name == "rshift":
         format = replace(format, rounding="floor")
     if name == "sign":
-        format = for_functions(format)
+        format = replace(for_functions(format), rounding=format.rounding)
+    if name == "clamp":  # an int that bounds it is loaded
+        format = replace(format, rounding="half_up")
     return format.quantize(exact(name, *operands))

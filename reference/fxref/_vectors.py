@@ -9,6 +9,7 @@ from fxref._format import Format, Outcome
 from fxref._formulas import FORMULAS
 from fxref._functions import for_functions
 from fxref._operations import evaluate
+from fxref._transforms import TRANSFORMS, cis, transform
 
 
 def evaluate_vector(name: str, format: Format, a: Sequence[Any], b: Any = None) -> list[Outcome]:
@@ -16,7 +17,11 @@ def evaluate_vector(name: str, format: Format, a: Sequence[Any], b: Any = None) 
     and a matrix is a list of rows."""
     if name in FORMULAS:
         return [format.quantize(x) for x in FORMULAS[name](a, b)]
+    if name in TRANSFORMS:
+        return transform(name, format, a, b or "backward")
     match name:
+        case "cis":
+            return cis(format, a[0])
         case "add" | "sub":
             return [evaluate(name, format, x, y) for x, y in zip(a, b, strict=True)]
         case "mul" | "div":

@@ -1,11 +1,11 @@
-"""log2 and log.
+"""log2, log and log10.
 
 Counting leading zeros splits x, exactly, into a power of 2 and a factor from 1 to 2, which a table
-covers. The error is the table's, and for log 2 more units for the
-multiple of ln 2.
+covers. The error is the table's, and for log and log10 2 more units for the power's logarithm.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -13,8 +13,8 @@ import numpy as np
 from fxjit._ir import Int, assume, bit_length, maximum, select
 from fxjit._kernels.faults import NOT_POSITIVE, Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
-from fxjit._kernels.functions.polynomials import GRID, polynomials
+from fxjit._kernels.functions.nearest import Estimate, Estimator, fit_result, nearest, precisions
+from fxjit._kernels.functions.polynomials import GRID, Taylor, polynomials
 from fxjit._kernels.operation import public
 from fxjit._kernels.spec import Spec
 
@@ -24,27 +24,34 @@ _ROUGH = 27
 @public("log2", np.log2)
 def log2(spec: Spec, x: Int) -> Result:
     """The base-2 logarithm. ValueError unless `x` is positive."""
-    positive = maximum(x, 1)
-    raw, fault = fit_result(
-        spec, nearest(estimate_log2, precisions(spec, _ROUGH), accurate_log2, spec, positive)
-    )
-    return raw, select(x > 0, fault, NOT_POSITIVE)
+    return _of_positive(estimate_log2, accurate_log2, spec, x)
 
 
 @public("log", np.log)
 def log(spec: Spec, x: Int) -> Result:
     """The natural logarithm. ValueError unless `x` is positive."""
-    positive = maximum(x, 1)
+    return _of_positive(_estimate_log, accurate_log, spec, x)
+
+
+@public("log10", np.log10)
+def log10(spec: Spec, x: Int) -> Result:
+    """The base-10 logarithm. ValueError unless `x` is positive."""
+    return _of_positive(_estimate_log10, accurate_log10, spec, x)
+
+
+def _of_positive(estimate: Estimator, accurate: Callable[..., Int], spec: Spec, x: Int) -> Result:
     raw, fault = fit_result(
-        spec, nearest(_estimate_log, precisions(spec, _ROUGH), accurate_log, spec, positive)
+        spec, nearest(estimate, precisions(spec, _ROUGH), accurate, spec, maximum(x, 1))
     )
     return raw, select(x > 0, fault, NOT_POSITIVE)
 
 
-def _estimate_log(spec: Spec, x: Int, bits: int) -> Estimate:
-    table, fraction_bits = polynomials(_taylor, bits), _fraction_bits(spec)
+def _estimate(
+    taylor: Taylor, log_of_two: Callable[[int], int], spec: Spec, x: Int, bits: int
+) -> Estimate:
+    table, fraction_bits = polynomials(taylor, bits), _fraction_bits(spec)
     exponent, fraction = _split(spec, x, fraction_bits)
-    value = _times_ln2(exponent, bits) + table(fraction, fraction_bits)
+    value = _times(exponent, log_of_two, bits) + table(fraction, fraction_bits)
     return Estimate(value, bits - spec.frac_bits, table.error + 2)
 
 
@@ -67,8 +74,8 @@ def _split(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
     return top - spec.frac_bits, fraction
 
 
-def _times_ln2(exponent: Int, bits: int) -> Int:
-    whole, rest = divmod(series.ln2(bits + 6), 64)  # apart, so that neither product is wide
+def _times(exponent: Int, constant: Callable[[int], int], bits: int) -> Int:
+    whole, rest = divmod(constant(bits + 6), 64)  # apart, so that neither product is wide
     return exponent * whole + (exponent * rest >> 6)
 
 
@@ -84,6 +91,15 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
 def _binary_taylor(point: int, bits: int) -> Iterator[int]:
     """log2(1 + u)"""
     return (term * series.one_over_ln2(bits) >> bits for term in _taylor(point, bits))
+
+
+def _decimal_taylor(point: int, bits: int) -> Iterator[int]:
+    """log10(1 + u)"""
+    return (term * series.one_over_ln10(bits) >> bits for term in _taylor(point, bits))
+
+
+_estimate_log = partial(_estimate, _taylor, series.ln2)
+_estimate_log10 = partial(_estimate, _decimal_taylor, series.log10_of_two)
 
 
 def _exponent_and_log(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
@@ -106,4 +122,11 @@ def accurate_log2(spec: Spec, x: Int) -> Int:
 def accurate_log(spec: Spec, x: Int) -> Int:
     bits = cordic.precision(spec)
     exponent, natural = _exponent_and_log(spec, x, bits)
-    return cordic.rounded(spec, _times_ln2(exponent, bits) + natural)
+    return cordic.rounded(spec, _times(exponent, series.ln2, bits) + natural)
+
+
+def accurate_log10(spec: Spec, x: Int) -> Int:
+    bits = cordic.precision(spec)
+    exponent, natural = _exponent_and_log(spec, x, bits)
+    rest = natural * series.one_over_ln10(bits) >> bits
+    return cordic.rounded(spec, _times(exponent, series.log10_of_two, bits) + rest)

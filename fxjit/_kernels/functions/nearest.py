@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from fxjit._ir import Int, rarely
 from fxjit._kernels.faults import Result
+from fxjit._kernels.operation import ANY_SCALE, operation
 from fxjit._kernels.overflow import fit
+from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
 
 _GUARD = 20  # bits beyond the format's, which leave about one result in 10^5 undecided
@@ -61,6 +63,11 @@ def _next_try(
 def fit_result(spec: Spec, x: Int) -> Result:
     """A function's result follows the overflow policy, except that `wrap` clamps."""
     return fit(spec, x, may_wrap=False)
+
+
+@operation("nearest", [ANY_SCALE])
+def nearest_value(spec: Spec, x: Int, frac_bits: int) -> Result:
+    return fit_result(spec, shift_rounded(x, frac_bits - spec.frac_bits, "half_up"))
 
 
 @cache

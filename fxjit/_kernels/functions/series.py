@@ -66,5 +66,16 @@ def one_over_pi(bits: int) -> int:
 
 
 @cache
+def one_over_ln10(bits: int) -> int:
+    ln10 = 3 * ln2(bits + _GUARD) + atanh(1, 9, bits + _GUARD + 1)
+    return _rounded((1 << 2 * (bits + _GUARD)) // ln10)
+
+
+@cache
+def log10_of_two(bits: int) -> int:
+    return _rounded(ln2(bits + _GUARD) * one_over_ln10(bits + _GUARD) >> bits + _GUARD)
+
+
+@cache
 def one_over_ln2(bits: int) -> int:
     return _rounded((1 << 2 * (bits + _GUARD)) // ln2(bits + _GUARD))

@@ -1,11 +1,12 @@
-"""sin and cos.
+"""sin and cos, of radians and of turns.
 
 The angle becomes turns by one product with 1/π, which is kept to enough bits for the format's
-largest angle. A table covers the whole wave, which saves folding it. The error is
- the table's, and 1 unit for the angle (under 2 of its finer units, times a slope of 2π).
+largest angle. A table covers the whole wave, which saves folding it. The error is the table's,
+and 1 unit for the angle (under 2 of its finer units, times a slope of 2π).
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -16,7 +17,8 @@ from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
 from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
 from fxjit._kernels.functions.polynomials import GRID, polynomials
-from fxjit._kernels.operation import public
+from fxjit._kernels.operation import ANY_SCALE, operation, public
+from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
 
 _ROUGH = 28
@@ -34,14 +36,39 @@ def cos(spec: Spec, x: Int) -> Result:
     return fit_result(spec, nearest(_WAVES[1], precisions(spec, _ROUGH), accurate_cos, spec, x))
 
 
+@operation("sin_of_turns", [ANY_SCALE])
+def sin_of_turns(spec: Spec, turns: Int, frac_bits: int) -> Result:
+    return _of_turns(0, spec, turns, frac_bits)
+
+
+@operation("cos_of_turns", [ANY_SCALE])
+def cos_of_turns(spec: Spec, turns: Int, frac_bits: int) -> Result:
+    return _of_turns(1, spec, turns, frac_bits)
+
+
+def _of_turns(quarters_ahead: int, spec: Spec, turns: Int, frac_bits: int) -> Result:
+    # The more angles there are, the nearer one comes to a tie, so the accurate path must be wider.
+    fine = replace(spec, bits=max(spec.bits, min(frac_bits, 64)))
+    operands = turns, frac_bits, quarters_ahead
+    tries = precisions(spec, _ROUGH)
+    return fit_result(spec, nearest(_wave_of_turns, tries, accurate_of_turns, fine, *operands))
+
+
 def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:
     """x / (π/2), with `bits` fraction bits; within 2 units."""
     return x * series.one_over_pi(bits + spec.signed_int_bits) >> (spec.signed_bits - 1)
 
 
 def _wave(quarters_ahead: int, spec: Spec, x: Int, precision: int) -> Estimate:
+    bits = precision + 4
+    return _wave_of_turns(spec, quarter_turns(spec, x, bits - 2), bits, quarters_ahead, precision)
+
+
+def _wave_of_turns(
+    spec: Spec, turns: Int, frac_bits: int, quarters_ahead: int, precision: int
+) -> Estimate:
     wave, bits = polynomials(_taylor, precision, 9), precision + 4
-    turns = quarter_turns(spec, x, bits - 2) + (quarters_ahead << (bits - 2))
+    turns = shift_rounded(turns, frac_bits - bits, "floor") + (quarters_ahead << (bits - 2))
     return Estimate(
         wave(turns & ((1 << bits) - 1), bits), precision - spec.frac_bits, wave.error + 1
     )
@@ -61,7 +88,16 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
 
 def accurate_sin_cos(spec: Spec, x: Int) -> tuple[Int, Int]:
     bits = cordic.precision(spec)
-    phase = quarter_turns(spec, x, bits)
+    return _of_quarters(quarter_turns(spec, x, bits), bits)
+
+
+def accurate_of_turns(spec: Spec, turns: Int, frac_bits: int, quarters_ahead: int) -> Int:
+    bits = cordic.precision(spec)
+    phase = shift_rounded(turns, frac_bits - bits - 2, "floor")
+    return cordic.rounded(spec, _of_quarters(phase, bits)[quarters_ahead])
+
+
+def _of_quarters(phase: Int, bits: int) -> tuple[Int, Int]:
     sin, cos = cordic.sin_cos(wrap(phase, bits + 1) * series.pi(bits - 1) >> bits, bits)
     is_behind = (phase + (1 << bits)) >> (bits + 1) & 1  # an odd number of half turns was dropped
     return negate_if(is_behind, sin), negate_if(is_behind, cos)

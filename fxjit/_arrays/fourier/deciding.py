@@ -1,0 +1,135 @@
+"""From signals to the nearest values of their transforms."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from fxjit._arrays.fourier import cosines, exact
+from fxjit._arrays.fourier.estimates import Estimator, by_floats, by_integers
+from fxjit._arrays.fourier.memory import Grid, Stored, new_grid
+from fxjit._arrays.fourier.signals import Signal, Transform
+from fxjit._ir import Int, bit_length, clip, maximum, minimum, select
+from fxjit._ir.function import Extent, Function, new_owner
+from fxjit._ir.program import INT64, Item
+from fxjit._ir.recording import recording
+from fxjit._ir.structure import MOST_COUNT, State, either, finished, repeat
+from fxjit._ir.word import leaf
+from fxjit._llvm.target import target
+
+NOWHERE = MOST_COUNT
+
+_FIRST = State(NOWHERE)  # the position of the first result that does not fit
+
+
+class Decider:
+    """For signals of 2^levels samples. If it `reports`, it looks for results that do not fit."""
+
+    def __init__(self, transform: Transform, levels: Int, uses_floats: bool, reports: bool) -> None:
+        self.transform, self.levels, self.reports = transform, levels, reports
+        self.signal, self.twiddles = Signal(transform, levels), None
+        self.bins, self.width = transform.shapes(1 << levels)[1]
+        if uses_floats:
+            self.cosines, self.twiddles = cosines.of_this_process(self._table_levels)
+        else:
+            self.cosines = cosines.computed(self._table_levels)
+
+    @property
+    def _table_levels(self) -> Int:
+        return maximum(self.levels, cosines.FEWEST_LEVELS)
+
+    def run(self, source: Grid, out: Grid) -> Int:
+        """One signal. It gives the position of the first result that does not fit."""
+        signal, (size, weight) = self.signal, self.signal.load(source)
+        quick, precise = (
+            by_floats(signal, size, weight, self.twiddles, limbs)
+            if self.twiddles is not None and (limbs == 1 or target().has_fused_products)
+            else by_integers(signal, size, self.cosines, limbs)
+            for limbs in (1, 2)
+        )
+        marks = new_grid(2, signal.length)
+
+        def guard(estimator: Estimator) -> Int:
+            return estimator.bits - size - self.levels - self.transform.shift(self.levels)
+
+        def estimated(estimator: Estimator) -> Sequence[Int]:
+            grid = marks if estimator is quick else new_grid(estimator.rows, signal.length)
+            estimator.run(grid)
+            return self._rounded(estimator, guard(estimator), grid, marks, out)
+
+        def all_marked() -> Sequence[Int]:
+            repeat(signal.length << 1, lambda n: marks.__setitem__((n & 1, n >> 1), 1))
+            return 1, NOWHERE
+
+        # Then no more than a few components are expected to stay undecided.
+        is_enough = bit_length(quick.error) + self.levels <= guard(quick)
+        estimate = partial(either, is_enough, lambda: estimated(quick), lambda: estimated(precise))
+        is_open, first = either(self.levels < cosines.FEWEST_LEVELS, all_marked, estimate, True)
+        put, state = partial(self._put, out), _FIRST._replace(first=first)
+        return either(
+            is_open,
+            lambda: [exact.settle(signal, self.cosines, marks, put, state)],
+            lambda: [first],
+            is_rare=True,
+        )[0]
+
+    def _rounded(
+        self, estimator: Estimator, guard: Int, grid: Grid, marks: Grid, out: Grid
+    ) -> Sequence[Int]:
+        """Marks those with a tie in reach. With no guard bits, only an overflow is certain."""
+        guard, error = clip(guard, 1, estimator.bits + 2), estimator.error
+        (low, high), far = self.transform.limits, 4 << estimator.bits
+        bottom = maximum(low << guard, -far)
+        top = minimum((high + 1 << guard) + 2 * error, far - 1)
+        bias = error + (1 << guard - 1)
+
+        def advance(n: Int, is_open: Int, first: Int) -> Sequence[Int]:
+            estimates = [estimator.at(grid, part, n) for part, _ in self.transform.columns]
+            for (part, column), estimate in zip(self.transform.columns, estimates, strict=True):
+                highest = estimate + bias
+                is_over, is_under = highest >= top, highest < bottom
+                is_out = is_over | is_under
+                is_near = highest & (1 << guard) - 1 <= 2 * error
+                marks[part, n] = mark = is_near & (is_out ^ 1)
+                out[n, column] = select(is_over, high, select(is_under, low, highest >> guard))
+                is_open |= mark
+                first = self._noted(first, is_out, n, column)
+            return is_open, first
+
+        return repeat(self.bins, advance, State(0, 0, 1), _FIRST, is_independent=True)
+
+    def _put(self, out: Grid, part: Int, n: Int, total: Int, first: Int) -> Int:
+        dropped = cosines.BITS + 3 - self.transform.shift(self.levels)  # which is then above 0
+        nearest = (total << 3 >> dropped - 1) + 1 >> 1
+        column = part ^ self.transform.columns[0][0]
+        out[n, column] = inside = clip(nearest, *self.transform.limits)
+        return self._noted(first, inside != nearest, n, column)
+
+    def _noted(self, first: Int, is_out: Int, n: Int, column: Int) -> Int:
+        if not self.reports:
+            return first
+        return minimum(first, select(is_out, n * self.width + column & MOST_COUNT, NOWHERE))
+
+
+@cache
+def batch(
+    transform: Transform, items: tuple[Item, Item], uses_floats: bool, reports: bool
+) -> Function:
+    """It takes the addresses of signals and of their results, both in C order, how many there are,
+    their length, and the two owners. It gives what `Decider.run` does, among all the results."""
+    addresses = [leaf(x, *INT64) for x in ("signals", "results")]
+    count, length = leaf(Extent("count"), 0, MOST_COUNT), leaf(Extent("length"), 0, MOST_COUNT)
+    with recording() as recorder:
+        levels = clip(bit_length(length) - 1, 1, cosines.MOST_LEVELS)
+        decider = Decider(transform, levels, uses_floats, reports)
+        shapes = transform.shapes(1 << levels)
+
+        def advance(row: Int, first: Int) -> Sequence[Int]:
+            source, out = (
+                Stored.at(address + row * (shape[0] * shape[1] * item.size), item, shape)
+                for address, item, shape in zip(addresses, items, shapes, strict=True)
+            )
+            own, before = decider.run(source, out), row * (decider.bins * decider.width)
+            return [minimum(first, minimum(before + own, NOWHERE))]
+
+        outputs = repeat(count, advance, _FIRST)
+    inputs = *addresses, count, length, new_owner(), new_owner()
+    return finished(recorder, transform.kind, inputs, outputs)
