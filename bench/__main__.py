@@ -22,6 +22,7 @@ GROUPS = (
     "arrays",
     "models",
     "functions",
+    "signals",
     "simulation",
     "online",
     "exporting",

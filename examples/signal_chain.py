@@ -1,4 +1,4 @@
-"""An oscillator, a 64-tap FIR and a biquad on 16-bit samples, compared with float64.
+"""A small radio receiver on 16-bit samples: oscillator, mixer, decimator and spectrum.
 
 python -m examples.signal_chain [--plot FILE.png]
 """
@@ -10,96 +10,89 @@ from typing import Any
 import numpy as np
 
 import fxjit as fx
+from fxjit import Complex
 
 PHASE = fx.Format(0, 32, overflow="modular", signed=False)  # in turns, so it is meant to wrap
 SAMPLE = fx.Format(1, 15, rounding="half_even", overflow="saturate")
-WIDE = fx.Format(4, 28, rounding="half_even")  # for angles and coefficients
-ACCUMULATOR = fx.Format(8, 56, overflow="raise")
+WAVE = fx.Format(2, 30)  # which holds 1, as a cosine needs
+TAP = fx.Format(-2, 18, rounding="half_even")  # every tap is below 1/8, so 16 bits go further
+WIDE = fx.Q32_32
 
-RATE, COUNT, TAPS = 48_000, 4800, 64
-TONES = {440: "0.5", 9000: "0.25"}  # hertz, and loudness
-CUTOFF = 3000
+RATE, TAPS, DECIMATION, POINTS = 48_000, 96, 8, 1024
+COUNT = POINTS * DECIMATION + TAPS
+STATIONS = {12_375: "0.5", 11_250: "0.005", 3_000: "0.4"}  # hertz, and loudness
+TUNED, CUTOFF = 12_000, 2000
 
 
-@fx.jit
-def add_tone(out: fx.FixedArray, step: fx.Fixed, loudness: fx.Fixed) -> None:
-    phase = PHASE(0)
-    for i in range(len(out)):
-        out[i] += SAMPLE.mul(fx.sin(WIDE.mul(phase, 2 * WIDE.pi)), loudness)
-        phase += step
+def on_the_air() -> fx.FixedArray:
+    ticks = np.arange(COUNT)
+    waves = (WAVE.cis(PHASE(f"{x}/{RATE}") * ticks)[:, 0] * WAVE(y) for x, y in STATIONS.items())
+    return SAMPLE(sum(waves, WAVE.zeros(COUNT)))
+
+
+@fx.jit(strict=True)
+def mixed(samples: fx.FixedArray, step: fx.Fixed) -> fx.FixedArray:
+    """Moves the tuned frequency down to 0."""
+    out = SAMPLE.zeros((len(samples), 2))
+    for i in range(len(samples)):
+        out[i] = SAMPLE.mul(WAVE.cis(-step * i), samples[i])
+    return out
+
+
+@fx.jit(strict=True)
+def decimated(signal: fx.FixedArray, taps: fx.FixedArray) -> fx.FixedArray:
+    """Filters, and computes only the samples that it keeps."""
+    out = SAMPLE.zeros((POINTS, 2))
+    for i in range(POINTS):
+        window = signal[i * DECIMATION : i * DECIMATION + TAPS]
+        out[i] = Complex(SAMPLE.dot(window[:, 0], taps), SAMPLE.dot(window[:, 1], taps))
+    return out
 
 
 def low_pass_taps() -> fx.FixedArray:
     """A sinc under a Hann window. Designed in fixed point, it is the same on every machine."""
-    Q = fx.Q32_32
-    offsets = Q.linspace(f"-{TAPS - 1}/2", f"{TAPS - 1}/2", TAPS)
-    window = 1 + fx.cos(offsets * Q.pi / (TAPS // 2))
-    taps = fx.sin(offsets * Q.pi * (2 * CUTOFF) / RATE) / offsets * window
-    return SAMPLE.div(taps, taps.sum())
+    offsets = WIDE.linspace(f"-{TAPS - 1}/2", f"{TAPS - 1}/2", TAPS)
+    window = 1 + WIDE.cis(offsets / TAPS)[:, 0]
+    taps = WIDE.cis(offsets * CUTOFF / RATE)[:, 1] / offsets * window
+    scaled: fx.FixedArray = TAP.div(taps, taps.sum())
+    return scaled
 
 
-def resonator() -> fx.FixedArray:
-    """b0, b1, b2, a1 and a2 of a two-pole low-pass filter whose Q is 1."""
-    Q = fx.Q32_32
-    angle = 2 * Q.pi * CUTOFF / RATE
-    cos, damping = fx.cos(angle), fx.sin(angle) / 2
-    parts = Q.array([(1 - cos) / 2, 1 - cos, (1 - cos) / 2, -2 * cos, 1 - damping])
-    return WIDE.div(parts, 1 + damping)
+def decibels(signal: fx.FixedArray) -> fx.FixedArray:
+    """Of full scale, from the lowest frequency to the highest."""
+    bins = WIDE.fft(signal, norm="forward")[np.arange(POINTS) - POINTS // 2]
+    sizes: fx.FixedArray = fx.hypot(bins[:, 0], bins[:, 1])
+    return 20 * fx.log10(sizes + WIDE.ulp)
 
 
-@fx.jit
-def biquad(samples: fx.FixedArray, coefficients: fx.FixedArray) -> fx.FixedArray:
-    """Its feedback is kept wide, or the poles would amplify the samples' rounding."""
-    b0, b1, b2, a1, a2 = coefficients
-    out, mul = SAMPLE.zeros(len(samples)), ACCUMULATOR.mul
-    x1 = x2 = SAMPLE(0)
-    y1 = y2 = WIDE(0)
-    for i, x in enumerate(samples):
-        y = WIDE(mul(b0, x) + mul(b1, x1) + mul(b2, x2) - mul(a1, y1) - mul(a2, y2))
-        out[i], x1, x2, y1, y2 = SAMPLE(y), x, x1, y, y1
-    return out
+def in_float64(samples: fx.FixedArray) -> Any:
+    moved = samples.to_float() * np.exp(-2j * np.pi * TUNED / RATE * np.arange(COUNT))
+    return np.correlate(moved, low_pass_taps().to_float())[::DECIMATION][:POINTS]
 
 
-def in_fixed_point() -> fx.FixedArray:
-    samples = SAMPLE.zeros(COUNT)
-    for hertz, loudness in TONES.items():
-        add_tone(samples, PHASE(f"{hertz}/{RATE}"), SAMPLE(loudness))
-    return biquad(SAMPLE.convolve(samples, low_pass_taps())[:COUNT], resonator())
-
-
-def in_float64() -> Any:
-    times = np.arange(COUNT) / RATE
-    tones: Any = sum(float(x) * np.sin(2 * np.pi * hertz * times) for hertz, x in TONES.items())
-    xs, ys = [0.0, 0.0, *np.convolve(tones, low_pass_taps().to_float())[:COUNT]], [0.0, 0.0]
-    b0, b1, b2, a1, a2 = resonator().to_float()
-    for n in range(2, len(xs)):
-        ys.append(b0 * xs[n] + b1 * xs[n - 1] + b2 * xs[n - 2] - a1 * ys[-1] - a2 * ys[-2])
-    return np.array(ys[2:])
-
-
-def draw(output: Any, error: Any, path: Path) -> None:
+def draw(hertz: Any, levels: Any, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 4), layout="constrained")
-    axes, window = figure.subplots(), np.hanning(COUNT) * 4 / COUNT
-    for label, signal in ("output", output), ("its difference from float64", error):
-        level = 20 * np.log10(abs(np.fft.rfft(signal * window)) + 1e-10)
-        axes.plot(np.fft.rfftfreq(COUNT, 1 / RATE), level, label=label, linewidth=0.8)
-    axes.set(xlabel="Hz", ylabel="dB of full scale")
-    axes.legend()
+    axes = figure.subplots()
+    axes.plot(hertz, levels, linewidth=0.8)
+    axes.set(xlabel="Hz", ylabel="dB of full scale", ylim=(-140, 0))
     figure.savefig(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, metavar="FILE")
-    options = parser.parse_args()
-    output, wanted = in_fixed_point().to_float(), in_float64()
-    error = output - wanted
-    print(f"signal to noise: {10 * np.log10((wanted**2).sum() / (error**2).sum()):.1f} dB")
-    print(f"largest error: {abs(error).max() * 2**15:.2f} steps of a sample")
+    options, samples = parser.parse_args(), on_the_air()
+    received = decimated(mixed(samples, PHASE(f"{TUNED}/{RATE}")), low_pass_taps())
+    levels = decibels(received).to_float()
+    hertz = TUNED + (np.arange(POINTS) - POINTS // 2) * RATE / DECIMATION / POINTS
+    for n in np.argsort(-levels)[:2]:
+        print(f"a station at {hertz[n]:.0f} Hz, {levels[n]:.1f} dB")
+    error = abs(received.to_float().view(complex)[:, 0] - in_float64(samples)).max()
+    print(f"largest difference from float64: {error * 2**15:.2f} steps of a sample")
     if options.plot:
-        draw(output, error, options.plot)
+        draw(hertz, levels, options.plot)
 
 
 if __name__ == "__main__":

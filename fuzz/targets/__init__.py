@@ -14,6 +14,7 @@ NAMES = (
     "text",
     "functions",
     "algebra",
+    "transforms",
     "integrator",
     "programs",
     "portable",

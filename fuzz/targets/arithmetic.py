@@ -15,6 +15,7 @@ from fuzz.targets.common import (
     both,
     compare,
     draw_raws,
+    moved,
     oracles_verdict,
     pythons_verdict,
 )
@@ -55,6 +56,7 @@ _CHOICES = [*_FORMS, *[("mul", "vv"), ("div", "vv")] * 2]
 
 def draw(data: bytes, layout: Layout) -> Case:
     name, kinds = _CHOICES[data[0] % len(_CHOICES)]
+    layout = moved(layout) if data[0] >= 192 else layout
     return (name, kinds, layout), draw_raws(data[1:], [layout if x == "v" else _INT for x in kinds])
 
 

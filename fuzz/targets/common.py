@@ -49,6 +49,14 @@ def all_layouts() -> list[Layout]:
 
 
 @cache
+def moved(layout: Layout) -> Layout:
+    """With the point outside the word."""
+    chance = random.Random(str(layout))
+    by = chance.choice([1, 32, chance.randint(1, 32)])
+    return *(layout[0] + layout[1] + by, -by)[:: chance.choice([1, -1])], *layout[2:]
+
+
+@cache
 def both(layout: Layout) -> tuple[fx.Format, fxref.Format]:
     twin = fxref.Format(*layout)
     return fx.Format(*layout[:2], rounding=layout[2], overflow=layout[3], signed=twin.signed), twin
@@ -57,7 +65,7 @@ def both(layout: Layout) -> tuple[fx.Format, fxref.Format]:
 @cache
 def _facts(layout: Layout) -> tuple[int, int, int, int, list[int]]:
     Q = both(layout)[0]
-    return Q.min.raw, Q.max.raw, Q._spec.bits, Q.frac_bits, edges(Q, Q.min.raw, Q.max.raw)
+    return Q.min.raw, Q.max.raw, Q._spec.bits, max(Q.frac_bits, 0), edges(Q, Q.min.raw, Q.max.raw)
 
 
 def draw_raws(data: bytes, layouts: Sequence[Layout]) -> list[int]:
@@ -102,6 +110,25 @@ def pythons_verdict(function: Callable[..., Any], operands: Sequence[Any]) -> Ve
         return function(*operands).raw, bool(flag.byte.value)
     except (ArithmeticError, ValueError) as error:
         return type(error)
+
+
+def oracles_whole_verdict(name: str, format: fxref.Format, *operands: Any) -> Any:
+    """For a result with many components."""
+    try:
+        outcomes = fxref.evaluate_vector(name, format, *operands)
+    except ArithmeticError as error:
+        return type(error)
+    is_flagged = format.overflow == "flag" and any(x.overflowed for x in outcomes)
+    return [x.raw for x in outcomes], is_flagged
+
+
+def whole_verdict(run: Callable[..., Any], *operands: Any) -> Any:
+    try:
+        with fx.watch_overflow() as watch:
+            result = run(*operands)
+    except ArithmeticError as error:
+        return type(error)
+    return result._format.array(result).raw.ravel().tolist(), watch.overflowed
 
 
 def compare(oracle: Verdict, python: Verdict, compiled: Compiled, raws: Sequence[int]) -> None:

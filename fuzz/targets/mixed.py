@@ -11,6 +11,7 @@ from fuzz.targets.common import (
     both,
     compare,
     draw_raws,
+    moved,
     oracles_verdict,
     pythons_verdict,
 )
@@ -23,7 +24,7 @@ _NAMES = "mul", "div", "convert"
 
 
 def draw(data: bytes, layout: Layout) -> Case:
-    name = _NAMES[data[0] % 3]
+    name, layout = _NAMES[data[0] % 3], moved(layout) if data[0] >= 192 else layout
     sources = _partners(layout)[data[0] // 3 % 4][: 1 if name == "convert" else 2]
     return (name, layout, sources), draw_raws(data[1:], sources)
 
@@ -44,7 +45,8 @@ def check(what: tuple[str, Layout, tuple[Layout, ...]], raws: list[int]) -> None
 @lru_cache(16)
 def _partners(layout: Layout) -> list[tuple[Layout, ...]]:
     choose = random.Random(str(layout)).choices
-    return [tuple(choose(all_layouts(), k=2)) for _ in range(4)]
+    pairs = [tuple(choose(all_layouts(), k=2)) for _ in range(4)]
+    return [*pairs[1:], tuple(map(moved, pairs[0]))]
 
 
 @lru_cache(256)

@@ -9,7 +9,16 @@ from functools import lru_cache
 
 import fxref
 from fuzz.machine import INT64, Compiled, compile_all
-from fuzz.targets.common import Case, Layout, Verdict, both, compare, draw_raws, pythons_verdict
+from fuzz.targets.common import (
+    Case,
+    Layout,
+    Verdict,
+    both,
+    compare,
+    draw_raws,
+    moved,
+    pythons_verdict,
+)
 from fxjit._arrays import decimals
 from fxjit._kernels.operation import Call
 from fxjit._kernels.table import OPERATIONS
@@ -21,6 +30,7 @@ _ALPHABET = "0123456789" * 4 + "00099955..--+eE/ \t,_n\xa0\u0661"
 
 
 def draw(data: bytes, layout: Layout) -> Case:
+    layout = moved(layout) if len(data) & 1 else layout
     (raw,) = draw_raws(data[1:], [layout])
     match data[0] % 4:
         case 0:
@@ -28,8 +38,10 @@ def draw(data: bytes, layout: Layout) -> Case:
         case 1:
             return ("load", layout, "".join(_ALPHABET[x % len(_ALPHABET)] for x in data[1:])), []
         case 2:  # at a tie, or a hair from it
-            places = layout[1] + 1 + data[0] // 16
-            digits = (2 * raw + 1) * 10**places // 2 ** (layout[1] + 1) + data[0] // 4 % 3 - 1
+            places = max(layout[1], 0) + 1 + data[0] // 16
+            digits = (
+                (2 * raw + 1) * 10**places // Fraction(2) ** (layout[1] + 1) + data[0] // 4 % 3 - 1
+            )
             return ("load", layout, f"{digits}e-{places}"), []
     near_tie = (
         struct.unpack("<q", struct.pack("<d", (raw + 0.5) / 2 ** layout[1]))[0]

@@ -14,7 +14,7 @@ from fxjit import forces
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
-from fxjit._selftest.loops import algebra, swarm
+from fxjit._selftest.loops import algebra, signals, swarm
 
 DIGESTS = Path(__file__).with_name("digests.json")
 
@@ -33,7 +33,12 @@ def checks(others: Others = ()) -> dict[str, Check]:
             found[title(name, layout)] = partial(_arrays, name, layout, others)
     for layout in cases.LOOP_LAYOUTS:
         found[title("loops", layout)] = partial(_loops, layout, others)
-    found[title("algebra", cases.ALGEBRA)] = partial(_algebra, others)
+    found[title("algebra", cases.ALGEBRA)] = partial(
+        _whole, algebra, cases.ALGEBRA, cases.algebra_operands, others
+    )
+    found[title("signals", cases.Q16_16)] = partial(
+        _whole, signals, cases.Q16_16, cases.signal_operands, others
+    )
     return found | {
         title(name, cases.Q16_16): partial(_integrator, method)
         for name, method in cases.METHODS.items()
@@ -129,11 +134,13 @@ def _loops(layout: Layout, others: Others) -> Iterator[tuple[str, list[Any]]]:
         yield way, [*run(*given), *p.raw, *v.raw, *sums.raw]
 
 
-def _algebra(others: Others) -> Iterator[tuple[str, list[Any]]]:
-    Q = _format(cases.ALGEBRA)
-    square = Q.from_raw(np.array(cases.algebra_operands(), Q.dtype))
-    for way, run in _portable(others, algebra, square):
-        yield way, [raw for x in run(square) for raw in x.raw.ravel()]
+def _whole(
+    program: Any, layout: Layout, raws: Callable[[], Any], others: Others
+) -> Iterator[tuple[str, list[Any]]]:
+    Q = _format(layout)
+    operand = Q.from_raw(np.array(raws(), Q.dtype))
+    for way, run in _portable(others, program, operand):
+        yield way, [raw for x in run(operand) for raw in x.raw.ravel()]
 
 
 def _integrator(method: Any) -> Iterator[tuple[str, list[Any]]]:

@@ -17,6 +17,7 @@ FAMILIES: dict[Layout, Layout] = {
     Q16_16: (32, 32, "trunc", "flag"),
     (32, 32, "half_even", "raise"): Q16_16,
     (2, 22, "half_up", "modular", False): (5, 13, "floor", "saturate"),
+    (20, -4, "half_even", "wrap"): (-4, 60, "trunc", "saturate"),
 }
 
 LOOP_LAYOUTS: list[Layout] = [(7, 1, "trunc", "saturate"), Q16_16, Q32_32]
@@ -36,7 +37,7 @@ _WIDE, _POSITIVE, _UNIT = (-30_000, 30_000), (0, 30_000), (-1, 1)
 ARRAY_OPERATIONS = {
     **{name: [_WIDE, _WIDE] for name in ["mul", "div", "atan2", "hypot", "dot"]},
     **{name: [_WIDE] for name in ["sin", "cos", "tan", "atan", "sum"]},
-    **{name: [_POSITIVE] for name in ["sqrt", "log", "log2"]},
+    **{name: [_POSITIVE] for name in ["sqrt", "log", "log2", "log10"]},
     **{name: [_UNIT] for name in ["asin", "acos"]},
     **{name: [(-24, 24)] for name in ["exp", "exp2"]},
     "pow": [(0, 9), (-9, 9)],
@@ -64,7 +65,7 @@ class Spring(NamedTuple):
 
 
 def scalar_operands(layout: Layout) -> list[tuple[int, int, int]]:
-    high, one = (1 << (layout[0] + layout[1] - 1)) - 1, 1 << layout[1]
+    high, one = (1 << (layout[0] + layout[1] - 1)) - 1, 1 << max(layout[1], 0)
     edges = [-high - 1, high, -1, 0, 3, one // 2, -one]
     noise = _numbers(str(layout), -high, high)
     pairs = [*product(edges, edges), *((next(noise), next(noise)) for _ in range(60))]
@@ -76,6 +77,12 @@ def algebra_operands() -> list[list[int]]:
     """A square of raw values."""
     raws = _numbers("algebra", -(2**17), 2**17)
     return [list(islice(raws, 20)) for _ in range(20)]
+
+
+def signal_operands() -> list[list[list[int]]]:
+    """Two complex signals of raw Q16.16: noise, and a ramp whose real parts are all ties."""
+    raws = _numbers("signals", -(2**31), 2**31 - 1)
+    return [[[next(raws), next(raws)] for _ in range(64)], [[3 * n, 0] for n in range(64)]]
 
 
 def array_operands(name: str, layout: Layout) -> list[tuple[int, ...]]:

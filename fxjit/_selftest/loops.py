@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._values.complex_numbers import Complex
+from fxjit._values.format import Q16_16, Format
 from fxjit._values.rotations import Mat3, Quat
 from fxjit._values.vectors import Vec3
+
+_FINE = Format(16, 48)
 
 
 def swarm(sqrt: Callable[..., Any], sin: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,3 +43,12 @@ def algebra(a: Any) -> Any:
         turned[i] = turn.rotate(Vec3.at(turned, i))
     inverse[0] = Mat3(Vec3.at(turned, 0), Vec3.at(turned, 1), Vec3.at(turned, 2)).inverse()
     return a @ a, np.convolve(a[0], a[1]), a[0] ** 3 * a[1] + a[2], turned, inverse
+
+
+def signals(a: Any) -> Any:
+    """Transforms with the quick estimate and the precise one, complex numbers, and `solve`."""
+    mixed = a[0].copy()
+    for i in range(len(mixed)):
+        mixed[i] = Complex.at(a[0], i) * Q16_16.cis(a[0, i, 0]) / Complex.at(a[0], 0)
+    spectra = Q16_16.fft(a, "forward"), _FINE.irfft(a[0, :33])
+    return spectra[0], spectra[1], mixed, Q16_16.solve(a[0].reshape(-1, 4)[:4], a[0, 8:12])

@@ -37,6 +37,8 @@ class NumPyAware(FixedPoint):
         return result if out is None else out
 
     def __array_function__(self, function: Function, types: Any, args: Any, options: Any) -> Any:
+        if function.__module__ == "numpy.fft":
+            raise TypeError("a transform needs a format for its result: write Q.fft(a), and so on")
         if function not in _FUNCTIONS:
             raise _unsupported(function.__name__)
         try:

@@ -74,6 +74,23 @@ def algebra_results():
     return [Q.load(x) for part in parts for x in part]
 
 
+def signal_results():
+    Q = fxref.Format(*cases.Q16_16)
+    a, ramp = ([list(map(Q.value, z)) for z in x] for x in cases.signal_operands())
+
+    def whole(name, *operands):
+        return [Q.value(x.raw) for x in fxref.evaluate_vector(name, Q, *operands)]
+
+    turned = (whole("complex_product", z, whole("cis", z[:1])) for z in a)
+    outcomes = [
+        *(x for signal in (a, ramp) for x in fxref.evaluate_vector("fft", Q, signal, "forward")),
+        *fxref.evaluate_vector("irfft", fxref.Format(16, 48), a[:33]),
+        *(x for z in turned for x in fxref.evaluate_vector("complex_quotient", Q, z, a[0])),
+        *fxref.evaluate_vector("solve", Q, [a[n] + a[n + 1] for n in (0, 2, 4, 6)], a[8:12]),
+    ]
+    return [x.raw for x in outcomes]
+
+
 def oracle_digests():
     outcomes = {}
     for layout in cases.FAMILIES:
@@ -94,6 +111,7 @@ def oracle_digests():
     outcomes |= {("loops", x): loop_results(x) for x in cases.LOOP_LAYOUTS}
     outcomes |= {(name, cases.Q16_16): spring_ends(x) for name, x in cases.METHODS.items()}
     outcomes["algebra", cases.ALGEBRA] = algebra_results()
+    outcomes["signals", cases.Q16_16] = signal_results()
     return {cases.title(*key): cases.digest(found) for key, found in outcomes.items()}
 
 

@@ -32,7 +32,7 @@ Q = fx.Q16_16
 UFUNCS = {
     **{
         name: getattr(np, name)
-        for name in ["sqrt", "sin", "cos", "tan", "exp", "exp2", "log", "log2", "hypot"]
+        for name in ["sqrt", "sin", "cos", "tan", "exp", "exp2", "log", "log2", "log10", "hypot"]
     },
     **{
         "asin": np.arcsin,

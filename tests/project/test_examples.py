@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -54,10 +55,12 @@ def figures(module, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_signal_chain_is_as_clean_as_16_bits_allow(tmp_path):
-    decibels, steps = figures("examples.signal_chain", tmp_path)
-    assert 88 < decibels < 92.2  # one rounding of a half-scale sine leaves 92.1
-    assert steps < 1.5
+def test_the_receiver_hears_both_stations_in_its_band(tmp_path):
+    found = figures("examples.signal_chain", tmp_path)
+    assert (found[0], found[2]) == (12_375, 11_250)
+    assert found[1] == pytest.approx(20 * math.log10(0.5 / 2), abs=0.1)
+    assert found[3] == pytest.approx(20 * math.log10(0.005 / 2), abs=0.2)
+    assert found[-1] < 1.5  # steps of a sample, after two roundings
 
 
 @pytest.mark.slow

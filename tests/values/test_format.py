@@ -44,7 +44,7 @@ def test_policies_make_formats_differ():
     assert len({Q, fx.Format(16, 16, rounding="ceil"), fx.Format(16, 16, overflow="flag")}) == 3
 
 
-@pytest.mark.parametrize("bits", [(0, 16), (1, 0), (33, 32), (17, -1)])
+@pytest.mark.parametrize("bits", [(0, 1), (1, 0), (33, 32), (2, -1)])
 def test_impossible_bits(bits):
     with pytest.raises(ValueError, match="from 2 to 64"):
         fx.Format(*bits)

@@ -47,8 +47,10 @@ class Decider:
         )
         marks = new_grid(2, signal.length)
 
+        growth: Int = size + self.levels + self.transform.shift(self.levels)
+
         def guard(estimator: Estimator) -> Int:
-            return estimator.bits - size - self.levels - self.transform.shift(self.levels)
+            return estimator.bits - growth
 
         def estimated(estimator: Estimator) -> Sequence[Int]:
             grid = marks if estimator is quick else new_grid(estimator.rows, signal.length)
