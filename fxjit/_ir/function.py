@@ -127,6 +127,7 @@ class Header:
     start: Int = 0
     is_written: bool = False  # by the user, and not part of an operation on arrays
     is_independent: bool = False  # no iteration touches what another writes
+    is_crowded: bool = False  # it holds so many words at once that few lanes are quickest
     is_over_tuple: bool = False
     is_short: bool = False  # it is expected to do no more than a few rounds
     lines: Mapping[Word, Line] = field(default_factory=dict)  # where each parameter is set

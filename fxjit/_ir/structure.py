@@ -50,9 +50,12 @@ def new_index(count: Int) -> Word:
 
 
 def repeat(
-    count: Int, advance: Callable[..., Values], *state: State, is_independent: bool = False
+    count: Int, advance: Callable[..., Values], *state: State, **traits: Any
 ) -> Sequence[Int]:
-    """`state = advance(i, *state)` for each i below `count`. With no recorder, it just runs."""
+    """`state = advance(i, *state)` for each i below `count`. With no recorder, it just runs.
+
+    `traits` are those of a `Header`, such as `is_independent`.
+    """
     firsts: Sequence[Int] = [x.first for x in state]
     if isinstance(count, int) and (count <= 1 or current.get() is None):
         for i in range(count):
@@ -61,7 +64,7 @@ def repeat(
     recorder = active()
     recorder.spend(count)
     index, words = new_index(count), [x.word() for x in state]
-    header = Header(recorder.line, recorder.loop, index, count, is_independent=is_independent)
+    header = Header(recorder.line, recorder.loop, index, count, **traits)
     position = recorder.begin_loop(header, words, firsts)
     goes_on, ends = recorder.branch(1)
     recorder.begin([(goes_on, ())])

@@ -70,7 +70,7 @@ class Candidate:
         # Operations on arrays are long and small, so they can have more in flight than a user's.
         few_steps = 24 if header.is_written else 10 * register_lanes
         self.lanes = cost.lanes_for(self.sharing.iterations, register_lanes, few_steps)
-        if self.sharing.clashes:
+        if self.sharing.clashes or header.is_crowded:
             self.lanes = 2 * register_lanes
         self.uneven_loops = cost.uneven_loops(self.sharing.iterations)
         if is_uneven or self.uneven_loops:
@@ -209,7 +209,8 @@ def _dense(iterations: Iterations) -> tuple[Iterations, Int]:
         assert isinstance(access.place, Element)
         array, indices = access.place.array, access.place.indices
         for index, stride in zip(indices, array.strides, strict=True):
-            if index is iterations.index:
+            is_pair = len(indices) == 2 and same(array.shape[1], 2) and isinstance(stride, int)
+            if index is iterations.index and not (is_pair and array.is_contiguous):
                 guard &= stride == array.item.size
                 sizes |= {stride: array.item.size} if isinstance(stride, Word) else {}
     if same(guard, 0):

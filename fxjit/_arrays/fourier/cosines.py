@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._arrays.fourier.memory import PADDING, WORD, Grid, Stored, natively, new_grid
+from fxjit._arrays.fourier.memory import WORD, Grid, Stored, natively, new_grid
 from fxjit._ir import Int, Table, assume, minimum, negate_if, select, wrap
 from fxjit._ir.function import Ask
 from fxjit._ir.recording import active
@@ -23,6 +23,7 @@ BITS = 126
 FEWEST_LEVELS, MOST_LEVELS = 4, 20  # of a table: its whole turn has 2^levels steps
 
 _FINE = 188
+_LINE = 8  # words, of the cache
 _kept: dict[int, Any] = {}  # what `fourier.tables` points to
 
 
@@ -75,7 +76,7 @@ def of_this_process(levels: Int) -> tuple[Cosines, Int]:
 
 
 def _columns(levels: Any) -> Any:
-    return (1 << levels >> 2) + PADDING
+    return (1 << levels >> 2) + _LINE
 
 
 def _prepare(levels: int) -> None:
@@ -91,7 +92,7 @@ def _prepare(levels: int) -> None:
     steps = np.arange(quarter).reshape(-1, 1, 1, fourier.LANES) * np.arange(1, 4)[:, None, None]
     twiddles = wave[:, steps + np.array([[0], [quarter]])]  # cos, and −sin
     words = np.concatenate([exact.ravel(), twiddles.ravel().view(np.int64)])
-    room = np.empty(len(words) + PADDING, np.int64)
-    aligned = room[-room.ctypes.data // 8 % PADDING :][: len(words)]
+    room = np.empty(len(words) + _LINE, np.int64)
+    aligned = room[-room.ctypes.data // 8 % _LINE :][: len(words)]
     aligned[:] = words
     fourier.tables[levels] = _kept.setdefault(levels, aligned).ctypes.data

@@ -5,7 +5,8 @@ from functools import cache, partial
 
 from fxjit._arrays.fourier import cosines, exact
 from fxjit._arrays.fourier.estimates import Estimator, by_floats, by_integers
-from fxjit._arrays.fourier.memory import Grid, Stored, new_grid
+from fxjit._arrays.fourier.memory import ON_LANES, Grid, Stored, new_grid
+from fxjit._arrays.fourier.rounding import Rounding
 from fxjit._arrays.fourier.signals import Signal, Transform
 from fxjit._ir import Int, bit_length, clip, maximum, minimum, select
 from fxjit._ir.function import Extent, Function, new_owner
@@ -58,8 +59,8 @@ class Decider:
             return self._rounded(estimator, guard(estimator), grid, marks, out)
 
         def all_marked() -> Sequence[Int]:
-            repeat(signal.length << 1, lambda n: marks.__setitem__((n & 1, n >> 1), 1))
-            return 1, NOWHERE
+            repeat(signal.length << 1, lambda n: marks.__setitem__((n & 1, n >> 1), -1))
+            return -1, NOWHERE
 
         # Then no more than a few components are expected to stay undecided.
         is_enough = bit_length(quick.error) + self.levels <= guard(quick)
@@ -67,7 +68,7 @@ class Decider:
         is_open, first = either(self.levels < cosines.FEWEST_LEVELS, all_marked, estimate, True)
         put, state = partial(self._put, out), _FIRST._replace(first=first)
         return either(
-            is_open,
+            is_open < 0,
             lambda: [exact.settle(signal, self.cosines, marks, put, state)],
             lambda: [first],
             is_rare=True,
@@ -76,27 +77,23 @@ class Decider:
     def _rounded(
         self, estimator: Estimator, guard: Int, grid: Grid, marks: Grid, out: Grid
     ) -> Sequence[Int]:
-        """Marks those with a tie in reach. With no guard bits, only an overflow is certain."""
-        guard, error = clip(guard, 1, estimator.bits + 2), estimator.error
-        (low, high), far = self.transform.limits, 4 << estimator.bits
-        bottom = maximum(low << guard, -far)
-        top = minimum((high + 1 << guard) + 2 * error, far - 1)
-        bias = error + (1 << guard - 1)
+        rounding, columns = (
+            Rounding(estimator, guard, self.transform.limits),
+            self.transform.columns,
+        )
 
         def advance(n: Int, is_open: Int, first: Int) -> Sequence[Int]:
-            estimates = [estimator.at(grid, part, n) for part, _ in self.transform.columns]
-            for (part, column), estimate in zip(self.transform.columns, estimates, strict=True):
-                highest = estimate + bias
-                is_over, is_under = highest >= top, highest < bottom
-                is_out = is_over | is_under
-                is_near = highest & (1 << guard) - 1 <= 2 * error
-                marks[part, n] = mark = is_near & (is_out ^ 1)
-                out[n, column] = select(is_over, high, select(is_under, low, highest >> guard))
-                is_open |= mark
-                first = self._noted(first, is_out, n, column)
+            estimates = [estimator.pieces(grid, part, n) for part, _ in columns]
+            for (part, column), x in zip(columns, estimates, strict=True):
+                own = (
+                    rounding.of_any(x) if estimator.low_bits else rounding.of_close(x, self.reports)
+                )
+                out[n, column], marks[part, n] = own.raw, own.mark
+                is_open |= own.mark
+                first = self._noted(first, own.overflows, n, column)
             return is_open, first
 
-        return repeat(self.bins, advance, State(0, 0, 1), _FIRST, is_independent=True)
+        return repeat(self.bins, advance, State(0, *INT64), _FIRST, **ON_LANES)
 
     def _put(self, out: Grid, part: Int, n: Int, total: Int, first: Int) -> Int:
         dropped = cosines.BITS + 3 - self.transform.shift(self.levels)  # which is then above 0

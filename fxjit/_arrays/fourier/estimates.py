@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fxjit._arrays.fourier.cosines import MOST_LEVELS, Cosines
-from fxjit._arrays.fourier.memory import PADDING, Grid, natively, new_grid
+from fxjit._arrays.fourier.memory import Grid, natively, new_grid, padded
 from fxjit._arrays.fourier.signals import Signal
 from fxjit._ir import Int, assume, minimum
 from fxjit._ir.structure import repeat
@@ -27,9 +27,15 @@ class Estimator(NamedTuple):
     def rows(self) -> int:
         return 4 if self.low_bits else 2
 
+    def pieces(self, grid: Grid, part: int, n: Int) -> tuple[Int, Int]:
+        """The upper and the lower. The lower may be negative, or run into the upper."""
+        most = 3 << self.bits - self.low_bits - 1
+        upper = assume(grid[part + self.rows - 2, n], -most, most)
+        return upper, assume(grid[part, n], -(2**62), 2**62) if self.low_bits else 0
+
     def at(self, grid: Grid, part: int, n: Int) -> Int:
-        whole = grid[part, n] + (grid[part + 2, n] << self.low_bits if self.low_bits else 0)
-        return assume(whole, -3 << self.bits - 1, 3 << self.bits - 1)
+        upper, lower = self.pieces(grid, part, n)
+        return (upper << self.low_bits) + lower
 
 
 def by_floats(signal: Signal, size: Int, weight: Int, twiddles: Int, limbs: int) -> Estimator:
@@ -44,7 +50,7 @@ def by_floats(signal: Signal, size: Int, weight: Int, twiddles: Int, limbs: int)
             partial(fourier.transform, signal.pieces, limbs),
             0,
             *(x.address for x in arrays),
-            *(signal.length + PADDING, twiddles, levels, size),
+            *(padded(signal.length), twiddles, levels, size),
             *(x.owner for x in arrays),
         )
 

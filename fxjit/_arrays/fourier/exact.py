@@ -21,7 +21,7 @@ _NOT_YET = -1
 
 
 def settle(signal: Signal, cosines: Cosines, marks: Grid, put: Put, state: State) -> Int:
-    """Each component whose mark is not 0. It spoils the signal."""
+    """Each component whose mark is negative. It spoils the signal."""
     folding = _Folding(signal, cosines)
     columns, bins = signal.transform.columns, signal.transform.shapes(signal.length)[1][0]
 
@@ -44,7 +44,7 @@ def settle(signal: Signal, cosines: Cosines, marks: Grid, put: Put, state: State
                     )
                     return count, put(part, place, folding.total(count, odd, levels), kept)
 
-                return either(marks[part, place] != 0, summed, lambda: (terms, kept), is_rare=True)
+                return either(marks[part, place] < 0, summed, lambda: (terms, kept), is_rare=True)
 
             count = select(levels == 0, first == 1, (bins - 1 >> depth) + 4 - first >> 2)
             terms = State(_NOT_YET, _NOT_YET, _LONGEST)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from fxjit._ir import Int, assume, wrap
+from fxjit._ir import Int, assume, minimum, wrap
 from fxjit._ir.function import Call, Function, New, new_owner
 from fxjit._ir.program import INT64, Array, Element, Item
 from fxjit._ir.recording import active, current
@@ -12,7 +12,7 @@ from fxjit._ir.structure import MOST_COUNT
 from fxjit._ir.word import leaf
 
 WORD = Item(64, True)
-PADDING = 8  # words after each row, so that rows do not meet in the cache
+ON_LANES = {"is_independent": True, "is_crowded": True}
 
 
 class Grid(Protocol):
@@ -42,11 +42,16 @@ def _natural(place: Sequence[Int]) -> tuple[Int, ...]:
     return tuple(x if isinstance(x, int) else assume(x, 0, MOST_COUNT) for x in place)
 
 
+def padded(length: Int) -> Int:
+    """The words in a row. Rows that lie a power of 2 apart would meet in the cache."""
+    return length + minimum(length >> 3, 136)
+
+
 def new_grid(rows: int, length: Int) -> Any:
     """Of int64s, which must be written before they are read."""
     if current.get() is None:
         return {}
-    address, owner, columns = leaf("a transform", *INT64), new_owner(), length + PADDING
+    address, owner, columns = leaf("a transform", *INT64), new_owner(), padded(length)
     active().add(New(address, owner, rows * WORD.size * columns, WORD, False, active().line))
     return Stored.at(address, WORD, (rows, columns), owner)
 

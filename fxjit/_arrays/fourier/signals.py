@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from fxjit._arrays.fourier.memory import Grid, new_grid
+from fxjit._arrays.fourier.memory import ON_LANES, Grid, new_grid
 from fxjit._ir import Int, assume, bit_length, select, wrap
 from fxjit._ir.program import INT64
 from fxjit._ir.structure import State, repeat
@@ -95,7 +95,7 @@ class Signal:
             return [mask | (sizes[0] | sizes[1]), *added]
 
         state = State(0, 0, (1 << bits) - 1), *[State(0, *INT64)] * (1 + (bits > 32))
-        return repeat(count, advance, *state, is_independent=True)
+        return repeat(count, advance, *state, **ON_LANES)
 
     def _put(self, part: int, n: Int, x: Int) -> None:
         if self.pieces == 1:
