@@ -17,14 +17,15 @@ from fxjit._ir.function import Ask
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, repeat
 from fxjit._kernels.functions import series
-from fxjit._llvm import fourier
+from fxjit._llvm.fourier import calling
+from fxjit._llvm.fourier.numbers import LANES
 
 BITS = 126
 FEWEST_LEVELS, MOST_LEVELS = 4, 20  # of a table: its whole turn has 2^levels steps
 
 _FINE = 188
 _LINE = 8  # words, of the cache
-_kept: dict[int, Any] = {}  # what `fourier.tables` points to
+_kept: dict[int, Any] = {}  # what `calling.tables` points to
 
 
 class Cosines(NamedTuple):
@@ -67,10 +68,10 @@ def computed(levels: Int) -> Cosines:
 
 
 def of_this_process(levels: Int) -> tuple[Cosines, Int]:
-    """Made once, by Python; and the address of the floats that `_llvm/fourier.py` takes."""
-    (address,) = natively("tables", fourier.find_tables, 1, levels)
+    """Made once, by Python; and the address of the floats that `_llvm/fourier` takes."""
+    (address,) = natively("tables", calling.find_tables, 1, levels)
     active().add(Ask(address == 0, _prepare, (levels,), active().line))
-    (address,), columns = natively("tables", fourier.find_tables, 1, levels), _columns(levels)
+    (address,), columns = natively("tables", calling.find_tables, 1, levels), _columns(levels)
     grid = Stored.at(address, WORD, (2, columns))
     return Cosines(grid, levels), wrap(address + 2 * WORD.size * columns, 64)
 
@@ -89,10 +90,10 @@ def _prepare(levels: int) -> None:
     wave = np.stack([nearest * 2.0**-53, ((upper - (nearest << 9) << 44) + lower) * 2.0**-106])
     wave = np.concatenate([wave[:, :-1], -wave[:, :0:-1]], 1)
     wave = np.concatenate([wave, -wave], 1)
-    steps = np.arange(quarter).reshape(-1, 1, 1, fourier.LANES) * np.arange(1, 4)[:, None, None]
+    steps = np.arange(quarter).reshape(-1, 1, 1, LANES) * np.arange(1, 4)[:, None, None]
     twiddles = wave[:, steps + np.array([[0], [quarter]])]  # cos, and −sin
     words = np.concatenate([exact.ravel(), twiddles.ravel().view(np.int64)])
     room = np.empty(len(words) + _LINE, np.int64)
     aligned = room[-room.ctypes.data // 8 % _LINE :][: len(words)]
     aligned[:] = words
-    fourier.tables[levels] = _kept.setdefault(levels, aligned).ctypes.data
+    calling.tables[levels] = _kept.setdefault(levels, aligned).ctypes.data

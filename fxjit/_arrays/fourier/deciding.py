@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
+from typing import Any
 
 from fxjit._arrays.fourier import cosines, exact
 from fxjit._arrays.fourier.estimates import Estimator, by_floats, by_integers
-from fxjit._arrays.fourier.memory import ON_LANES, Grid, Stored, new_grid
+from fxjit._arrays.fourier.memory import ON_LANES, Grid, Stored, natively, new_grid
 from fxjit._arrays.fourier.rounding import Rounding
 from fxjit._arrays.fourier.signals import Signal, Transform
 from fxjit._ir import Int, bit_length, clip, maximum, minimum, select
@@ -14,6 +15,8 @@ from fxjit._ir.program import INT64, Item
 from fxjit._ir.recording import recording
 from fxjit._ir.structure import MOST_COUNT, State, either, finished, repeat
 from fxjit._ir.word import leaf
+from fxjit._llvm.fourier import calling
+from fxjit._llvm.fourier.direct import Direct, Layout
 from fxjit._llvm.target import target
 
 NOWHERE = MOST_COUNT
@@ -26,7 +29,7 @@ class Decider:
 
     def __init__(self, transform: Transform, levels: Int, uses_floats: bool, reports: bool) -> None:
         self.transform, self.levels, self.reports = transform, levels, reports
-        self.signal, self.twiddles = Signal(transform, levels), None
+        self.twiddles: Any = None
         self.bins, self.width = transform.shapes(1 << levels)[1]
         if uses_floats:
             self.cosines, self.twiddles = cosines.of_this_process(self._table_levels)
@@ -37,9 +40,37 @@ class Decider:
     def _table_levels(self) -> Int:
         return maximum(self.levels, cosines.FEWEST_LEVELS)
 
-    def run(self, source: Grid, out: Grid) -> Int:
+    def run(self, source: Any, out: Any) -> Int:
         """One signal. It gives the position of the first result that does not fit."""
-        signal, (size, weight) = self.signal, self.signal.load(source)
+        if self.twiddles is None or self.transform.kind == "irfft":
+            return self._carefully(source, out)
+        if max(source.array.item.bits, out.array.item.bits) > 32:
+            return self._carefully(source, out)
+        is_long = self.levels >= cosines.FEWEST_LEVELS
+        (is_done,) = either(is_long, lambda: self._at_once(source, out), lambda: [0])
+        return either(is_done == 0, lambda: [self._carefully(source, out)], lambda: [NOWHERE])[0]
+
+    def _at_once(self, source: Stored, out: Stored) -> Any:
+        """Most narrow signals have no component in doubt, and need no more than this."""
+        transform, (low, high), beyond = self.transform, self.transform.limits, self.reports / 2
+        layout = Layout(
+            *(source.array.item, transform.source.bits),
+            *(transform.kind == "rfft", transform.kind == "ifft"),
+            *(out.array.item, (low - beyond, high + beyond)),
+        )
+        arrays = [x.array for x in (source, out, *(new_grid(2, 1 << self.levels) for _ in (0, 1)))]
+        return natively(
+            "transform",
+            calling.transform(Direct, layout),
+            1,
+            *(x.address for x in arrays),
+            *(self.twiddles, self.levels, transform.shift(self.levels)),
+            *(x.owner for x in arrays),
+        )
+
+    def _carefully(self, source: Grid, out: Grid) -> Int:
+        signal = Signal(self.transform, self.levels)
+        size, weight = signal.load(source)
         quick, precise = (
             by_floats(signal, size, weight, self.twiddles, limbs)
             if self.twiddles is not None and (limbs == 1 or target().has_fused_products)

@@ -9,7 +9,8 @@ from fxjit._arrays.fourier.memory import Grid, natively, new_grid, padded
 from fxjit._arrays.fourier.signals import Signal
 from fxjit._ir import Int, assume, minimum
 from fxjit._ir.structure import repeat
-from fxjit._llvm import fourier
+from fxjit._llvm.fourier import calling
+from fxjit._llvm.fourier.grids import BITS, LOW_BITS, OnGrids
 
 
 class Estimator(NamedTuple):
@@ -39,7 +40,7 @@ class Estimator(NamedTuple):
 
 
 def by_floats(signal: Signal, size: Int, weight: Int, twiddles: Int, limbs: int) -> Estimator:
-    """With one float64 a number, or two. `_llvm/fourier.py` derives the errors."""
+    """With one float64 a number, or two. `_llvm/fourier` derives the errors."""
     levels = signal.levels
 
     def run(grid: Any) -> None:
@@ -47,17 +48,17 @@ def by_floats(signal: Signal, size: Int, weight: Int, twiddles: Int, limbs: int)
         arrays = [x.array for x in grids]
         natively(
             "transform",
-            partial(fourier.transform, signal.pieces, limbs),
-            0,
+            calling.transform(OnGrids, signal.pieces, limbs),
+            1,
             *(x.address for x in arrays),
             *(padded(signal.length), twiddles, levels, size),
             *(x.owner for x in arrays),
         )
 
     if limbs == 2:
-        return Estimator(fourier.BITS + fourier.LOW_BITS, fourier.LOW_BITS, levels + 4, run)
-    lost = weight * (11 * levels + 4) >> size + levels >> 52 + 2 - fourier.BITS
-    return Estimator(fourier.BITS, 0, assume(lost, 0, 8 * MOST_LEVELS) + 2, run)
+        return Estimator(BITS + LOW_BITS, LOW_BITS, levels + 4, run)
+    lost = weight * (11 * levels + 4) >> size + levels >> 52 + 2 - BITS
+    return Estimator(BITS, 0, assume(lost, 0, 8 * MOST_LEVELS) + 2, run)
 
 
 def by_integers(signal: Signal, size: Int, cosines: Cosines, limbs: int) -> Estimator:
