@@ -393,3 +393,15 @@ def a_proof_misses_a_store_at_an_unknown_index(right: Function, *args: Any) -> N
 @fault("_proving.values:Path.exclude", target="proofs")
 def a_proof_takes_unequal_for_greater(right: Function, path: Any, x: Any, number: int) -> Any:
     return path.narrow(x, number + 1, 2**200)
+
+
+@fault("_arrays.fourier.estimates:by_floats", "test_transforms and the_oracle", "transforms")
+def a_transform_trusts_its_floats(right: Function, *args: Any) -> Any:
+    return right(*args)._replace(error=0)
+
+
+@fault("_arrays.fourier.exact:_Folding.gather", "test_transforms and the_oracle", "transforms")
+def a_folding_ignores_the_bins_class(
+    right: Function, own: Any, levels: Int, part: Int, _: Int
+) -> Any:
+    return right(own, levels, part, 1)

@@ -302,6 +302,9 @@ def test_the_fpus_mode_changes_no_bit(python):
             results += [f(x) for f in (fx.sqrt, fx.sin, fx.tan, fx.atan, fx.log)]
             results += [fx.asin(x >> 15), fx.exp(x >> 12), fx.hypot(x, x[::-1]), fx.sqrt(y)]
             results += [fx.hypot(y, y), Q.array([fx.sqrt(x[0]) / 3, Q.from_float(0.1)])]
+            noise, ramp = x[:4096].reshape(-1, 64, 2), Q.from_raw(np.arange(64, dtype=np.int32))
+            results += [F.fft(noise, "forward") for F in (Q, W, fx.Format(16, 48))]
+            results += [Q.rfft(ramp, "forward")]
             return hashlib.sha256(b"".join(r.raw.tobytes() for r in results)).hexdigest()
 
         usual, tiny, ten = digest(), math.ulp(0), 10.0
