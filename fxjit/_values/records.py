@@ -37,7 +37,7 @@ def of_two_alike(method: Method) -> Method:
     def checked(self: Any, other: Any, *more: Any) -> Any:
         if type(other) is not type(self):
             name, kind = method.__name__.strip("_"), type(self).__name__
-            raise TypeError(f"{name} takes two {kind}s, not a {type(other).__name__}")
+            raise TypeError(f"{name} takes a {kind} on each side, not a {type(other).__name__}")
         return method(self, other, *more)
 
     return checked  # type: ignore[return-value]

@@ -54,10 +54,7 @@ def division(into: Spec, a: FormatBase | None, b: FormatBase | None) -> Call:
 
 def solve(a: object, b: object, into: FormatBase | None = None) -> Any:
     into, _, left, right = factors(a, b, into)
-    if left.ndim != 2 or right.ndim not in (1, 2) or left.shape != right.shape[:1] * 2:
-        raise ValueError(f"{NOT_A_SYSTEM}, not shapes {left.shape} and {right.shape}")
-    if len(left) > MOST_ROWS:
-        raise ValueError(f"{TOO_MANY_ROWS}. This one is {len(left)} × {len(left)}")
+    _require_system(left.shape, right.shape)
     call = division(into._spec, split(a)[1], split(b)[1])
     rows, determinant = adjugate(left.tolist())
     if determinant == 0:
@@ -72,4 +69,13 @@ def solve(a: object, b: object, into: FormatBase | None = None) -> Any:
 
 
 def inverse(a: Any) -> Any:
-    return solve(a, np.eye(*a.shape[:1] or (0,), dtype=np.int64))
+    size = (*np.shape(a), 0)[0]
+    _require_system(np.shape(a), (size,))
+    return solve(a, np.eye(size, dtype=np.int64))
+
+
+def _require_system(a: tuple[int, ...], b: tuple[int, ...]) -> None:
+    if len(b) not in (1, 2) or a != b[:1] * 2:
+        raise ValueError(f"{NOT_A_SYSTEM}, not shapes {a} and {b}")
+    if b[0] > MOST_ROWS:
+        raise ValueError(f"{TOO_MANY_ROWS}. This one is {b[0]} × {b[0]}")

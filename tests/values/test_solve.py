@@ -70,6 +70,8 @@ def test_bad_systems(run):
         run(Q.eye(5), Q.eye(5))
     with pytest.raises(ValueError, match=r"\(2, 2\) and \(3, 3\)"):
         run(Q.eye(2), Q.eye(3))
+    with pytest.raises(ValueError, match="into blocks"):
+        np.linalg.inv(np.broadcast_to(Q.zeros(1), (10**6, 10**6)))
     with pytest.raises(OverflowError, match=r"1 does not fit Q1\.15"):
         fx.Q1_15.eye(2)
 
