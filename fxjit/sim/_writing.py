@@ -91,6 +91,8 @@ def packed_tick(inputs: Array, checksums: bytes, version: int) -> bytes:
 
 
 def oldest_version(fields: Sequence[Field]) -> int:
+    if any(x.format and not x.format._spec.has_point_inside for x in fields):
+        return 3
     return 1 if all(map(_is_in_version_1, fields)) else 2
 
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from fxjit._numba import rules
 from fxjit._values.functions import FUNCTIONS
 from tests import toy
 from tests.export.conftest import output, require, toolchain
+from tests.project.test_docs import examples_in
 from tests.support import SAMPLE_FORMATS, edge_raws, expected, observed, random_array
 
 ROOT, TICKS = Path(__file__).parents[2], 60
@@ -155,20 +156,35 @@ def test_examples(example, tools):
     output(sys.executable, "-m", f"examples.{example}", cwd=ROOT)
 
 
-@pytest.mark.slow
-def test_the_game_in_a_browser(match):
+@contextmanager
+def browsing(folder, *arguments):
+    """The page of a server that `python -m` starts, and Playwright's `expect`."""
     require(shutil.which("chromium") and find_spec("playwright"), "Chromium and Playwright")
     from playwright.sync_api import expect, sync_playwright
 
-    command = [sys.executable, "-m", "examples.browser", "--port", "0", "--delay", "0.1"]
+    command = [sys.executable, "-um", *arguments]
     with ExitStack() as stack:
-        server = stack.enter_context(subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE))
+        server = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE))
         stack.callback(server.terminate)
-        address = server.stdout.readline().decode().split()[-1]
-        assert address.startswith("http://127.0.0.1:")
+        (address,) = re.findall(r"http://127\.0\.0\.1:\d+", server.stdout.readline().decode())
         chromium = stack.enter_context(sync_playwright()).chromium
         page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(address)
+        yield page, expect
+
+
+@pytest.mark.slow
+def test_the_tutorials_page_shows_pythons_checksum(python, tmp_path):
+    tutorial = ROOT / "docs/tutorial.md"
+    checksum = python(examples_in(tutorial, "python")).splitlines()[-1]
+    (tmp_path / "index.html").write_text(examples_in(tutorial, "html"))
+    with browsing(tmp_path, "http.server", "0", "--bind", "127.0.0.1") as (page, expect):
+        expect(page.locator("p")).to_have_text(checksum, timeout=60_000)
+
+
+@pytest.mark.slow
+def test_the_game_in_a_browser(match):
+    with browsing(ROOT, "examples.browser", "--port", "0", "--delay", "0.1") as (page, expect):
 
         def wait_for(text):
             expect(page.locator("output")).to_have_text(re.compile(text), timeout=60_000)

@@ -13,9 +13,24 @@ PAGES = [
 ]
 
 
+def examples_in(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(python, page):
-    program = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    program = examples_in(page, "python")
     promised = re.findall(r"^ *print\(.*\)  # (.*)$", program, re.MULTILINE)
     assert promised
     assert python(program).splitlines() == promised
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda x: x.name
+)
+def test_links(page):
+    for path, section in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        assert (target := page.parent / path if path else page).exists()
+        if section:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]

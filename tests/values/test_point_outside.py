@@ -153,6 +153,10 @@ class Meter(NamedTuple):
 def test_snapshots():
     state = Meter(GAIN.array(["0.001"]), TOTAL.array([4096]))
     assert plain(sim.loads(sim.dumps(state))) == plain(state)
+    assert sim.dumps(state)[14] == 3  # a version that earlier releases know to be newer
+    export = fx.Export("meter")
+    export.add(lambda meter: meter.total[0], state, name="total")
+    assert export.load().total(state) == 4096
     assert number(state.gain[0]) == Fraction(1049, 2**20)
 
 
