@@ -64,7 +64,7 @@ def begin(
 ) -> FrameWriter:
     """In the oldest version that will do, so that the most releases read it."""
     has_start = tick or metadata != NO_METADATA
-    version = 2 if has_start else oldest_version(state.fields)
+    version = max(oldest_version(state.fields), 1 + has_start)
     frames = FrameWriter(file, SHORT_ROWS if short_rows else version)
     frames.add("fields", state.fields)
     if has_start:

@@ -30,7 +30,8 @@ def test_examples(python, page):
 )
 def test_links(page):
     for path, section in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
-        assert (target := page.parent / path if path else page).exists()
+        target = page.parent / path if path else page
+        assert target.exists()
         if section:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert section in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]
