@@ -24,6 +24,9 @@ class BoundedWriter:
 
     def statement(self, depth: int) -> list[str]:
         pick, own, kind = self.pick, self.pick("u", "v"), self.chance.randrange(5 + 4 * (depth > 0))
+        if kind < 2 and self.chance.random() < 0.25:  # a line that has only what its test lets by
+            tested, sign = pick("x", "u", "v"), pick("<", "<=", ">", ">=", "==", "!=", "!=")
+            return [f"if {tested} {sign} {pick('K0', 'K1', '0')}:", f"    {own} = {tested} * F0"]
         if kind < 2:
             return [f"{pick(own, own, self.place())} {pick('=', '=', '+=')} {self.value(2)}"]
         if kind == 2:
@@ -60,7 +63,7 @@ class BoundedWriter:
         if depth == 0:
             return pick("x", "u", "v", "u", "v", "K0", self.place(), self.place())
         a, b, c = (self.value(self.chance.randrange(depth)) for _ in range(3))
-        one = pick("sin", "cos", "tan", "sqrt", "exp", "log", "atan", "acos", "floor", "round")
+        one = pick("sin", "cos", "tan", "sqrt", "exp", "log10", "atan", "acos", "floor", "round")
         by_int = ("/ 3", "/ -2", "* m", ">> 1", "<< 1", ">> k", "** 2", "** 3", "% K1", "+ m")
         return pick(
             *[f"({a} {pick('+', '-')} {b})", f"({a} * {self.small()})"] * 3,
@@ -71,6 +74,13 @@ class BoundedWriter:
             pick(f"abs({a})", f"-{a}", f"Q(W({a}) * W({b}))", "Q(m)", f"fx.lerp({a}, {b}, {c})"),
             pick("b.sum()", "a.max()", "b.mean()", "Q.dot(a, b)", "a[: k + 1].sum()"),
             f"fx.{one}({a})",
+            pick(
+                f"Q.cis({a}).{pick('real', 'imag')}",
+                f"(fx.Complex({a}, {b}) {pick('*', '/')} fx.Complex({c}, F0)).imag",
+                f"Q.rfft(b[:4], '{pick('forward', 'backward')}')[1, {pick('0', '1')}]",
+                "Q.ifft(np.concatenate((a, b))[:8].reshape(-1, 2))[1, 0]",
+                "Q.solve(np.diag(s[:2]), a[:2])[0]",
+            ),
             f"({a} if {self.test()} else {b})",
         )
 
