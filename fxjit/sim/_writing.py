@@ -63,8 +63,8 @@ def begin(
     file: Sink, state: Flat, tick: int = 0, metadata: str = NO_METADATA, short_rows: bool = False
 ) -> FrameWriter:
     """In the oldest version that will do, so that the most releases read it."""
-    has_start = tick or metadata != NO_METADATA
-    version = max(oldest_version(state.fields), 1 + has_start)
+    has_start = tick != 0 or metadata != NO_METADATA
+    version = max(oldest_version(state.fields), 2 if has_start else 1)
     frames = FrameWriter(file, SHORT_ROWS if short_rows else version)
     frames.add("fields", state.fields)
     if has_start:
