@@ -29,6 +29,7 @@ ROUNDING_UFUNCS = [
     "exp",
     "log",
     "log2",
+    "log10",
     "hypot",
 ]
 
