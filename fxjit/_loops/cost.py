@@ -206,6 +206,8 @@ def lanes_for(
     if any(x.op == Op.SPARSELY for x in steps) and not is_queue:  # more lanes fill its registers
         few_steps = _FEW_AROUND_A_BRANCH
     registers = 8 if size <= few_steps else 4 if size <= (300 if has_loops else 120) else 2
+    if register_lanes < 8 and sum(x.op == Op.MUL and held_bits(x) > 30 for x in steps) >= 4:
+        registers = min(registers, 4)  # of only 16, and each such product takes two
     return (registers if size <= _HUGE else 1) * register_lanes
 
 

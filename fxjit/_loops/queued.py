@@ -1,6 +1,5 @@
 """A nest that could have a queue: what that would gain, and the statement that runs it."""
 
-import math
 from contextlib import suppress
 
 from fxjit._ir.function import Function
@@ -30,6 +29,7 @@ from fxjit._loops.slices import (
 _FEWEST_IN_A_SLICE = 16  # outer iterations
 _WORTH_A_QUEUE = 8  # cycles a round
 _INNER_LOOP = 100  # cycles, that the walk takes for one
+_SAVED, _MISPREDICTED = 0.5, 4  # a share of the costly work, and cycles of each test
 _WORTH_A_PROBE = 64  # outer iterations
 _LONG_ENOUGH, _SPARSE_ENOUGH = 16, 3
 _MOST_IN_TURN = 0.35  # of the work
@@ -81,9 +81,11 @@ class Queued:
     def statements(self) -> tuple[Lanes, Lanes]:
         """A probe, and the statement that runs the queue if that finds it to suit the data."""
         body, found = sampled(self.nest)
-        fewest = math.ceil(_INNER_LOOP / max(self.nest.cycles(), 1))
-        gains = found.rounds >= found.loops * (fewest if self.is_uneven else _LONG_ENOUGH)
-        if not self.is_uneven:  # other lanes are quicker where most of them work
+        if self.is_uneven:
+            saved = found.passed * int(self.nest.cycles() * _SAVED) + found.tested * _MISPREDICTED
+            gains = found.rounds * saved >= found.loops * found.tested * _INNER_LOOP
+        else:  # other lanes are quicker where most of them work
+            gains = found.rounds >= found.loops * _LONG_ENOUGH
             gains &= found.passed * _SPARSE_ENOUGH <= found.tested
         is_probed = self.header.count >= _WORTH_A_PROBE
         probe, (suits,) = called(closed(body, [gains], 1), is_probed, Substitution(self.given))
