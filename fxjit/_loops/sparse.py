@@ -23,9 +23,10 @@ from fxjit._loops.iterations import PRESENT, Iterations
 _COSTLY = Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE
 # These rely on their operands' going together, which those of a lane that is off need not.
 _TRUSTING = Op.ASSUME, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
-_COLUMN = 2  # cycles, to pack or spread eight lanes of 64 bits
+# Cycles to pack or spread a register of 64-bit lanes, by how many it has. Four are moved by table,
+# and a CPU with fewer has no instruction for it.
+_COLUMN = {4: 6, 8: 2}
 _LEAST_GAIN = 1.6  # of the work, over the packing
-_FEWEST_TO_PACK = 4  # lanes a register: a CPU with fewer has no instruction for it
 _MOST_TRIED = 8
 _MOST_OUTPUTS = 24
 
@@ -38,13 +39,13 @@ class _Region(NamedTuple):
 
 
 def with_sparse_work(shared: Sharing, register_lanes: int) -> Sharing:
-    if register_lanes < _FEWEST_TO_PACK or not shared.iterations.branches:
+    if register_lanes not in _COLUMN or not shared.iterations.branches:
         return shared
     iterations = shared.iterations
     if shared.on_error is OnError.HAND_OVER:
         shared = replace(shared, side_by_side=_loads_first(shared.side_by_side))
     order = *shared.side_by_side, *(shared.after_scan or ()), *shared.at_end, *shared.in_turn
-    new = _replacements(iterations, order, iterations.varying(), shared.is_serial)
+    new = _replacements(_Finder(iterations, order, shared.is_serial, _COLUMN[register_lanes]))
     if not new.new:
         return shared
     totals = {
@@ -77,11 +78,8 @@ def _loads_first(body: Sequence[Statement]) -> tuple[Statement, ...]:
     return *done, *waiting
 
 
-def _replacements(
-    iterations: Iterations, body: Sequence[Statement], is_varying: Taint, is_serial: Taint
-) -> Substitution:
-    """Replaces words of the iterations, whose statements run in the order of `body`."""
-    finder, new = _Finder(iterations, body, is_varying, is_serial), Substitution()
+def _replacements(finder: "_Finder") -> Substitution:
+    new = Substitution()
     found = [x for conditions in finder.conditions() if (x := finder.region(conditions))]
     taken = set[Word]()
     chosen = []
@@ -111,10 +109,12 @@ def _replacements(
 
 class _Finder(Branches):
     def __init__(
-        self, iterations: Iterations, body: Sequence[Statement], is_varying: Taint, is_serial: Taint
+        self, iterations: Iterations, body: Sequence[Statement], is_serial: Taint, column: float
     ) -> None:
+        """The iterations' statements run in the order of `body`."""
         super().__init__(iterations, body)
-        self.is_varying, self.is_excluded = is_varying, is_serial
+        is_varying = iterations.varying()
+        self.is_varying, self.is_excluded, self.column = is_varying, is_serial, column
         self.tests = {x for x in self.tests if is_varying(x[0]) and not is_serial(x[0])}
 
     def conditions(self) -> list[frozenset[Condition]]:
@@ -149,8 +149,8 @@ class _Finder(Branches):
             return None
         inputs = _inputs(outputs, members)
         widths = [held_bits(x) for x in (*inputs, *outputs) if self.is_varying(x)]
-        packing = _COLUMN * (sum(1 if x > 32 else 0.5 for x in widths if x > 1) + (1 in widths) / 2)
-        work = sum(map(cost.of_step, members))
+        columns = sum(1 if x > 32 else 0.5 for x in widths if x > 1) + (1 in widths) / 2
+        packing, work = self.column * columns, sum(map(cost.of_step, members))
         is_worth_it = work >= _LEAST_GAIN * packing
         return _Region(conditions, inputs, outputs, work - packing) if is_worth_it else None
 
