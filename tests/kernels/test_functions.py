@@ -129,7 +129,7 @@ def test_the_contracts_exact_cases():
 def _accurate(name, spec, *raws):
     if name in ("asin", "acos"):
         raws = [clip(raws[0], -1 << spec.frac_bits, 1 << spec.frac_bits)]
-    if name in ("log", "log2"):
+    if name.startswith("log"):
         raws = [clip(raws[0], 1, spec.max)]
     return clip(ACCURATE[name](spec, *raws), spec.min, spec.max)
 

@@ -1,4 +1,5 @@
 import math
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,7 @@ def figures(module, tmp_path):
     status, output = run(module, "--plot", tmp_path / "plot.png")
     assert status == 0, output
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-    return [float(line.split(": ")[1].split()[0]) for line in output.splitlines()]
+    return [float(x) for x in re.findall(r"(?:at|,|:) (-?\d\S*)", output)]
 
 
 @pytest.mark.slow
