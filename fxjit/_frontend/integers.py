@@ -8,11 +8,11 @@ from typing import Any
 from numba import types
 
 from fxjit._ir.division import machine_divide
-from fxjit._ir.primitives import maximum, minimum, select, wrap_to
+from fxjit._ir.primitives import maximum, minimum, negate_if, select, wrap_to
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, repeat_until
-from fxjit._ir.word import Int
+from fxjit._ir.word import Int, bounds
 from fxjit._llvm.inputs import range_of
 from fxjit._llvm.numba_values import held_as, is_integer
 
@@ -85,11 +85,18 @@ def apply(function: Any, signature: Any, args: Sequence[Int], raises_on_zero: bo
         a, b = operands
         if raises_on_zero:
             active().raise_if(b == 0, Error(ZeroDivisionError, (_BY_ZERO[function],)))
-        gives_zero = (b == 0) | ((a == result.minval) & (b == -1))
-        parts = machine_divide(a, select(gives_zero, 1, b))
-        parts = tuple(cast(select(gives_zero, 0, x), result) for x in parts)  # type: ignore[assignment]
+        parts = _divided(a, b, result)
         return parts if function is divmod else parts[function is _op.mod]
     return None
+
+
+def _divided(a: Int, b: Int, kind: types.Integer) -> tuple[Int, Int]:
+    """Both are 0 where a CPU would trap. Only the divisor is tested before the division, since it
+    seldom changes in a loop, and LLVM often knows its sign."""
+    is_negation = (b == -1) if bounds(a)[0] == kind.minval else 0
+    quotient, remainder = machine_divide(a, select((b == 0) | is_negation, 1, b))
+    traps = (b == 0) | (is_negation & (a == kind.minval))
+    return cast(select(traps, 0, negate_if(is_negation, quotient)), kind), cast(remainder, kind)
 
 
 def _power(base: Int, exponent: Int, kind: types.Type, raises_on_zero: bool) -> Int:

@@ -19,6 +19,10 @@ def wrapped(x):
     return (x + 2**63) % 2**64 - 2**63
 
 
+def numbas_quotient(a, b):
+    return 0 if a // b == 2**63 else a // b
+
+
 def compiled(body, is_portable):
     """`body` ends with a loop. A list before it leaves the rest of the function to Numba."""
     first = "pass" if is_portable else "out[:0] = len([1])"
@@ -60,6 +64,9 @@ EXPRESSIONS = {
     "a[i] + 1 > a[i]": (SIGNED, lambda i, x: x != 2**63 - 1),
     "5 << a[i]": (SIGNED, lambda i, x: wrapped(5 << x) if 0 <= x < 64 else 0),
     "-5 >> a[i]": (SIGNED, lambda i, x: -5 >> x if 0 <= x < 64 else -1),
+    "a[i] % (i % 4 * 2 - 3)": (SIGNED, lambda i, x: x % (i % 4 * 2 - 3)),
+    "a[i] // (i % 4 * 2 - 3)": (SIGNED, lambda i, x: numbas_quotient(x, i % 4 * 2 - 3)),
+    "a[i] // -1": (SIGNED, lambda i, x: numbas_quotient(x, -1)),
     "a[i] ** 3": (SIGNED, lambda i, x: wrapped(x**3)),
     "3 ** (a[i] & 127)": (SIGNED, lambda i, x: wrapped(3 ** (x & 127))),
     "a[i] in (2**62 + 1, 7)": (UNSIGNED, lambda i, x: x in (2**62 + 1, 7)),
