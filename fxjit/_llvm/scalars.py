@@ -7,10 +7,11 @@ from numba.core import cgutils
 
 from fxjit._ir.control import Routine
 from fxjit._ir.demands import Demands, width_for
-from fxjit._ir.word import Int, Op, Word, cone, held_bits, signed_bits
+from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, signed_bits
 from fxjit._llvm import floats, tables
 from fxjit._llvm.basics import (
     BIT,
+    I32,
     I64,
     constant,
     either,
@@ -65,6 +66,9 @@ class Scalars:
                 # As two signed factors, which take one instruction and not three.
                 wide = (self._resized(self.fetch(x, 64), span, True) for x in factors)
                 return build.mul(*wide)
+            case Op.DIVIDE | Op.REMAINDER, (a, Word() as b) if span == 64:
+                if min(bounds(a)[0], b.low) < 0:
+                    return self._divided(word)
             case Op.ROOM, (int(size),):
                 return stack_room(build, size)
             case Op.QUOTIENT | Op.ROOT, operands:
@@ -88,6 +92,18 @@ class Scalars:
                     likely=False,
                 )
         return plain_step(build, word, self.demands, lambda x: self.fetch(x, span))
+
+    def _divided(self, word: Word) -> ir.Value:
+        """Most operands are short and not negative, as in `(i + 1) % n`, and need no rounding."""
+        build, (a, b) = self.build, (self.fetch(x, 64) for x in word.operands)
+        divide = build.udiv if word.op == Op.DIVIDE else build.urem
+        return either(
+            build,
+            build.icmp_unsigned(">=", build.or_(a, b), I64(2**32)),
+            lambda: plain_step(build, word, self.demands, lambda x: self.fetch(x, 64)),
+            lambda: build.zext(divide(build.trunc(a, I32), build.trunc(b, I32)), I64),
+            likely=False,
+        )
 
     def _iterated(self, routine: Routine, state: Sequence[Int]) -> list[ir.Value]:
         build, (index, first, *_) = self.build, routine.parameters

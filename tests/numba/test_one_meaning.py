@@ -66,6 +66,8 @@ EXPRESSIONS = {
     "-5 >> a[i]": (SIGNED, lambda i, x: -5 >> x if 0 <= x < 64 else -1),
     "a[i] % (i % 4 * 2 - 3)": (SIGNED, lambda i, x: x % (i % 4 * 2 - 3)),
     "a[i] // (i % 4 * 2 - 3)": (SIGNED, lambda i, x: numbas_quotient(x, i % 4 * 2 - 3)),
+    "(2**32 - 2 + i) % (a[i] | 1)": (SIGNED, lambda i, x: (2**32 - 2 + i) % (x | 1)),
+    "(a[i] >> 30) // (i + 2)": (SIGNED, lambda i, x: (x >> 30) // (i + 2)),
     "a[i] // -1": (SIGNED, lambda i, x: numbas_quotient(x, -1)),
     "a[i] ** 3": (SIGNED, lambda i, x: wrapped(x**3)),
     "3 ** (a[i] & 127)": (SIGNED, lambda i, x: wrapped(3 ** (x & 127))),
