@@ -7,7 +7,7 @@ from fxjit._ir.flow import defined_in
 from fxjit._ir.lanes import LANE, MOST_LANES, how_many
 from fxjit._ir.limbs import in_limbs
 from fxjit._ir.operations import OPERATIONS, Substitution
-from fxjit._ir.primitives import all_of, assume, clip, minimum, select, wrap, wrap_to
+from fxjit._ir.primitives import all_of, assume, clip, conjuncts, minimum, select, wrap, wrap_to
 from fxjit._ir.program import (
     OUT_OF_RANGE,
     Address,
@@ -30,9 +30,10 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Word, cone, leaf
 from fxjit._loops.addresses import Addresses, on_scalars
 from fxjit._loops.clashes import Clash
+from fxjit._loops.counters import changed
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import Sharing
-from fxjit._loops.iterations import MOST_ITERATIONS
+from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
 from fxjit._loops.masks import Masking
 from fxjit._loops.turns import Turns
 
@@ -79,12 +80,13 @@ def lane_loop(
         & addresses.guard
         & masking.guard
     )
-    loop = Loop(runs, (counter, *carried), tuple(body), again)
+    is_idle = _is_idle(iterations)
+    loop = Loop(runs & (is_idle ^ 1), (counter, *carried), tuple(body), again)
     results = sharing.results | {x.last: total.result for x, total in sharing.totals.items()}
     own_index = assume(group.iteration, index.low, index.high)
     whole: tuple[tuple[Statement, ...], tuple[Int, ...]]
     whole = (*sharing.tests, *before, loop, *after), (sharing.done, *lasts)
-    done = minimum(counter.last, limit)
+    done = select(runs & is_idle, limit, minimum(counter.last, limit))
     for given in (
         results | {index: own_index},
         {sharing.done: done},
@@ -94,6 +96,16 @@ def lane_loop(
     if lanes == 1:
         whole = mapped((_without_runs(whole[0]), whole[1]), _OneLane({LANE: 0}))
     return closed(*whole, lanes, ends or ())
+
+
+def _is_idle(iterations: Iterations) -> Int:
+    """Whether tests that never change show that no iteration does anything."""
+    if iterations.appends:  # which leave out what happens once there is no room
+        return 0
+    changes = iterations.changes()
+    masks = [x.mask for x in iterations.body if not isinstance(x, Load)]
+    masks += [changed(x)[0] for x in iterations.carried]
+    return all_of(all_of(x for x in conjuncts(mask) if not changes(x)) ^ 1 for mask in masks)
 
 
 def closed(

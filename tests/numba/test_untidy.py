@@ -253,3 +253,39 @@ def test_windows_up_to_the_ends_of_their_array(F):
 @pytest.mark.slow
 def test_random_programs(seed):
     untidy.check(*untidy.draw(str(seed).encode(), None))
+
+
+def only_if_awake(x, awake, out, reach):
+    level, steps, j = Q(0), 0, 0
+    for i in range(len(awake)):
+        for j in range(i, i + reach):
+            gap = x[j * 3] - x[i]
+            steps += 2
+            if awake[i]:
+                level = level / 2 + fx.atan(gap)
+        out[i] = level
+    return steps, j
+
+
+def test_a_loop_that_a_fixed_test_empties_still_counts_and_checks_its_indices():
+    make, compiled = Maker(0), fx.jit(only_if_awake)
+    for awake in np.zeros(9, bool), np.arange(9) % 3 == 1:
+        agree(compiled, arguments := (make.values(300), awake, Q.zeros(9), 70))
+    assert "carry `level` in turn" in told(compiled, arguments)
+    with pytest.raises(IndexError, match=at(only_if_awake, "gap =")):
+        fx.jit(boundscheck=True)(only_if_awake)(Q.zeros(200), np.zeros(9, bool), Q.zeros(9), 70)
+
+
+def test_a_loop_that_appends_nothing_still_finds_no_room():
+    @fx.jit
+    def keep(x, out, is_on, count):
+        lost = 0
+        for i in range(len(x)):
+            if count >= len(out):
+                lost += 1
+            elif is_on:
+                out[count] = x[i]
+                count += 1
+        return lost
+
+    assert [keep(Q.zeros(200), Q.zeros(5), False, count) for count in (0, 5)] == [0, 200]
