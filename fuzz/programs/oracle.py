@@ -76,6 +76,10 @@ class Array(np.ndarray[Any, Any]):
         out[0][...] = result
         return out[0]
 
+    def __setitem__(self, index: Any, source: Any) -> None:
+        """NumPy writes before it has read all, where two vectors overlap with different strides."""
+        super().__setitem__(index, source.copy() if isinstance(source, np.ndarray) else source)
+
     def along(self, axis: Any, reduce: Callable[[list[Any]], Any]) -> Any:
         if axis is None:
             return reduce(list(self.flat))
