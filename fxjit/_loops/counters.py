@@ -1,11 +1,12 @@
 """Carried words that follow from the index: those that gain the same in each iteration, and those
 that are set to the same."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import select, wrap_to
-from fxjit._ir.program import Carried, mapped
+from fxjit._ir.program import Carried, Load, Statement, mapped
 from fxjit._ir.word import Int, Op, Word
 from fxjit._loops.iterations import Iterations
 
@@ -54,3 +55,8 @@ def changed(x: Carried) -> tuple[Int, Int]:
             break
         mask, value = (mask & test, a) if b is x.word else (mask & (test ^ 1), b)
     return mask, value
+
+
+def masks_of_effects(body: Iterable[Statement], carried: Iterable[Carried]) -> list[Int]:
+    """A round in which none of them holds does nothing."""
+    return [*(x.mask for x in body if not isinstance(x, Load)), *(changed(x)[0] for x in carried)]

@@ -30,7 +30,7 @@ from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Word, cone, leaf
 from fxjit._loops.addresses import Addresses, on_scalars
 from fxjit._loops.clashes import Clash
-from fxjit._loops.counters import changed
+from fxjit._loops.counters import masks_of_effects
 from fxjit._loops.groups import Group
 from fxjit._loops.independence import Sharing
 from fxjit._loops.iterations import MOST_ITERATIONS, Iterations
@@ -102,9 +102,7 @@ def _is_idle(iterations: Iterations) -> Int:
     """Whether tests that never change show that no iteration does anything."""
     if iterations.appends:  # which leave out what happens once there is no room
         return 0
-    changes = iterations.changes()
-    masks = [x.mask for x in iterations.body if not isinstance(x, Load)]
-    masks += [changed(x)[0] for x in iterations.carried]
+    changes, masks = iterations.changes(), masks_of_effects(iterations.body, iterations.carried)
     return all_of(all_of(x for x in conjuncts(mask) if not changes(x)) ^ 1 for mask in masks)
 
 

@@ -27,7 +27,7 @@ from fxjit._ir.program import (
 from fxjit._ir.pruning import pruned
 from fxjit._ir.word import Int, Op, Word, cone, negated, same
 from fxjit._loops import cost
-from fxjit._loops.counters import changed
+from fxjit._loops.counters import masks_of_effects
 from fxjit._loops.dependence import by_array
 from fxjit._loops.iterations import Iterations, element, slope
 
@@ -106,8 +106,7 @@ def taken_apart(outer: Iterations) -> Nest | None:
     is_late = _late(outer, levels[-1])
     test = [x for x in innermost.body if not isinstance(x, Store) and not is_late.touches(x)]
     work = [x for x in innermost.body if x not in test]
-    masks = [x.mask for x in work if not isinstance(x, Load)]
-    masks += [changed(x)[0] for x in levels[-1].variables]
+    masks = masks_of_effects(work, levels[-1].variables)
     if not masks:
         return None
     needed = [x for x in conjuncts(masks[0]) if all(x in {*conjuncts(y)} for y in masks)]
