@@ -99,10 +99,9 @@ class Scalars:
         divide = build.udiv if word.op == Op.DIVIDE else build.urem
         return either(
             build,
-            build.icmp_unsigned(">=", build.or_(a, b), I64(2**32)),
-            lambda: plain_step(build, word, self.demands, lambda x: self.fetch(x, 64)),
+            build.icmp_unsigned("<", build.or_(a, b), I64(2**32)),
             lambda: build.zext(divide(build.trunc(a, I32), build.trunc(b, I32)), I64),
-            likely=False,
+            lambda: plain_step(build, word, self.demands, lambda x: self.fetch(x, 64)),
         )
 
     def _iterated(self, routine: Routine, state: Sequence[Int]) -> list[ir.Value]:
