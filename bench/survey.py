@@ -19,7 +19,7 @@ _SHORTEST = 20e-6  # seconds, of which the call itself is then a small part
 def runner_for(seed: int) -> Runner:
     """Both writers, in Q16.16 and in Q32.32."""
     source = (UntidyWriter if seed & 1 else Writer)(seed, False).program()
-    layout: Any = (32, 32, "floor", "wrap", True) if seed & 2 else (16, 16, "floor", "wrap", True)
+    layout: Any = (*[32 if seed & 2 else 16] * 2, "floor", "modular", True)
     return Runner(Program(source, layout, layout, seed, checks_indices=False), as_shipped=True)
 
 

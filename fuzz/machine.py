@@ -26,8 +26,8 @@ from fxjit._loops.lanes import lane_loop
 Kernel = tuple[Call, tuple[Spec, ...]]  # and what holds each operand
 Compiled = Callable[..., list[list[int]]]  # the raw result and the fault, in each of those ways
 
-INT64 = Spec(64, 0, "floor", "wrap")
-_FAULTS = Spec(8, 0, "floor", "wrap")
+INT64 = Spec(64, 0, "floor", "modular")
+_FAULTS = Spec(8, 0, "floor", "modular")
 
 
 def compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:

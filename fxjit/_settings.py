@@ -3,10 +3,30 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-CHECKED = os.environ.get("FXJIT_CHECK") == "1"
+_CHECK = os.environ.get("FXJIT_CHECK", "").strip()
+if _CHECK not in ("", "0", "1"):
+    raise ValueError(f"FXJIT_CHECK is 0 (no checks), 1 (all checks) or not set; not {_CHECK!r}")
+
+
+class Checks(NamedTuple):
+    overflow: bool = True  # of `checked` formats, and of ints that are stored
+    indices: bool = True
+
+    @classmethod
+    def of(cls, checks: object = True, boundscheck: object = True) -> "Checks":
+        """From the options that users give."""
+        return cls(bool(checks), bool(checks) and (boundscheck is None or bool(boundscheck)))
+
+    def in_this_process(self) -> "Checks":
+        return Checks(_CHECK == "1", _CHECK == "1") if _CHECK else self
+
+
+CHECKS_OVERFLOW = Checks().in_this_process().overflow  # where no option says otherwise
 
 
 def cores() -> int:
@@ -18,16 +38,27 @@ def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-# Numba's cache notices edits to one file only. This goes into the name of every fxjit type, and so
-# into the cache key of every function that takes a fxjit value.
+# Goes into the key of all machine code on disk.
 BUILD = digest(
-    *(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))), bytes([CHECKED])
+    *(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))), _CHECK.encode()
 )[:8]
 
 
 class _Mode(threading.local):
     interpreting = False  # whether this thread runs fxjit's loops in Python, for `fxjit.testing`
     profiler: Any = None  # the one that is at work on this thread
+    checks_overflow: bool | None = None  # while Python stands in for a compiled function
 
 
 mode = _Mode()
+
+
+@contextmanager
+def python_checking(overflow: bool) -> Iterator[None]:
+    """Python's own operations raise as a compiled function's would. The outermost block decides."""
+    before = mode.checks_overflow
+    mode.checks_overflow = overflow if before is None else before
+    try:
+        yield
+    finally:
+        mode.checks_overflow = before

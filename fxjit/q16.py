@@ -31,7 +31,7 @@ ONE = 1 << FRAC_BITS
 MAX = 2**31 - 1
 MIN = -(2**31)
 
-_SPEC = Spec(32, FRAC_BITS, "floor", "wrap")
+_SPEC = Spec(32, FRAC_BITS, "floor", "modular")
 _NOT_RAW = "q16 works on raw ints: convert a float with q16.from_float(x), or pass a value's .raw"
 
 

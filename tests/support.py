@@ -13,7 +13,7 @@ from fxjit._numba.running import plan_of
 from fxjit._values.records import Record
 
 ROUNDINGS = ["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
-OVERFLOWS = ["wrap", "saturate", "flag", "raise"]
+OVERFLOWS = ["checked", "saturate", "flag", "raise", "modular"]
 
 # Each width, each policy and both ends of the binary point, since compiling all would take hours.
 SAMPLE_FORMATS = [
@@ -48,7 +48,7 @@ def formats(draw):
     frac_bits = draw(st.sampled_from([0, bits // 2, bits - signed]) | st.integers(0, bits - 1))
     rounding, overflow = (
         draw(st.sampled_from(ROUNDINGS)),
-        draw(st.sampled_from([*OVERFLOWS, "modular"])),
+        draw(st.sampled_from(OVERFLOWS)),
     )
     return fx.Format(
         bits - frac_bits, frac_bits, rounding=rounding, overflow=overflow, signed=signed

@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import numba
 import numpy as np
 
 import fxjit as fx
+import fxref
 from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
@@ -50,6 +52,7 @@ class Program(NamedTuple):
     checks_indices: bool
     is_for_njit: bool = True  # or its ints do what Numba leaves undefined
     is_portable: bool = True
+    checks: bool = True
 
 
 class Outcome(NamedTuple):
@@ -80,6 +83,7 @@ class Runner:
         """Unless `as_shipped`, it may have threads, and the compiler lower thresholds."""
         self.program, self.flags = program, list[None]()
         (self.Q, twin), (W, other) = both(program.layout), both(program.other)
+        twin, other = (x if program.checks else _unchecked(x) for x in (twin, other))
         chance = random.Random(program.seed)
         self.is_strided, self.int_type = chance.random() < 0.35, chance.choice(_INT_TYPES)
         self.constants = [int(self.raws(chance, chance.randrange(3), 1)[0]) for _ in range(4)]
@@ -115,9 +119,12 @@ class Runner:
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.threads = 1 if as_shipped else chance.choice([1, None, 3])
         self.jit: Any = fx.jit(
-            boundscheck=program.checks_indices, threads=self.threads, strict=program.is_portable
+            checks=program.checks,
+            boundscheck=program.checks_indices,
+            threads=self.threads,
+            strict=program.is_portable,
         )(self.define(self.fxjit))
-        self.ways = {"njit": self.njit} if program.is_for_njit else {}
+        self.ways = {"njit": self.njit} if program.is_for_njit and program.checks else {}
         self.ways["jit"] = self.jit
         is_eager, in_bursts = chance.random() < 0.7 and not as_shipped, chance.random() < 0.6
         for function in self.ways.values():
@@ -259,6 +266,10 @@ def eager_plans(is_on: bool = True) -> Iterator[None]:
         for module, limits in _EAGER.items() if is_on else ():
             stack.enter_context(mock.patch.multiple(module, **limits))
         yield
+
+
+def _unchecked(format: fxref.Format) -> fxref.Format:
+    return replace(format, overflow="modular") if format.overflow == "checked" else format
 
 
 def _plain(items: Iterable[Any]) -> list[Any]:

@@ -24,7 +24,7 @@ from fxjit._kernels.table import OPERATIONS
 
 SECONDS_A_FORMAT = 20.0
 
-_INT: Layout = 64, 0, "floor", "wrap"
+_INT: Layout = 64, 0, "floor", "modular"
 _BINARY: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "sub": operator.sub,

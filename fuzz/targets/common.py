@@ -41,7 +41,8 @@ def all_layouts() -> list[Layout]:
         rest.append((bits - frac_bits, frac_bits, *chance.choice(policies), *[False][signed:]))
     chance.shuffle(rest)
     first = [
-        (16, 16, "floor", "wrap"),
+        (16, 16, "floor", "checked"),
+        (16, 16, "floor", "modular"),
         (32, 32, "half_even", "flag"),
         (1, 15, "half_away", "saturate"),
     ]

@@ -42,7 +42,7 @@ class _Runner(Runner):
         if chance.random() < 0.3:  # the other targets hold it to the oracle, and it is slow
             super().compile(chance, as_shipped=True)
         checks = self.program.checks_indices or chance.random() < 0.7
-        export = fx.Export("fuzzed", boundscheck=checks)
+        export = fx.Export("fuzzed", boundscheck=checks, checks=self.program.checks)
         function = eval(_WITH_ITS_LENGTH, {"program": fx.jit(self.define(self.fxjit))})
         try:
             export.add(function, *self.arguments(self.fxjit, 0)[0], name="program")

@@ -17,8 +17,9 @@ def draw(data: bytes, layout: Layout) -> Case:
     has_edges, is_portable = chance.random() < 0.85, chance.random() < 0.9
     source = PortableWriter(chance.getrandbits(64), has_edges, is_portable).program()
     layouts = any_layout(chance), any_layout(chance)
-    checks_indices = chance.random() < 0.1
+    checks_indices = chance.random() < 0.3
     program = Program(
         source, *layouts, chance.getrandbits(32), checks_indices, not has_edges, is_portable
     )
+    program = program._replace(checks=checks_indices or chance.random() < 0.6)
     return tuple(program), [chance.getrandbits(32) for _ in range(_INPUTS)]

@@ -17,11 +17,11 @@ _INPUTS = 12
 
 def draw(data: bytes, layout: Layout, writer: type[writing.Writer] = writing.Writer) -> Case:
     chance = random.Random(data + str(layout).encode())
-    checks_indices = chance.random() < 0.1
+    checks_indices = chance.random() < 0.3
     source = writer(chance.getrandbits(64), checks_indices).program()
-    program = Program(
-        source, any_layout(chance), any_layout(chance), chance.getrandbits(32), checks_indices
-    )
+    layouts = any_layout(chance), any_layout(chance)
+    checks = checks_indices or chance.random() < 0.6
+    program = Program(source, *layouts, chance.getrandbits(32), checks_indices, checks=checks)
     return tuple(program), [chance.getrandbits(32) for _ in range(_INPUTS)]
 
 
@@ -33,7 +33,7 @@ def any_layout(chance: random.Random) -> Layout:
     frac_bits = min(
         chance.choice([0, 1, 2, bits // 2, bits // 2, most, chance.randrange(bits)]), most
     )
-    policy = chance.choice(["wrap", *get_args(Overflow)])
+    policy = chance.choice(["checked", "modular", *get_args(Overflow)])
     return bits - frac_bits, frac_bits, chance.choice(get_args(Rounding)), policy, signed
 
 

@@ -6,6 +6,7 @@ from fxjit._ir import recording
 from fxjit._ir.word import Int
 from fxjit._kernels import faults
 from fxjit._llvm import flag
+from fxjit._settings import CHECKS_OVERFLOW, mode
 
 
 def act_on(fault: Int, origin: faults.Origin, *raws: Any, where: str = "") -> None:
@@ -14,6 +15,10 @@ def act_on(fault: Int, origin: faults.Origin, *raws: Any, where: str = "") -> No
         faults.record(recorder, fault, origin, *raws)
     elif fault == faults.FLAGGED:
         flag.byte.value = 1
-    else:
+    elif fault != faults.CHECKED_OVERFLOW or _is_checking():
         assert isinstance(fault, int)
         raise faults.error(fault, origin, *raws, where=where)
+
+
+def _is_checking() -> bool:
+    return CHECKS_OVERFLOW if mode.checks_overflow is None else mode.checks_overflow

@@ -27,6 +27,7 @@ from fxjit._loops.iterations import Iterations, new_index
 _LONG_SUM = 4096  # terms, from which a call for each sum costs little
 _FEW_SUMS = 4
 _COPY_BYTES = 1 << 12
+_LAST_STEPS = {"mean": "div", "norm": "root"}
 
 
 class Ending(NamedTuple):
@@ -34,24 +35,23 @@ class Ending(NamedTuple):
 
     spec: Spec
     frac_bits: int
-    is_mean: bool = False
+    name: str = "sum"  # as users know it. "mean" divides it by the count, and "norm" takes its root
 
     @property
     def low_bits(self) -> int | None:
         """32 or 64, if so many of a sum's bits decide the result."""
         shift = self.frac_bits - self.spec.frac_bits
-        if self.is_mean or not needs_only_low_bits(self.spec, shift):
+        if self.name in _LAST_STEPS or not needs_only_low_bits(self.spec, shift):
             return None
         return 32 if shift + self.spec.bits <= 32 else 64
 
     @property
     def call(self) -> Call:
-        if self.is_mean:
-            return Call(OPERATIONS["div"], self.spec, (self.frac_bits, 0), "mean")
-        return Call(OPERATIONS["convert"], self.spec, (self.frac_bits,), "sum")
+        operation = OPERATIONS[_LAST_STEPS.get(self.name, "convert")]
+        return Call(operation, self.spec, (self.frac_bits, 0)[: len(operation.operands)], self.name)
 
     def __call__(self, exact: Int, terms: Int) -> Result:
-        return self.call(*(exact, terms)[: 1 + self.is_mean])
+        return self.call(exact, terms) if self.name == "mean" else self.call(exact)
 
 
 def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
@@ -94,7 +94,7 @@ def sum_last_axes(ending: Ending, factors: Sequence[Array], kept: int) -> Array:
 
     if factors[0].size:
         fill(result, factors, 0)
-    elif ending.is_mean and result.size:
+    elif ending.name == "mean" and result.size:
         raise ZeroDivisionError("the mean of no elements")
     return result
 

@@ -18,13 +18,20 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from fxjit._checking.guards import Canary, Died, TimedOut, Watchdog
-from fxjit._checking.interpreting import Function, copied, interpreting, is_instance
+from fxjit._checking.interpreting import (
+    Function,
+    checks_overflow,
+    copied,
+    interpreting,
+    is_instance,
+)
 from fxjit._ir import Int, Word
 from fxjit._kernels import measuring
 from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.rounding import shift_rounded
+from fxjit._kernels.spec import Spec
 from fxjit._numba import lessons  # noqa: F401
-from fxjit._settings import mode
+from fxjit._settings import mode, python_checking
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format
 
@@ -43,6 +50,15 @@ class Problem(NamedTuple):
     text: str
     hung: bool = False
     crashed: bool = False
+
+
+def specs_of(formats: Collection[Format] | Format, kernel: Any) -> frozenset[Spec]:
+    """Those of `allow_overflow` in which the kernel can go on after an overflow."""
+    formats = [formats] if isinstance(formats, Format) else formats
+    if odd := [x for x in formats if not isinstance(x, Format)]:
+        raise TypeError(f"allow_overflow takes formats, not a {type(odd[0]).__name__}")
+    raises = "raise", "checked" if checks_overflow(kernel) else "raise"
+    return frozenset(x._spec for x in formats if x.overflow not in raises)
 
 
 class Checker:
@@ -66,8 +82,7 @@ class Checker:
             raise ValueError(f"timeout is in seconds, above 0 and up to 10^8; not {timeout}")
         self.is_plain = self.function is kernel and inspect.isfunction(kernel)
         self.compiled: Any = numba.njit(kernel) if self.is_plain else kernel
-        allowed = [allow_overflow] if isinstance(allow_overflow, Format) else allow_overflow
-        self.allowed = {format._spec for format in allowed}
+        self.allowed = specs_of(allow_overflow, kernel)
         self.same_as, self.timeout, self.prepare = same_as, timeout, prepare
         self.fullness: Fullness = {}  # in the last call
         self.gaps: list[int] = []  # between the raw sides of its comparisons
@@ -212,6 +227,8 @@ class Checker:
         function = (
             self.prepare(self.function) if inspect.isfunction(self.function) else self.function
         )
+        if hasattr(self.compiled, "checks"):
+            function = python_checking(checks_overflow(self.compiled))(function)
         self.watchdog = self.watchdog or Watchdog()
         observers.append(observe)
         try:

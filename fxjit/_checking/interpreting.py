@@ -9,7 +9,7 @@ from numba import types
 from numba.core.registry import CPUDispatcher
 
 from fxjit._driver.redirecting import redirecting
-from fxjit._settings import mode
+from fxjit._settings import CHECKS_OVERFLOW, mode, python_checking
 
 Function = Callable[..., Any]
 
@@ -25,7 +25,9 @@ def interpreting(prepare: Callable[[Function], Function]) -> Iterator[None]:
             return lambda *args: _made(prepare, dispatcher, *args)
         if code.co_varnames[:1] == ("__numba_self_",):
             return lambda *args: _member(prepare, dispatcher, *args)
-        return prepare(function)
+        own = prepare(function)
+        is_ours = hasattr(dispatcher, "checks")
+        return python_checking(checks_overflow(dispatcher))(own) if is_ours else own
 
     with redirecting(in_python):
         mode.interpreting = True
@@ -33,6 +35,10 @@ def interpreting(prepare: Callable[[Function], Function]) -> Iterator[None]:
             yield
         finally:
             mode.interpreting = False
+
+
+def checks_overflow(function: Any) -> bool:
+    return bool(function.checks.overflow) if hasattr(function, "checks") else CHECKS_OVERFLOW
 
 
 def is_instance(x: object) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fxjit._checking.edges import edges
-from fxjit._driver.frozen import is_library
+from fxjit._numba.frozen import is_library
 from fxjit._values import text
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format

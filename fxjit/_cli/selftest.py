@@ -5,8 +5,6 @@ import platform
 
 from tqdm import tqdm
 
-from fxjit._cli.arguments import UsageError
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pass
@@ -17,10 +15,7 @@ def run(options: argparse.Namespace) -> int:
     from numba.core.registry import cpu_target
 
     from fxjit import _selftest
-    from fxjit._settings import CHECKED
 
-    if CHECKED:
-        raise UsageError("selftest checks wrapping too: unset FXJIT_CHECK")
     _, cpu, _ = cpu_target.target_context.codegen().magic_tuple()
     machine = f"{platform.machine()} ({'JIT off' if numba.config.DISABLE_JIT else cpu})"
     print(f"{machine}, Python {platform.python_version()}, Numba {numba.__version__}")

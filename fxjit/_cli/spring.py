@@ -42,8 +42,9 @@ def run(options: argparse.Namespace) -> int:
         comparison = runs.compare(spring, options.steps)
         _print_comparison(comparison)
         ensemble = runs.ensemble(spring, options.steps, options.bodies, options.threads)
-    except OverflowError as error:  # under FXJIT_CHECK=1
-        print(f"fxjit: {error}", file=sys.stderr)
+    except OverflowError as error:
+        cause = str(error).partition(". Use")[0]
+        print(f"fxjit: {cause}: try a smaller --dt or --k", file=sys.stderr)
         return 1
     print(
         f"\nensemble of {options.bodies:,} bodies: {ensemble.rate:,.0f} body-steps a second\n"

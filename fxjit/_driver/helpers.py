@@ -16,8 +16,8 @@ from numba.core.errors import NumbaError
 from numba.core.ir_utils import build_definitions
 from numba.core.registry import CPUDispatcher, cpu_target
 
-from fxjit._driver.frozen import fingerprint, is_library
 from fxjit._frontend.frames import METADATA, Frame
+from fxjit._numba.frozen import fingerprint, is_library
 
 _LITERAL_NUMBER = types.IntegerLiteral | types.BooleanLiteral
 _twins: WeakKeyDictionary[Any, dict[type, tuple[Hashable, CPUDispatcher]]] = WeakKeyDictionary()
@@ -100,8 +100,7 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
         options = helper.targetoptions
         is_parallel = options.get("parallel") and not (pipeline.watcher or pipeline.reader)
         is_special = options.get("forceobj") or is_parallel
-        is_stale = pipeline.follows_njit and has_older_globals(helper)
-        usable = is_usual and not (is_special or is_stale or helper.is_compiling)
+        usable = is_usual and not (is_special or helper.is_compiling)
         return helper.targetoptions if usable else None
     if isinstance(helper, FunctionType) and not is_library(helper):
         kind = cpu_target.typing_context._lookup_global(helper)
@@ -114,20 +113,3 @@ def _options(helper: Any, pipeline: Any) -> dict[str, Any] | None:
 def is_jitable(template: Any) -> bool:
     function = getattr(template, "_overload_func", None)
     return function is not None and function.__qualname__.startswith("register_jitable.")
-
-
-def has_older_globals(helper: CPUDispatcher) -> bool:
-    """Whether a global has been rebound since Numba froze it, so that `@njit` has the old."""
-    scope = helper.py_func.__globals__
-    for result in helper.overloads.values():
-        source = (result.metadata or {}).get(METADATA, result.type_annotation)
-        for block in getattr(source, "blocks", {}).values():
-            for source in (x.value for x in block.find_insts(ir.Assign)):
-                is_own = (
-                    isinstance(source, ir.Global)
-                    and source.loc.filename == helper.__code__.co_filename
-                )
-                if is_own and source.name in scope and not callable(source.value):
-                    if fingerprint(source.value) != fingerprint(scope[source.name]):
-                        return True
-    return False

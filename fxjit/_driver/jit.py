@@ -20,6 +20,7 @@ from fxjit._frontend.frames import METADATA
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import MISREAD, Reader, reader_of, type_of
 from fxjit._numba.kinds import is_or_holds_ours
+from fxjit._settings import Checks, python_checking
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -43,7 +44,12 @@ class Compiled(Protocol[P, R]):
 def jit(function: Callable[P, R], /) -> Compiled[P, R]: ...
 @overload
 def jit(
-    *, threads: int | None = None, cache: bool = False, strict: bool = False, **options: Any
+    *,
+    threads: int | None = None,
+    cache: bool = False,
+    strict: bool = False,
+    checks: bool = True,
+    **options: Any,
 ) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
 def jit(
     function: Any = None,
@@ -52,6 +58,7 @@ def jit(
     threads: int | None = None,
     cache: bool = False,
     strict: bool = False,
+    checks: bool = True,
     **options: Any,
 ) -> Any:
     """Compiles whatever `numba.njit` does, to the same bits, and runs loops on vector lanes.
@@ -59,6 +66,7 @@ def jit(
     `function.explain(*args)` tells which loops have lanes, and what holds the others back.
     `threads=None` uses every core that helps. `cache=True` keeps the code on disk, and is never
     stale. `strict=True` refuses all but portable code, in which nothing can depend on the machine.
+    `checks=False` lets an overflow wrap and takes indices on trust, in its helpers too.
     Of Numba's options it takes `nogil`, `inline` and `boundscheck`.
     """
     for name, value in options.items():
@@ -67,12 +75,12 @@ def jit(
         if name not in _TAKEN and name not in _REFUSED:
             raise TypeError(
                 f"fx.jit has no option {name!r}: "
-                f"it takes threads, cache, strict, {', '.join(_TAKEN)}"
+                f"it takes threads, cache, strict, checks, {', '.join(_TAKEN)}"
             )
     if threads is not None and operator.index(threads) < 1:
         raise ValueError(f"threads must be 1 or more, not {threads}")
     if function is None:
-        return partial(jit, threads=threads, cache=cache, strict=strict, **options)
+        return partial(jit, threads=threads, cache=cache, strict=strict, checks=checks, **options)
     if not inspect.isfunction(function):
         advice = (
             "pass its .py_func"
@@ -82,9 +90,9 @@ def jit(
         raise TypeError(
             f"fx.jit takes a Python function, not a {type(function).__name__}: {advice}"
         )
+    own = Checks.of(checks, options.pop("boundscheck", None))
     if numba.config.DISABLE_JIT:
-        function.explain = lambda *args, **kwargs: Explanation(function.__name__, ())  # type: ignore[attr-defined]
-        return function
+        return _in_python(function, own)
     options = {name: value for name, value in options.items() if name in _TAKEN}
     compiled = JitFunction(
         function,
@@ -92,6 +100,7 @@ def jit(
         {"nopython": True, **options},
         threads and operator.index(threads),
         bool(strict),
+        own,
     )
     if cache:
         compiled.enable_caching()
@@ -101,16 +110,27 @@ def jit(
 jit.__module__ = "fxjit"
 
 
+def _in_python(function: Any, checks: Checks) -> Any:
+    own = python_checking(checks.in_this_process().overflow)(function)
+    own.py_func, own.checks = function, checks.in_this_process()
+    own.explain = lambda *args, **kwargs: Explanation(function.__name__, ())
+    return own
+
+
 class JitFunction(CPUDispatcher):
     def __init__(
         self,
         function: Any,
         locals: Any,
         options: Any,
-        threads: int | None = None,
-        is_strict: bool = False,
+        threads: int | None,
+        is_strict: bool,
+        checks: Checks,
     ) -> None:
-        super().__init__(function, locals, options, variant(Pipeline, threads, is_strict))
+        self._checks_asked, self.checks = checks, checks.in_this_process()
+        super().__init__(
+            function, locals, options, variant(Pipeline, threads, is_strict, self.checks)
+        )
         self.threads, self.is_strict = threads, is_strict
         self._all_entries: dict[Reader, dict[Any, Any]] = {}
         self._quick: tuple[Reader, dict[Any, Any]] = len, {}
@@ -130,11 +150,12 @@ class JitFunction(CPUDispatcher):
         return JitFunction
 
     def _reduce_states(self) -> dict[str, Any]:
-        return {**super()._reduce_states(), "threads": self.threads, "is_strict": self.is_strict}
+        own = {"threads": self.threads, "is_strict": self.is_strict, "checks": self._checks_asked}
+        return {**super()._reduce_states(), "own": own}
 
     @classmethod
-    def _rebuild(cls, threads: int | None, is_strict: bool = False, **states: Any) -> Any:
-        maker: Any = partial(cls, threads=threads, is_strict=is_strict)
+    def _rebuild(cls, own: dict[str, Any], **states: Any) -> Any:
+        maker: Any = partial(cls, **own)
         maker._memo = cls._memo
         return CPUDispatcher._rebuild.__func__(maker, **states)
 

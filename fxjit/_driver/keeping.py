@@ -4,19 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
 
-from fxjit._driver.frozen import Reading, as_text, fingerprint, is_library
-from fxjit._driver.helpers import has_older_globals, is_jitable
+from fxjit._driver.helpers import is_jitable
+from fxjit._numba.frozen import Reading, as_text, fingerprint, is_library
 
 
 def described(dispatcher: Any, args: tuple[types.Type, ...]) -> tuple[str, str] | None:
     """As `keep_on_disk` wants it."""
     function, reading = dispatcher.py_func, Reading((dispatcher, *map(_objects_in, args)))
-    helpers = (x for x in reading.reached.values() if isinstance(x, Dispatcher))
-    # Such a helper keeps a value that no other process would give it.
-    if not reading.is_whole or any(x is not dispatcher and has_older_globals(x) for x in helpers):
+    if not reading.is_whole:
         return None
     templates = list(_users_templates(reading))
     if not all(map(is_jitable, templates)):  # the others run any Python while they are compiled

@@ -1,6 +1,7 @@
 """Numba's lowering, for a function of which the IR has all or some parts."""
 
 import ctypes
+import operator
 import pickle
 from functools import cache, partial
 from typing import Any, NoReturn
@@ -15,8 +16,9 @@ from fxjit._ir.primitives import minimum
 from fxjit._ir.program import Line
 from fxjit._ir.structure import MOST_COUNT
 from fxjit._llvm import Builder, Value
-from fxjit._llvm.callbacks import Suffix, naming_lines, suffix_of, with_suffix
-from fxjit._llvm.numba_values import Context, if_static_error, range_iterator
+from fxjit._llvm.callbacks import Locate, Location, location_of
+from fxjit._llvm.numba_values import Context, held_as, if_static_error, range_iterator
+from fxjit._numba.accesses import ACCESS_CHECKS
 from fxjit._numba.rules import Rule
 from fxjit._numba.running import run_function
 
@@ -24,22 +26,22 @@ _LENGTH = Rule(length, lambda kind: True)
 _COUNT = Rule(lambda x: minimum(x.count, MOST_COUNT), lambda kind: True)
 
 
-def suffix_for(names_lines: bool) -> Suffix:
-    return naming_lines if names_lines else lambda line: ""
-
-
 def run_whole(
-    frame: Frame, suffix: Suffix, context: Context, builder: Builder, _: Any, args: Any
+    frame: Frame, locate: Locate, context: Context, builder: Builder, _: Any, args: Any
 ) -> Value:
     assert frame.whole
     kinds = list(frame.parameters.values())
-    return run_function(context, builder, frame.whole, kinds, args, frame.result, suffix)
+    return run_function(context, builder, frame.whole, kinds, args, frame.result, locate)
 
 
 class Lowering(lowering.Lower):
-    names_lines = False
+    located_errors: type[BaseException] = OverflowError
     calls_a_twin = False
     loc: ir.Loc
+
+    @classmethod
+    def locate(cls, line: Line | None) -> Location:
+        return Location(line, cls.located_errors)
 
     def init(self) -> None:
         super().init()
@@ -47,6 +49,7 @@ class Lowering(lowering.Lower):
         context.__class__, context.lowering = _context_class(type(context)), self  # type: ignore[arg-type]
         context.error_model = type(context.error_model)(context.call_conv)
         self.frame: Frame = self.metadata[METADATA]
+        context.checks = self.frame.checks
 
     def lower_normal_function(self, description: Any) -> None:
         if self.frame.whole not in self.frame.parts:
@@ -54,9 +57,7 @@ class Lowering(lowering.Lower):
         self.setup_function(description)
         context, args = self.context, self.extract_function_arguments()
         self.pre_lower()
-        value = run_whole(
-            self.frame, suffix_for(self.names_lines), context, self.builder, None, args
-        )
+        value = run_whole(self.frame, self.locate, context, self.builder, None, args)
         self.call_conv.return_value(
             self.builder, context.get_return_value(self.builder, description.restype, value)
         )
@@ -65,14 +66,24 @@ class Lowering(lowering.Lower):
     def lower_expr(self, result: types.Type, node: ir.Expr) -> Any:
         if node.op != OUTLINED:
             return super().lower_expr(result, node)
-        names, suffix = (
-            [x.name for x in node.args],
-            suffix_for(self.names_lines) if node.is_loop else None,
-        )
+        names, locate = [x.name for x in node.args], self.locate if node.is_loop else None
         kinds, args = list(map(self.typeof, names)), list(map(self.loadvar, names))
         return run_function(
-            self.context, self.builder, node.function, kinds, args, node.result, suffix
+            self.context, self.builder, node.function, kinds, args, node.result, locate
         )
+
+    def lower_setitem(self, *variables_and_signature: Any) -> Any:
+        names = [x.name for x in variables_and_signature[:3]]
+        if typed := ACCESS_CHECKS.typer(*map(self.typeof, names)):
+            typed[1](self.context, self.builder, list(map(self.loadvar, names)))
+        return super().lower_setitem(*variables_and_signature)
+
+    def lower_inst(self, statement: ir.Stmt) -> Any:
+        if isinstance(statement, ir.StaticSetItem) and statement.index_var is not None:
+            if isinstance(held_as(self.typeof(statement.target.name)), types.Array):
+                parts = statement.target, statement.index_var, statement.value
+                return self.lower_setitem(*parts, self.fndesc.calltypes[statement])
+        return super().lower_inst(statement)
 
     def lower_call(self, result: types.Type, call: ir.Expr) -> Any:
         callee = getattr(self.typeof(call.func.name), "dispatcher", None)
@@ -86,7 +97,7 @@ class Lowering(lowering.Lower):
 class LocatingLowering(Lowering):
     """Adds the user's file and line to the message of each error."""
 
-    names_lines = True
+    located_errors = BaseException
 
 
 class _Context:
@@ -103,8 +114,8 @@ class _Context:
         return builder is getattr(self.lowering, "builder", None)
 
     def line_of(self, builder: Builder) -> Line | None:
-        loc, is_named = self.lowering.loc, self.lowering.names_lines and self.is_own(builder)
-        return Line(loc.filename, loc.line) if is_named and isinstance(loc, ir.Loc) else None
+        is_named = self.lowering.located_errors is BaseException and self.is_own(builder)
+        return location_of(builder).line if is_named else None
 
     def get_function(self, function: Any, signature: Any, *more: Any, **options: Any) -> Any:
         """Numba's own count of a range's items can overflow."""
@@ -114,7 +125,16 @@ class _Context:
             signature.args[0], types.RangeType
         ):
             return partial(self._of_range, key, signature, numbas)
+        if key is operator.getitem:
+            return partial(self._indexed, signature, numbas)
         return numbas
+
+    def _indexed(
+        self, signature: Any, numbas: Any, builder: Builder, args: Any, **options: Any
+    ) -> Value:
+        if self.is_own(builder) and (typed := ACCESS_CHECKS.typer(*signature.args)):
+            typed[1](self, builder, list(args))
+        return numbas(builder, args, **options)
 
     def _of_range(
         self, key: Any, signature: Any, numbas: Any, builder: Builder, args: Any, **options: Any
@@ -143,7 +163,7 @@ class _Convention(callconv.CPUCallConv):
         if self.context.line_of(builder):
             own = self.context.lowering
             loc, func_name = loc or own.loc, func_name or own.func_ir.func_id.func_name
-            exc_args = with_suffix(exc, exc_args, suffix_of(self.context, builder))
+            exc_args = location_of(builder).added_to(exc, exc_args)
         super().set_static_user_exc(builder, exc, exc_args, loc, func_name)
 
     def return_status_propagate(self, builder: Builder, status: Any) -> None:
@@ -162,4 +182,4 @@ class _Wrapped(Exception):
 
     def __new__(cls, file: str, line: int, address: int, size: int) -> NoReturn:
         kind, args, _ = pickle.loads(ctypes.string_at(address, size))
-        raise kind(*with_suffix(kind, args, naming_lines(Line(file, line))))
+        raise kind(*Location(Line(file, line)).added_to(kind, args))

@@ -15,7 +15,7 @@ from numba.core.typing import signature
 from fxjit._driver import errors
 from fxjit._driver.helpers import frame_of, use_twins
 from fxjit._driver.inference import TypingContext
-from fxjit._driver.lowering import LocatingLowering, Lowering, run_whole, suffix_for
+from fxjit._driver.lowering import LocatingLowering, Lowering, run_whole
 from fxjit._frontend.frames import METADATA, Frame
 from fxjit._frontend.functions import translate
 from fxjit._frontend.fusion import fuse
@@ -25,7 +25,7 @@ from fxjit._llvm import Builder, Value
 from fxjit._llvm.numba_values import Context, assembled, flattened
 from fxjit._llvm.optimizing import optimize_once
 from fxjit._numba import lessons  # noqa: F401
-from fxjit._settings import CHECKED
+from fxjit._settings import Checks
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -90,7 +90,7 @@ def _frame(state: Any) -> Frame:
         state.typemap,
         state.calltypes,
         state.return_type,
-        bool(state.targetctx.enable_boundscheck),
+        pipeline.checks,
         state.flags.error_model == "python",
         pipeline.threads,
         pipeline.watcher,
@@ -102,9 +102,7 @@ def _frame(state: Any) -> Frame:
 def _without_code(state: Any, frame: Frame) -> Any:
     """For a portable helper. A caller that Numba lowers takes it into its own code."""
     own, entry = signature(state.return_type, *state.args), object()
-    lower = partial(
-        run_whole, frame, suffix_for(state.pipeline.lowering.lowering_class.names_lines)
-    )
+    lower = partial(run_whole, frame, state.pipeline.lowering.lowering_class.locate)
     state.targetctx.insert_func_defn([(lower, entry, own.args)])
     return compiler.compile_result(
         typing_context=state.typingctx,
@@ -145,14 +143,13 @@ class _LowerAndLocate(typed_passes.NativeLowering):
 class Pipeline(compiler.CompilerBase):
     """For `fx.jit`, and the twins of its helpers."""
 
-    follows_njit: ClassVar[bool] = True  # in seeing the globals with which a helper was compiled
     lowering: ClassVar[Any] = _LowerAndLocate
     threads: ClassVar[int | None] = None
     is_strict: ClassVar[bool] = False
     watcher: ClassVar[Watcher | None] = None  # with one, Python calls the twins too
     reader: ClassVar[str] = ""  # what takes the IR in place of LLVM, as users call it
     stands_alone: ClassVar[bool] = False
-    checks_indices: ClassVar[bool] = CHECKED
+    checks: ClassVar[Checks] = Checks().in_this_process()
 
     def __init__(
         self,
@@ -164,8 +161,7 @@ class Pipeline(compiler.CompilerBase):
         flags: Any,
         locals: Any,
     ) -> None:
-        if self.checks_indices:
-            flags.boundscheck = True
+        flags.boundscheck = self.checks.indices
         super().__init__(typing_context, target, library, args, result, flags, locals)
 
     @classmethod
@@ -173,7 +169,7 @@ class Pipeline(compiler.CompilerBase):
         """A helper has the threads of its caller, or fewer if it asks; and its own `strict`."""
         own = getattr(helper, "threads", None)
         threads = cls.threads if own is None else min(own, cls.threads or own)
-        return variant(cls.base(), threads, getattr(helper, "is_strict", False))
+        return variant(cls.base(), threads, getattr(helper, "is_strict", False), cls.checks)
 
     @classmethod
     def base(cls) -> type:
@@ -203,13 +199,13 @@ class Pipeline(compiler.CompilerBase):
 
 
 class PlainPipeline(Pipeline):
-    """For `integrate`, whose errors read as Python's do, and which always sees today's globals."""
+    """For `integrate`, whose errors read as Python's do."""
 
-    follows_njit = False
     lowering = _Lower
     threads = 1
 
 
 @cache
-def variant(base: type, threads: int | None, is_strict: bool) -> type:
-    return type(base.__name__, (base,), {"threads": threads, "is_strict": is_strict})
+def variant(base: type, threads: int | None, is_strict: bool, checks: Checks) -> type:
+    own = {"threads": threads, "is_strict": is_strict, "checks": checks}
+    return type(base.__name__, (base,), own)

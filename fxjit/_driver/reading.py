@@ -16,9 +16,8 @@ from fxjit._numba.kinds import FixedArrayType
 
 
 class Reading(Pipeline):
-    """It makes no machine code, and sees today's globals."""
+    """It makes no machine code."""
 
-    follows_njit = False
     threads = 1
     stands_alone = True
 

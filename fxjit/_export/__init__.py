@@ -15,6 +15,7 @@ from fxjit._export.calling import loaded
 from fxjit._export.entries import Entry, new_entry
 from fxjit._export.naming import Naming
 from fxjit._export.source import Program, program
+from fxjit._settings import Checks
 
 
 class Export:
@@ -22,12 +23,20 @@ class Export:
 
     `name` is that of the files, and the prefix of all in them. `scratch` is how many bytes new
     arrays get: by default all that they can need, and 1 MiB for those whose size has no bound.
-    With `boundscheck`, an index out of range is an error.
+    `checks=False` lets an overflow wrap and takes indices on trust; `boundscheck=False` does only
+    the second. The environment has no say.
     """
 
     __module__ = "fxjit"
 
-    def __init__(self, name: str, scratch: int | None = None, boundscheck: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        scratch: int | None = None,
+        boundscheck: bool = True,
+        *,
+        checks: bool = True,
+    ) -> None:
         if not isinstance(name, str):
             raise TypeError(f"an export's name is text, not a {type(name).__name__}")
         if not re.fullmatch(r"[A-Za-z]\w{0,62}", name, re.ASCII):
@@ -37,7 +46,7 @@ class Export:
             )
         if scratch is not None and not 0 <= (scratch := operator.index(scratch)) < 2**31:
             raise ValueError(f"scratch is from 0 to 2^31 - 1 bytes, not {scratch}")
-        self._name, self._scratch, self._checks = name, scratch, bool(boundscheck)
+        self._name, self._scratch, self._checks = name, scratch, Checks.of(checks, boundscheck)
         self._entries: list[Entry] = []
         self._specializer = Specializer()
 
@@ -71,4 +80,4 @@ class Export:
     def _program(self) -> Program:
         if not self._entries:
             raise ValueError(f"the export {self._name} has no function: call add() first")
-        return program(self._name, self._entries, self._scratch, self._checks)
+        return program(self._name, self._entries, self._scratch, self._checks.indices)

@@ -14,7 +14,7 @@ from fxjit._export.header import is_by_value
 from fxjit._export.layouts import built, cells, raws_of, view
 from fxjit._export.source import Program
 from fxjit._llvm import flag
-from fxjit._llvm.callbacks import naming_lines, with_suffix
+from fxjit._llvm.callbacks import Location
 
 Run = Callable[[list[Any]], int]  # from each argument's memory, or a scalar in no dimensions
 
@@ -54,7 +54,7 @@ def caller(program: Program, entry: Entry, run: Run) -> Callable[..., Any]:
             raw[...] = copy
         if status > 0:
             (kind, details, _), line = program.errors[status - 1]
-            raise kind(*with_suffix(kind, details, naming_lines(line)))
+            raise kind(*Location(line).added_to(kind, details))
         if status:
             flag.byte.value = 1
         return built(entry.result, (view(x, result) for x in cells(entry.result)))

@@ -17,6 +17,7 @@ from fxjit._ir.program import Line
 from fxjit._ir.word import Int, Word, bounds
 from fxjit._llvm.callbacks import naming_lines
 from fxjit._numba.symbols import arrays_in, value_of
+from fxjit._settings import Checks
 from fxjit.sim._sharing import overlaps_itself
 from fxjit.sim._state import Field, Flat, is_state
 
@@ -49,19 +50,19 @@ def _taken(numbers: Numbers, words: Iterator[Any]) -> list[Any]:
 
 
 @cache
-def _pipeline(checks_indices: bool) -> type[Reading]:
-    return type("Exporting", (Reading,), {"reader": "An export", "checks_indices": checks_indices})
+def _pipeline(checks: Checks) -> type[Reading]:
+    return type("Exporting", (Reading,), {"reader": "An export", "checks": checks})
 
 
 def new_entry(
     function: Any,
     examples: Sequence[Any],
     name: str,
-    checks_indices: bool,
+    checks: Checks,
     specializer: Specializer,
 ) -> Entry:
     frame, original = (
-        portable_frame(function, examples, _pipeline(checks_indices)),
+        portable_frame(function, examples, _pipeline(checks)),
         python_function(function),
     )
     assert frame.whole

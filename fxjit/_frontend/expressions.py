@@ -88,7 +88,7 @@ class Evaluator:
         self.frame, self.recorder, self.args = frame, recorder, args
         self.variables: Variables = {}
         self.arrays: dict[int, View] = {}  # the global ones
-        recorder.checks_indices, recorder.watcher = frame.checks_indices, frame.watcher
+        recorder.checks, recorder.watcher = frame.checks, frame.watcher
         recorder.stands_alone = frame.stands_alone
 
     def refuse(self, what: str) -> NoReturn:
@@ -328,6 +328,8 @@ class Evaluator:
             ) is not None:
                 return found
         own = list(map(cast, args, kinds))
+        if function is operator.setitem and isinstance(args[2], Word | int):
+            own[2] = args[2]  # whose range the store tests
         whole = function in WHOLES and WHOLES[function](*kinds)
         if rule := rule_of(whole) if whole else rule_for(callee, kinds):
             return rule(kinds, list(map(self.known, own)))

@@ -14,6 +14,7 @@ from fxjit._frontend.portability import NotPortable
 from fxjit._ir.function import Function
 from fxjit._ir.program import Line
 from fxjit._ir.recording import Watcher
+from fxjit._settings import Checks
 
 METADATA = "fxjit"  # the key of a function's frame in Numba's result of compiling it
 
@@ -42,7 +43,7 @@ class Frame:
     types: dict[str, types.Type]
     signatures: dict[Any, Any]
     result: Any  # its type
-    checks_indices: bool
+    checks: Checks
     raises_on_zero: bool  # when an int is divided
     threads: int | None  # the most that a loop may have
     watcher: Watcher | None

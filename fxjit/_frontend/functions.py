@@ -47,7 +47,7 @@ def until_settled(record: Callable[[Recorder, Changing], Function]) -> Function:
 def function_of(
     frame: Frame, recorder: Recorder, inputs: list[Word], outputs: list[Int], **more: Any
 ) -> Function:
-    keeps_order = frame.checks_indices or frame.watcher is not None
+    keeps_order = frame.checks.indices or frame.watcher is not None
     blocks = tuple(recorder.blocks)
     return Function(
         frame.name,

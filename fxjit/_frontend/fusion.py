@@ -71,7 +71,7 @@ def fuse(state: Any) -> None:
 class _Fuser:
     def __init__(self, state: Any) -> None:
         self.types, self.signatures = state.typemap, state.calltypes
-        self.checks_indices = state.targetctx.enable_boundscheck
+        self.checks = state.pipeline.checks
         statements = (x for block in state.func_ir.blocks.values() for x in block.body)
         self.mentions = Counter(
             y.name for x in statements if not isinstance(x, ir.Del) for y in x.list_vars()
@@ -155,7 +155,7 @@ class _Fuser:
         if node.op in ("getitem", "static_getitem"):
             owner = self.types[node.value.name]
             return (
-                (is_array(owner) and not self.checks_indices)
+                (is_array(owner) and not self.checks.indices)
                 or self.signatures.get(node) is None
                 or _only_slices(self.signatures[node].args[1])
             )
@@ -166,7 +166,7 @@ class _Fuser:
             return False
         rules = [function.rule] if getattr(function, "rule", None) else RULES.get(function, ())
         for rule in (x for x in rules if x.accepts(*kinds)):
-            return not rule.can_raise(*kinds)
+            return not rule.can_raise(self.checks, *kinds)
         return function in _NEVER_RAISE and all(x.is_internal or is_array(x) for x in kinds)
 
     def rewritten(self, statement: Any, call: _Call | None, scope: ir.Scope) -> list[ir.Stmt]:

@@ -40,6 +40,7 @@ def integrate(
     method: Method = "euler",
     time: Fixed | Integer | None = None,
     every: None = None,
+    checks: bool = True,
 ) -> tuple[T, T]: ...
 @overload
 def integrate(
@@ -54,6 +55,7 @@ def integrate(
     method: Method = "euler",
     time: Fixed | Integer | None = None,
     every: int,
+    checks: bool = True,
 ) -> tuple[FixedArray, FixedArray]: ...
 def integrate(
     accel: Callable[..., Any],
@@ -67,6 +69,7 @@ def integrate(
     method: Method = "euler",
     time: Fixed | Integer | None = None,
     every: int | None = None,
+    checks: bool = True,
 ) -> tuple[Any, Any]:
     """New positions and velocities after `steps` steps. For each independent body, each step is
 
@@ -82,6 +85,7 @@ def integrate(
     With `time=t0` the call is `accel(p, v, t, *args)`: t is t0 + n * dt in step n, plus h for
     leapfrog. With `every=k` the results gain a first axis: the states after 0, k, 2k, ... steps.
     `threads=None` uses every core that helps; neither the bits nor an error depend on it.
+    `checks=False` lets an overflow wrap, and takes the indices in `accel` on trust.
     """
     if type(dt) is not Fixed:
         raise TypeError(
@@ -109,7 +113,7 @@ def integrate(
     if method != "euler" or time is not None or every is not None:
         scheme, spans = _scheme(method, time, every), _spans(dt, method, time)
         frames = () if every is None else _frames(format, every, steps, p_start, v_start)
-    loop = loop_for(accel, p_end, dt, args, scheme)
+    loop = loop_for(accel, p_end, dt, args, scheme, bool(checks))
 
     def advance(start: int, stop: int, done: int, more: int) -> None:
         if not done:  # by the thread that goes on with them, while they are in its cache

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -13,14 +13,14 @@ from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from fxjit import forces
-from fxjit._driver.frozen import fingerprint
 from fxjit._driver.helpers import new_twin
-from fxjit._driver.pipeline import PlainPipeline
+from fxjit._driver.pipeline import PlainPipeline, variant
 from fxjit._integrate.loops import Loop, Scheme, sharer, stepping
 from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import type_of
+from fxjit._numba.frozen import fingerprint
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, fixed_type, record_type
-from fxjit._settings import mode
+from fxjit._settings import Checks, mode, python_checking
 from fxjit._values.base import Components
 from fxjit._values.fixed import Fixed
 from fxjit._values.vectors import VECTORS
@@ -45,7 +45,7 @@ class _Call:
 
 
 def loop_for(
-    accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...], scheme: Scheme
+    accel: Callable[..., Any], p: Any, dt: Any, args: tuple[Any, ...], scheme: Scheme, checks: bool
 ) -> Loop:
     """`p` is a new array, as the loop's `v` and its frames must be."""
     function = getattr(accel, "py_func", accel)
@@ -57,9 +57,15 @@ def loop_for(
     kinds, sizes = tuple(map(_type_of, (p, dt, *args))), tuple(map(_size_of, (p, p, *args)))
     if mode.interpreting or numba.config.DISABLE_JIT:
         _check_count(function, len(args), scheme)
-        return stepping(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes), scheme)
-    pipeline = mode.profiler.integrating if mode.profiler else PlainPipeline
+        loop = stepping(_checking(function, _body_type(kinds[0], sizes[0])), sharer(sizes), scheme)
+        return python_checking(_pipeline(checks).checks.overflow)(loop)
+    pipeline = mode.profiler.integrating if mode.profiler else _pipeline(checks)
     return _cached(_Call(fingerprint(accel), kinds, sizes, scheme, pipeline, accel)).entry_point  # type: ignore[no-any-return]
+
+
+@cache
+def _pipeline(checks: bool) -> Any:
+    return variant(PlainPipeline, 1, False, Checks.of(checks).in_this_process())
 
 
 def _type_of(x: Any) -> types.Type:
@@ -89,7 +95,7 @@ def compiled(
     kinds: tuple[types.Type, ...],
     sizes: tuple[int, ...],
     scheme: Scheme,
-    pipeline: type,
+    pipeline: Any,
 ) -> Any:
     """Numba's result of compiling the loop."""
     function, (column, value, *args) = getattr(accel, "py_func", accel), kinds
@@ -104,8 +110,9 @@ def compiled(
     # Uncounted references cannot leak.
     options = {"nopython": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     loop = CPUDispatcher(stepping(callee, sharer(sizes), scheme), {}, options, pipeline)
-    if is_own and pipeline is PlainPipeline:
-        keep_on_disk(loop, lambda args: (f"{function.__name__}{args}{sizes}{scheme}", ""))
+    if is_own and not pipeline.watcher:
+        name = f"{function.__name__}{sizes}{scheme}{pipeline.checks}"
+        keep_on_disk(loop, lambda args: (f"{name}{args}", ""))
     spans = types.UniTuple(value, 1 + scheme.is_leapfrog + scheme.has_time)
     history = FixedArrayType(column.format, column.raw.copy(ndim=column.raw.ndim + 1))
     frames = types.Tuple([types.int64, history, history] * scheme.has_frames)

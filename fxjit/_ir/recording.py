@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from fxjit._ir.function import Block, Edge, Header, Mark
 from fxjit._ir.program import Array, Element, Error, Flag, Line, Load, Place, Raise, Store
 from fxjit._ir.word import Int, Word, bounds, leaf, same
+from fxjit._settings import CHECKS_OVERFLOW, Checks
 
 Arrival = tuple[Edge, Sequence[Int]]  # with what it brings
 
@@ -34,7 +35,7 @@ class Recorder:
         self.made: set[Int] = set()  # the owner of each `New`
         self.mask: Int = 1
         self.line: Line | None = None
-        self.checks_indices = False  # whether an IndexError is promised
+        self.checks = Checks(CHECKS_OVERFLOW, indices=False)
         self.stands_alone = False  # whether the code must do without Python, as exported code does
         self.marks: list[Mark] = []
         self.watcher: Watcher | None = None
@@ -131,6 +132,11 @@ def recording() -> Iterator[Recorder]:
         yield recorder
     finally:
         current.reset(token)
+
+
+def checks_overflow() -> bool:
+    recorder = current.get()
+    return recorder.checks.overflow if recorder else CHECKS_OVERFLOW
 
 
 def active() -> Recorder:

@@ -16,6 +16,7 @@ Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
     NONE,
     FLAGGED,  # the only fault that is not an error
     OVERFLOW,
+    CHECKED_OVERFLOW,  # an error only where checks are on
     DOES_NOT_FIT,
     ZERO_DIVISION,
     NEGATIVE_SHIFT,
@@ -28,10 +29,14 @@ Result: TypeAlias = tuple[Int, Int]  # the raw value, and one fault or NONE
     NEGATIVE_BASE,
     SINGULAR,
     INT_TOO_LARGE,
-) = range(15)
+) = range(16)
+
+_TOO_LARGE = OverflowError, "fixed-point overflow: the result does not fit {}"
+_WAYS_OUT = '. Use a wider format, or one with overflow="saturate" or overflow="modular"'
 
 ERRORS: dict[int, tuple[type[Exception], str]] = {
-    OVERFLOW: (OverflowError, "fixed-point overflow: the result does not fit {}"),
+    OVERFLOW: _TOO_LARGE,
+    CHECKED_OVERFLOW: _TOO_LARGE,
     DOES_NOT_FIT: (OverflowError, "the number does not fit {}"),
     ZERO_DIVISION: (ZeroDivisionError, "fixed-point divide by zero"),
     NEGATIVE_SHIFT: (ValueError, "negative shift count"),
@@ -51,7 +56,10 @@ ERRORS: dict[int, tuple[type[Exception], str]] = {
 }
 
 
-_NAMED = OVERFLOW, DOES_NOT_FIT, NEGATIVE_ROOT, NOT_POSITIVE, BEYOND_ONE, NEGATIVE_BASE
+_NAMED = (
+    *(OVERFLOW, CHECKED_OVERFLOW, DOES_NOT_FIT),
+    *(NEGATIVE_ROOT, NOT_POSITIVE, BEYOND_ONE, NEGATIVE_BASE),
+)
 
 
 class Origin(NamedTuple):
@@ -72,7 +80,7 @@ def error(fault: int, origin: Origin, *raws: int, where: str = "") -> Exception:
         )
         message += f", in {origin.name}({', '.join(shown) or '...'})"
         message += f" of {origin.spec}" * (template == template.format(""))
-    return kind(message + where)
+    return kind(message + where + _WAYS_OUT * (fault == CHECKED_OVERFLOW))
 
 
 def record(recorder: Recorder, fault: Int, origin: Origin, *raws: Int) -> None:
@@ -80,7 +88,8 @@ def record(recorder: Recorder, fault: Int, origin: Origin, *raws: Int) -> None:
     recorder.flag_if(_is(fault, FLAGGED))
     raws = raws[: len(origin.fracs)] if all(held_bits(x) <= 64 for x in raws) else ()
     for code in ERRORS:
-        if same(condition := _is(fault, code), 0):
+        is_off = code == CHECKED_OVERFLOW and not recorder.checks.overflow
+        if is_off or same(condition := _is(fault, code), 0):
             continue
         plain = error(code, origin)
         if raws and code in _NAMED:

@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from fxjit._ir import Int, Word, signed_bits
-from fxjit._ir.word import Op, same
+from fxjit._ir import Int
+from fxjit._ir.word import same
 from fxjit._kernels import faults
 from fxjit._kernels.operation import NO_VALUE, Call
-from fxjit._kernels.overflow import wrapped
-from fxjit._kernels.spec import Rounding, Spec
+from fxjit._kernels.spec import Rounding
 
 _ONLY_CHOOSE = "min", "max", "clamp", "where", "pos", "in_format_of"
 
 # Where the rounding is fixed: from 1 and the raw operands, whether the exact result is 0.
 _IS_ZERO: dict[str, Callable[..., Int]] = {
     **dict.fromkeys(
-        ["sin", "tan", "asin", "atan", "pow", "rshift", "nearest"], lambda one, x, *_: x == 0
+        ["sin", "tan", "asin", "atan", "pow", "rshift", "nearest", "root"],
+        lambda one, x, *_: x == 0,
     ),
     **dict.fromkeys(["direction2", "direction3", "direction4"], lambda one, x, *_: x == 0),
     **dict.fromkeys(["acos", "log", "log2", "log10"], lambda one, x, *_: x == one),
@@ -28,7 +28,11 @@ _IS_ZERO: dict[str, Callable[..., Int]] = {
 }
 
 # Of these, `unbounded` tells that a result does not fit, but not by how much.
-CAPPED = {*_IS_ZERO, "hypot", "length3", "lshift"} - {"sin_of_turns", "cos_of_turns", "nearest"}
+CAPPED = {*_IS_ZERO, "hypot", "length3", "root", "lshift"} - {
+    "sin_of_turns",
+    "cos_of_turns",
+    "nearest",
+}
 
 
 def computes(call: Call) -> bool:
@@ -65,21 +69,6 @@ def vanishes(call: Call, raws: Sequence[Int], result: Int) -> Int:
     return (result == 0) & ((below != 0) | (above != 0))
 
 
-def overflows(spec: Spec, x: Int) -> Int:
-    """For a sum or a doubling, in lanes no wider than the format."""
-    inside = wrapped(spec, x)
-    if isinstance(x, Word) and spec.signed and x is not inside:
-        if all(signed_bits(operand) <= spec.bits for operand in x.operands):
-            match x.op, x.operands:
-                case Op.ADD, (a, b):
-                    return (a ^ inside) & (b ^ inside) < 0
-                case Op.SUB, (a, b):
-                    return (a ^ inside) & (a ^ b) < 0
-                case Op.SHL, (a, int(count)):
-                    return inside >> count != a if count < spec.bits else a != 0
-    return inside != x
-
-
 @lru_cache(1024)
 def _without_limits(call: Call, rounding: Rounding) -> Call:
-    return replace(call, spec=replace(call.spec, rounding=rounding, overflow="unbounded"))
+    return replace(call, spec=replace(call.spec, rounding=rounding, is_unbounded=True))

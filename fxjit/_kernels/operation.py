@@ -88,7 +88,6 @@ _PUBLIC_NAMES = {
     "load_raw": "from_raw",
     "load_float": "from_float",
     "length3": "length",
-    "determinant": "cross",
     **dict.fromkeys(["cos_of_turns", "sin_of_turns"], "cis"),
     **dict.fromkeys(["dot2", "dot3"], "dot"),
     **{f"direction{n}": "normalized" for n in (2, 3, 4)},
@@ -127,7 +126,9 @@ class Call:
         if self.spec.frac_bits >= 0 or (None, ALIGNED) not in kinds:
             return None
         fracs = tuple(None if x is None else 0 for x in self.fracs)
-        return Call(self.operation, Spec(_WIDEST_WHOLE, 0, "floor", "unbounded"), fracs)
+        return Call(
+            self.operation, Spec(_WIDEST_WHOLE, 0, "floor", "modular", is_unbounded=True), fracs
+        )
 
     def unobserved(self, *raws: Int) -> Result:
         spec, operands, scales = self.spec, [], []

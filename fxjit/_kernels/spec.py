@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 Rounding: TypeAlias = Literal["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
-Overflow: TypeAlias = Literal["wrap", "saturate", "flag", "raise", "modular"]
+Overflow: TypeAlias = Literal["checked", "saturate", "flag", "raise", "modular"]
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -14,15 +14,14 @@ class Spec:
     bits: int
     frac_bits: int
     rounding: Rounding
-    overflow: Overflow | Literal["unbounded"]  # to see what a result would have needed
+    overflow: Overflow
     signed: bool = True
-    checks_wrap: bool = False  # whether it raises only because of FXJIT_CHECK
+    is_unbounded: bool = False  # to see what a result would have needed
     int_bits: int = field(init=False, repr=False, compare=False)
     signed_bits: int = field(init=False, repr=False, compare=False)  # that hold it with a sign
     signed_int_bits: int = field(init=False, repr=False, compare=False)
     min: int = field(init=False, repr=False, compare=False)
     max: int = field(init=False, repr=False, compare=False)
-    wraps: bool = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self.int_bits = self.bits - self.frac_bits
@@ -30,7 +29,6 @@ class Spec:
         self.signed_int_bits = self.signed_bits - self.frac_bits
         self.max = (1 << (self.signed_bits - 1)) - 1
         self.min = -self.max - 1 if self.signed else 0
-        self.wraps = self.overflow in ("wrap", "modular")
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -2,9 +2,9 @@
 
 from fxjit._ir import Int, maximum, negate_if, scaled_quotient, scaled_root, square
 from fxjit._kernels.faults import NONE, Result
-from fxjit._kernels.functions.nearest import fit_result
 from fxjit._kernels.multiply import convert
-from fxjit._kernels.operation import LOADED, operation
+from fxjit._kernels.operation import ANY_SCALE, LOADED, operation
+from fxjit._kernels.overflow import fit_unit
 from fxjit._kernels.spec import Spec
 
 
@@ -16,9 +16,10 @@ def dot(spec: Spec, *parts: Int) -> Result:
     return convert(spec, sum(a * b for a, b in pairs), 2 * spec.frac_bits)
 
 
-@operation("determinant", [LOADED] * 4)
-def determinant(spec: Spec, a: Int, b: Int, c: Int, d: Int) -> Result:
-    return convert(spec, a * d - b * c, 2 * spec.frac_bits)
+@operation("cross", [ANY_SCALE] * 4)
+def cross(spec: Spec, a: Int, b: Int, c: Int, d: Int, *fracs: int) -> Result:
+    """Of (a, b) and (c, d), each of one format."""
+    return convert(spec, a * d - b * c, fracs[0] + fracs[3])
 
 
 @operation("direction2", [LOADED] * 2)
@@ -34,7 +35,7 @@ def direction(spec: Spec, x: Int, *others: Int) -> Result:
     doubled = scaled_root(scaled_quotient(square(x), length_squared, 2 * spec.frac_bits + 2), 0)
     if spec.frac_bits == 0 and len(others) == 3:
         doubled -= (x < 0) & (square(x) << 2 == length_squared)
-    return fit_result(spec, negate_if(x < 0, (doubled + 1) >> 1))
+    return fit_unit(spec, negate_if(x < 0, (doubled + 1) >> 1))
 
 
 @operation("in_format_of", [LOADED] * 2)

@@ -1,15 +1,19 @@
 """Calls from compiled code to Python, and errors that Python makes from what was known then."""
 
 import ctypes
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.callconv import CPUCallConv, excinfo_ptr_t
 
+from fxjit import _settings
 from fxjit._ir.program import Line
 from fxjit._llvm.basics import BYTE, I32, I64, helper, item
 from fxjit._llvm.interrupts import return_interrupted
@@ -19,24 +23,42 @@ from fxjit._settings import BUILD
 # What a function in Numba's convention takes first: room for its results, and for its error.
 FIRST_ARGUMENTS = I64.as_pointer(), excinfo_ptr_t.as_pointer()
 
-Suffix = Callable[[Line | None], str]  # for the message of an error on that line
+_OWN_FILES = tuple(f"{Path(x).parent}{os.sep}" for x in (numba.__file__, _settings.__file__))
 
 
 def naming_lines(line: Line | None) -> str:
     return f" ({line.file}, line {line.number})" if line else ""
 
 
-def suffix_of(context: Context, build: ir.IRBuilder) -> str:
-    """For the statement that Numba is lowering. Only the contexts of `fx.jit` tell its line."""
-    return naming_lines(context.line_of(build)) if hasattr(context, "line_of") else ""
+class Location(NamedTuple):
+    """The line that the message of an error is to name, if the error is of that kind."""
+
+    line: Line | None
+    kind: type[BaseException] = BaseException
+
+    def added_to(self, kind: Any, args: Any) -> Any:
+        """The arguments of a user's class, or of a KeyError, are data and stay as they are."""
+        is_message = kind is not None and kind.__module__ == "builtins" and kind is not KeyError
+        is_wanted = self.line and not self.line.file.startswith(_OWN_FILES)
+        if is_message and is_wanted and issubclass(kind, self.kind):
+            if args and len(args) == 1 and isinstance(args[0], str):
+                return (args[0].removesuffix(suffix := naming_lines(self.line)) + suffix,)
+        return args
+
+    def named_in(self, error: BaseException) -> BaseException:
+        error.args = self.added_to(type(error), error.args)
+        return error
 
 
-def with_suffix(kind: Any, args: Any, suffix: str) -> Any:
-    """The arguments of a class of the user's, or of a KeyError, are data and stay as they are."""
-    is_message = kind is not None and kind.__module__ == "builtins" and kind is not KeyError
-    if is_message and args and len(args) == 1 and isinstance(args[0], str):
-        return (args[0] + suffix,)
-    return args
+Locate = Callable[[Line | None], Location]
+
+
+def location_of(build: ir.IRBuilder) -> Location:
+    """Of the statement that Numba is lowering. `@njit` names it only for an overflow."""
+    lowering = getattr(build, "fxjit_lowering", None)
+    loc = getattr(lowering, "loc", None)
+    line = Line(loc.filename, loc.line) if getattr(loc, "line", 0) else None  # type: ignore[union-attr]
+    return Location(line, getattr(lowering, "located_errors", OverflowError))
 
 
 def packed(build: ir.IRBuilder, values: Sequence[ir.Value]) -> ir.Value:
@@ -53,13 +75,11 @@ class Question:
 
     function: Callable[..., BaseException | None]
     count: int
-    suffix: str
+    location: Location
 
     def __call__(self, address: int) -> BaseException | None:
         error = self.function(*(ctypes.c_int64 * self.count).from_address(address))
-        if error:
-            error.args = (f"{error}{self.suffix}",)
-        return error
+        return error and self.location.named_in(error)
 
 
 def ask(
@@ -85,7 +105,7 @@ def ask(
             return_interrupted(context, build, gil)
         api.gil_release(gil)
         with build.if_then(build.not_(is_none)):
-            raise_made(context, build, _itself, "", error)
+            raise_made(context, build, _itself, Location(None), error)
         for made in build.module.functions:  # another module of the library may have it too
             if made.name.startswith("__excinfo_unwrap"):
                 made.linkage = "linkonce_odr"
@@ -99,23 +119,21 @@ def ask(
 class _Made(Exception):
     """To make one is to raise the error that `make(*values)` gives."""
 
-    def __new__(cls, make: Callable[..., Exception], suffix: str, *values: Any) -> NoReturn:
-        error = make(*values)
-        error.args = (f"{error}{suffix}",)
-        raise error
+    def __new__(cls, make: Callable[..., Exception], location: Location, *values: Any) -> NoReturn:
+        raise location.named_in(make(*values))
 
 
 def raise_made(
     context: Context,
     build: ir.IRBuilder,
     make: Callable[..., Exception],
-    suffix: str,
+    location: Location,
     *values: ir.Value,
 ) -> None:
     """Ends the block. Each value is an int64, or a Python object that this takes over."""
     kinds = None, None, *(types.int64 if x.type == I64 else types.pyobject for x in values)
     convention = CPUCallConv(context.subtarget(enable_nrt=True))  # for the error's own memory
-    convention.return_dynamic_user_exc(build, _Made, (make, suffix, *values), kinds)
+    convention.return_dynamic_user_exc(build, _Made, (make, location, *values), kinds)
     # Numba's pruning of reference counts knows a way out by this mark on its last store.
     mark = build.module.add_metadata([ir.IntType(1)(1)])
     build.block.instructions[-2].set_metadata("numba_exception_output", mark)

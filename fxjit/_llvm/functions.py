@@ -22,7 +22,7 @@ from fxjit._ir.program import Error, Lanes, Line, Raise
 from fxjit._ir.word import Int, Op, Word, bounds, same
 from fxjit._llvm import calls, folds
 from fxjit._llvm.basics import I32, I64, either, item, keep_rolled, unique
-from fxjit._llvm.callbacks import FIRST_ARGUMENTS, Question, Suffix, ask, packed, with_suffix
+from fxjit._llvm.callbacks import FIRST_ARGUMENTS, Locate, Question, ask, packed
 from fxjit._llvm.crews import on_threads
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context, constant_address
@@ -38,11 +38,11 @@ def call(
     build: ir.IRBuilder,
     function: Function,
     given: Mapping[Word, ir.Value],
-    suffix: Suffix,
+    locate: Locate,
 ) -> list[ir.Value]:
     """From a function of Numba's, which gets a reference for each owner among the outputs."""
     function, convention = lowered(function), CPUCallConv(context)
-    unit = _Unit(context, suffix)
+    unit = _Unit(context, locate)
     callee = unit.declared(build.module, function)
     unit.finish()
     outputs = packed(build, [I64(0)] * len(function.outputs))  # a `try` goes on after an error
@@ -59,8 +59,8 @@ def call(
 class _Unit:
     """One module, with the functions that Numba's library does not have yet."""
 
-    def __init__(self, context: Context, suffix: Suffix) -> None:
-        self.context, self.suffix = context.subtarget(enable_nrt=True), suffix
+    def __init__(self, context: Context, locate: Locate) -> None:
+        self.context, self.locate = context.subtarget(enable_nrt=True), locate
         self.library = context.active_code_library
         self.module = self.library.create_ir_module("fxjit")
         self.symbols: dict[Function, str] = vars(self.library).setdefault("fxjit_symbols", {})
@@ -190,7 +190,7 @@ class _Writer(Emitter):
             self.build.ret(status)
 
     def asked(self, function: Any, values: Sequence[ir.Value], line: Line | None) -> ir.Value:
-        question = Question(function, len(values), self.unit.suffix(line))
+        question = Question(function, len(values), self.unit.locate(line))
         return ask(self.context, self.build, question, packed(self.build, values))
 
     def fail(self, statement: Raise, operands: Sequence[ir.Value]) -> None:
@@ -198,7 +198,7 @@ class _Writer(Emitter):
         kind, args, make = statement.error
         if make:
             self.go_on_unless(self.asked(make, operands, statement.line))
-        args = with_suffix(kind, args, self.unit.suffix(statement.line))
+        args = self.unit.locate(statement.line).added_to(kind, args)
         CPUCallConv(self.context).return_user_exc(self.build, kind, args)
 
     def new(self, new: New) -> None:

@@ -26,7 +26,7 @@ from fxjit._ir.program import (
 from fxjit._ir.word import Int, Op, Word, cone, is_boolean, same
 from fxjit._llvm import folds, memory
 from fxjit._llvm.basics import BYTE, I64, helper, item, keep_rolled, merged, pointer, unique
-from fxjit._llvm.callbacks import packed, raise_made, suffix_of
+from fxjit._llvm.callbacks import location_of, packed, raise_made
 from fxjit._llvm.flag import set_flag
 from fxjit._llvm.layouts import Layouts
 from fxjit._llvm.numba_values import Context
@@ -93,9 +93,9 @@ def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
         assert statement.error
         kind, args, make = statement.error
         if make and not getattr(build, "_in_try_block", None):
-            raise_made(context, build, make, suffix_of(context, build), *operands)
+            raise_made(context, build, make, location_of(build), *operands)
         else:
-            context.call_conv.return_user_exc(build, kind, args)
+            context.call_conv.return_user_exc(build, kind, location_of(build).added_to(kind, args))
 
     return on_raise
 

@@ -14,7 +14,6 @@ from fxjit._ir import Word
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._kernels.table import OPERATIONS
-from fxjit._legacy import moved
 from fxjit._llvm.numba_values import reinterpreted
 from fxjit._numba.define import (
     CallableConstant,
@@ -156,6 +155,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "mul": partial(_across, "mul"),
     "div": partial(_across, "div"),
     "dot": lambda Q, a, b: Q.dot(a, b) if isinstance(a, Record) else sums.dot(Q, a, b),
+    "cross": lambda Q, a, b: Q.cross(a, b),
     "matmul": sums.matmul,
     "convolve": sums.convolve,
     "eye": solving.eye,
@@ -227,7 +227,3 @@ def _constant_value(format: Format, make: Callable[[], object]) -> Typed:
         return constant(fixed_type(format), make())
     except (ValueError, OverflowError) as error:
         raise Refusal(str(error)) from None
-
-
-def __getattr__(name: str) -> Any:
-    return moved(__name__, name)

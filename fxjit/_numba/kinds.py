@@ -1,7 +1,4 @@
-"""Numba's types for fxjit's objects. Each is held as its `raw` type of Numba's own is.
-
-Users' disk caches hold pickles of these, so `fxjit/_legacy.py` must follow any change of a name.
-"""
+"""Numba's types for fxjit's objects. Each is held as its `raw` type of Numba's own is."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +14,6 @@ from numba.extending import lower_cast, register_model
 from fxjit._settings import BUILD
 from fxjit._values.format import Format
 from fxjit._values.records import Record
-from fxjit._values.vectors import VECTORS
 
 
 def tag(format: Format) -> str:
@@ -36,14 +32,6 @@ class FixedType(types.Hashable):
     @property
     def range(self) -> tuple[int, int]:
         return self.format._spec.min, self.format._spec.max
-
-    def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
-        """What a function that another build cached returns has another name."""
-        return (
-            Conversion.safe
-            if isinstance(other, FixedType) and other.format is self.format
-            else None
-        )
 
 
 class FixedArrayType(types.IterableType):
@@ -82,11 +70,6 @@ class RecordType(types.IterableType, types.Hashable):
         self.format = format
         super().__init__(f"{record.__name__} of {fixed_type(format)}")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "size" in state:  # as release 4aeac8e pickled a vector's type
-            state |= {"record": VECTORS[state["size"]], "format": state["element"].format}
-        self.__dict__.update(state)
-
     @property
     def raw(self) -> types.UniTuple:
         return types.UniTuple(fixed_type(self.format), math.prod(self.record._shape))
@@ -94,13 +77,6 @@ class RecordType(types.IterableType, types.Hashable):
     @property
     def iterator_type(self) -> types.Type:
         return self.raw.iterator_type
-
-    def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
-        is_alike = isinstance(other, RecordType) and (other.record, other.format) == (
-            self.record,
-            self.format,
-        )
-        return Conversion.safe if is_alike else None
 
 
 class RngType(types.Type):
@@ -145,8 +121,6 @@ for _kind, _model in {
     register_model(_kind)(lambda manager, kind, model=_model: model(manager, kind.raw))
 
 
-@lower_cast(FixedType, FixedType)
 @lower_cast(FixedArrayType, FixedArrayType)
-@lower_cast(RecordType, RecordType)
 def _cast(context: Any, builder: Any, old: Any, new: Any, value: Any) -> Any:
     return context.cast(builder, value, old.raw, new.raw)

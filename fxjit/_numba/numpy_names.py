@@ -125,6 +125,7 @@ _OF_BOTH: _Rows = [
 ]
 _OF_VALUES: _Rows = [
     (sums.mean, "mean", (np.mean,)),
+    (sums.norm, None, (np.linalg.norm,)),
     (_diff, None, (np.diff,)),
     (_outer, None, (np.outer,)),
     (solving.diag, None, (np.diag,)),

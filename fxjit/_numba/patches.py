@@ -1,4 +1,4 @@
-"""All that fxjit changes in Numba for the whole process.
+"""All that fxjit changes in Numba for the whole process, but for `_stale_caches.py`.
 
 None changes what code without fxjit's types does. `tests/numba/test_patches.py` has a test for
 each, which fails when Numba no longer needs it.
@@ -14,12 +14,15 @@ from numba.core.codegen import CPUCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import _DispatcherBase
 from numba.core.errors import TypingError
+from numba.core.lowering import BaseLower
 from numba.core.rewrites import Rewrite, register_rewrite
 from numba.np.ufunc.array_exprs import RewriteArrayExprs
+from numba.parfors import parfor_lowering
 
-from fxjit._llvm import folds, objects, target
+from fxjit._llvm import folds, objects, parallel_errors, target
 from fxjit._numba.arguments import typeof_argument
 from fxjit._numba.define import Refusal
+from fxjit._numba.frozen import Reading
 from fxjit._numba.kinds import FixedArrayType, RngType, is_or_holds_ours
 
 _numbas_optimize = CPUCodeLibrary._optimize_final_module
@@ -138,6 +141,32 @@ def _add_aliases(
 
 _HOLD_MEMORY = (FixedArrayType, RngType, types.Array, types.BaseTuple)
 ir_utils.alias_analysis_extensions[ir.Assign] = _add_aliases
+
+
+_numbas_pre_lower = BaseLower.pre_lower
+
+
+def _pre_lower(lowering: Any) -> None:
+    """Numba tells the code for an operator nothing of its line, which an overflow must name."""
+    lowering.builder.fxjit_lowering = lowering
+    _numbas_pre_lower(lowering)
+
+
+BaseLower.pre_lower = _pre_lower
+
+_numbas_parallel_call = parfor_lowering.call_parallel_gufunc
+
+
+def _call_parallel(lowering: Any, *args: Any) -> None:
+    """An error in a `prange` loop would end its thread's share, and be lost."""
+    if not Reading(lowering.func_ir.func_id.func).uses_fxjit:
+        if not _uses_fxjit(lowering.fndesc.typemap):
+            return _numbas_parallel_call(lowering, *args)  # type: ignore[no-any-return]
+    with parallel_errors.passed_on(lowering.context, lowering.builder):
+        return _numbas_parallel_call(lowering, *args)  # type: ignore[no-any-return]
+
+
+parfor_lowering.call_parallel_gufunc = _call_parallel
 
 
 def _uses_fxjit(typemap: dict[str, types.Type]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
@@ -187,6 +188,7 @@ for _name in "add", "sub":
     define_recorded(getattr(operator, f"i{_name}"), Rule(partial(_update, _name), _is_update))
 define_recorded(operator.getitem, Rule(_part, _is_part))
 define_recorded(FUNCTIONS["lerp"], Rule(FUNCTIONS["lerp"], _has_a_record))
+define_recorded(np.linalg.norm, Rule(np.linalg.norm, _has_a_record))
 for _function in operator.neg, abs:
     define_recorded(_function, Rule(_function, _has_a_record))
 for _spelling in operator.eq, operator.ne:

@@ -24,9 +24,17 @@ from fxjit._numba.kinds import FixedType, is_array
 from fxjit._numba.running import run_function
 from fxjit._numba.symbols import dtype_of, fresh, kind_of, words_of
 from fxjit._routines.whole import Whole
+from fxjit._settings import CHECKS_OVERFLOW, Checks
 from fxjit._values.operands import FLOAT_ADVICE, NotAnOperand
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_AS_NJIT = Checks(CHECKS_OVERFLOW, indices=False)
+
+
+def checks_of(context: Context) -> Checks:
+    """Only the contexts of `fx.jit` have options of their own."""
+    return getattr(context, "checks", Checks(CHECKS_OVERFLOW, bool(context.enable_boundscheck)))
 
 
 def has_a_value(*kinds: types.Type) -> bool:
@@ -64,11 +72,11 @@ class Rule:
         return self.run(*values, **more)
 
     def typer(self, *kinds: types.Type) -> Typed:
-        if not (self.applies(*kinds) and (found := _recorded(self, kinds))):
+        if not (self.applies(*kinds) and (found := _recorded(self, kinds, _AS_NJIT))):
             return None
 
         def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
-            result, function = _recorded(self, kinds, True) if context.enable_boundscheck else found  # type: ignore[misc]
+            result, function = _recorded(self, kinds, checks_of(context))  # type: ignore[misc]
             return run_function(context, builder, function, kinds, args, result)
 
         return found[0], codegen
@@ -79,8 +87,8 @@ class Rule:
         except TypingError:
             return False
 
-    def can_raise(self, *kinds: types.Type) -> bool:
-        found = _recorded(self, kinds)
+    def can_raise(self, checks: Checks, *kinds: types.Type) -> bool:
+        found = _recorded(self, kinds, checks)
         return not found or any(isinstance(x, Raise) for y in found[1].blocks for x in y.body)
 
 
@@ -130,14 +138,14 @@ def of_float_bits(rule: Rule) -> Typer:
 
 @lru_cache(4096)
 def _recorded(
-    rule: Rule, kinds: tuple[types.Type, ...], checks_indices: bool = False
+    rule: Rule, kinds: tuple[types.Type, ...], checks: Checks
 ) -> tuple[types.Type, Function] | None:
     """None if one of the arguments is no operand."""
     arguments = [fresh(kind, "operand") for kind in kinds]
     # A float has no words, and stands for itself so that it is refused as Python refuses it.
     is_float = [isinstance(kind, types.Float | types.Complex) for kind in kinds]
     with recording() as recorder:
-        recorder.checks_indices = checks_indices
+        recorder.checks = checks
         try:
             value = rule(
                 kinds, [0.0 if y else x for (x, _), y in zip(arguments, is_float, strict=True)]

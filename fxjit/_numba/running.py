@@ -8,7 +8,7 @@ from fxjit._ir.function import Function, Part, is_owner
 from fxjit._ir.lowering import addressed
 from fxjit._ir.program import Flag, Load, Program, Raise, Store
 from fxjit._llvm import Builder, Value, functions, programs
-from fxjit._llvm.callbacks import Suffix, suffix_of
+from fxjit._llvm.callbacks import Locate, location_of
 from fxjit._llvm.inputs import leaves
 from fxjit._llvm.numba_values import Context, assembled, flattened, held_as, is_integer
 from fxjit._llvm.target import target
@@ -26,12 +26,12 @@ def run_function(
     kinds: Sequence[types.Type],
     args: Sequence[Value],
     result: types.Type,
-    suffix: Suffix | None = None,
+    locate: Locate | None = None,
 ) -> Value:
-    """The result is a new reference. Without a `suffix`, errors are those of the line at hand."""
+    """The result is a new reference. Without `locate`, errors are those of the line at hand."""
     sources = list(zip(kinds, args, strict=True))
     values = [x for source in sources for x in flattened(context, builder, *source)]
-    if suffix is None and _is_straight(function):
+    if locate is None and _is_straight(function):
         program = Program(
             function.inputs, tuple(addressed(function.blocks[0].body)), function.outputs
         )
@@ -42,9 +42,9 @@ def run_function(
         if context.enable_nrt:
             context.nrt.incref(builder, result, value)
         return value
-    given, here = dict(zip(function.inputs, values, strict=True)), suffix_of(context, builder)
+    given, here = dict(zip(function.inputs, values, strict=True)), location_of(builder)
     words = functions.call(
-        context, builder, plan_of(function).function, given, suffix or (lambda _: here)
+        context, builder, plan_of(function).function, given, locate or (lambda _: here)
     )
     return assembled(context, builder, result, iter(words), sources)
 

@@ -18,7 +18,6 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher
 
-from fxjit._driver.frozen import is_library
 from fxjit._driver.helpers import twin_of
 from fxjit._driver.pipeline import Pipeline
 from fxjit._driver.redirecting import redirecting
@@ -28,22 +27,20 @@ from fxjit._kernels import measuring
 from fxjit._kernels.decimals import number_of
 from fxjit._kernels.operation import Call, observers
 from fxjit._kernels.spec import Spec
+from fxjit._numba.frozen import is_library
 from fxjit._profile import counters
 from fxjit._profile.arrays import tally_of_arrays
 from fxjit._profile.report import Operand, Report, line_report
 from fxjit._profile.tallies import Tally, tally_of
-from fxjit._settings import mode
+from fxjit._settings import Checks, mode, python_checking
 
 _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class _Counted(Pipeline):
     threads = 1
+    checks = Checks(overflow=False, indices=True)
     watcher = counters.Counting()
-
-
-class _CountedAccel(_Counted):
-    follows_njit = False
 
 
 def profile(function: Callable[..., Any], *args: Any) -> Report:
@@ -59,7 +56,7 @@ def profile(function: Callable[..., Any], *args: Any) -> Report:
     profiler = _Profiler(function)
     if mode.profiler:
         raise RuntimeError("a function that is being profiled cannot start another profile")
-    with redirecting(_twin):
+    with redirecting(_twin), python_checking(False):
         mode.profiler = profiler
         observers.append(profiler.observe)
         try:
@@ -97,7 +94,7 @@ def _dispatcher(function: Callable[..., Any]) -> CPUDispatcher:
 
 
 class _Profiler:
-    integrating = _CountedAccel
+    integrating = _Counted
 
     def __init__(self, function: Any) -> None:
         self.name = getattr(function, "__name__", "the function")

@@ -21,7 +21,7 @@ from fxjit._ir.structure import either
 from fxjit._ir.word import same, signed_bits
 from fxjit._kernels import measuring
 from fxjit._kernels.operation import Call
-from fxjit._kernels.overflow import wrapped
+from fxjit._kernels.overflow import overflows, wrapped
 from fxjit._kernels.spec import Spec
 from fxjit._profile.tallies import Tally
 from fxjit._settings import mode
@@ -140,7 +140,7 @@ class Counting:
             is_known = 0 if call.operation.name in measuring.CAPPED else wrap(raw, 64) == raw
             either(exists, lambda: either(is_known, outside, in_python))
 
-        either((exists ^ 1) | measuring.overflows(call.spec, raw), otherwise, inside, is_rare=True)
+        either((exists ^ 1) | overflows(call.spec, raw), otherwise, inside, is_rare=True)
 
     def of_arrays(self, line: Line | None, run: Callable[..., Any]) -> Callable[..., Any]:
         return partial(_run_at, line, run)

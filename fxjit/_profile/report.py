@@ -34,9 +34,12 @@ class LineReport:
 
 
 def format_of(spec: Spec) -> Format:
-    policy = "wrap" if spec.checks_wrap else spec.overflow
     return Format(
-        spec.int_bits, spec.frac_bits, rounding=spec.rounding, overflow=policy, signed=spec.signed
+        spec.int_bits,
+        spec.frac_bits,
+        rounding=spec.rounding,
+        overflow=spec.overflow,
+        signed=spec.signed,
     )
 
 

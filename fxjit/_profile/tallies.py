@@ -48,7 +48,7 @@ def _uncapped(call: Call, raws: Sequence[int]) -> int:
     spec, name = call.spec, call.operation.name
     if name in FUNCTIONS:  # fxjit's own kernels are not made for such widths
         numbers = [number_of(x, n or 0) for x, n in zip(raws, call.fracs, strict=True)]
-        wide = fxref.Format(WIDEST + 2 - spec.frac_bits, spec.frac_bits)
+        wide = fxref.Format(WIDEST + 2 - spec.frac_bits, spec.frac_bits, overflow="saturate")
         return fxref.evaluate(name, wide, *numbers).raw
     roomy = Spec(WIDEST + 2, spec.frac_bits, spec.rounding, "saturate")
     return replace(call, spec=roomy).unobserved(*raws)[0]  # type: ignore[return-value]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from fxjit._checking.checker import specs_of
 from fxjit._kernels.spec import Spec
 from fxjit._proving import proof
 from fxjit._proving.analysing import MOST_WORK, Outcome, Subject, worst_calls
@@ -34,7 +35,7 @@ def prove(
 
     The `verdict` is "safe", which is never wrong; "fails", with a `counterexample`; or "unknown".
     """
-    subject = Subject(kernel, Inputs(strategies), specs_of(allow_overflow), bool(forever))
+    subject = Subject(kernel, Inputs(strategies), specs_of(allow_overflow, kernel), bool(forever))
     if (whole := subject.analysed()).is_safe:
         return proof.safe(whole.analysis.log, subject.forever)
     log, parts = subject.in_parts(whole)
@@ -44,13 +45,6 @@ def prove(
     can_overflow = any(x.is_overflow for x in whole.alarms) and whole.is_complete
     sound = subject.analysed(is_optimistic=False) if can_overflow else whole
     return proof.not_safe(whole, sound, failure, subject.forever)
-
-
-def specs_of(formats: Collection[Format] | Format) -> frozenset[Spec]:
-    formats = [formats] if isinstance(formats, Format) else formats
-    if odd := [x for x in formats if not isinstance(x, Format)]:
-        raise TypeError(f"allow_overflow takes formats, not a {type(odd[0]).__name__}")
-    return frozenset(x._spec for x in formats)
 
 
 def worst_inputs(

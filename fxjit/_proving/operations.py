@@ -52,7 +52,7 @@ def result(
     analysis.log.note(site, (low, high))
     if spec.min <= low and high <= spec.max:
         return found
-    is_meant = spec.overflow == "modular" or (spec in analysis.allowed and spec.overflow != "raise")
+    is_meant = spec.overflow == "modular" or spec in analysis.allowed
     for sign, excess in (1, high - spec.max), (-1, spec.min - low):
         if excess > 0 and not is_meant:
             warn(f"overflow {spec}", sign, found, excess, is_overflow=True)
@@ -60,7 +60,7 @@ def result(
         return within(found, spec.min, spec.max) if low <= spec.max and high >= spec.min else None
     if are_known:
         return call.unobserved(*operands)[0]  # type: ignore[arg-type,return-value]
-    if not spec.wraps or call.operation.is_function:
+    if spec.overflow in ("saturate", "flag") or call.operation.is_function:
         return arithmetic.clipped(state, found, (spec.min, spec.max))
     return (
         unknown(spec.min, spec.max)
@@ -123,8 +123,8 @@ def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn
         case "dot2" | "dot3", _:
             pairs = zip(xs[: len(xs) // 2], xs[len(xs) // 2 :], strict=True)
             return rounded(state.sum([(1, times(*x)) for x in pairs]), 2 * own)
-        case "determinant", (a, b, c, d):
-            return rounded(state.minus(times(a, d), times(b, c)), 2 * own)
+        case "cross", (a, b, c, d):
+            return rounded(state.minus(times(a, d), times(b, c)), fracs[0] + fracs[3])
         case "power1" | "power2", (a,):
             return rounded(reduce(times, [a] * int(name[-1])), int(name[-1]) * own)
         case "mod", (a, b) if b != 0:

@@ -11,13 +11,15 @@ import numpy as np
 from fxjit._driver.pipeline import Pipeline
 from fxjit._driver.reading import Reading
 from fxjit._ir import function, recording
-from fxjit._ir.primitives import minimum, wrap
+from fxjit._ir.primitives import minimum, select, wrap
 from fxjit._ir.program import Array, Element, Error, Item, Line
 from fxjit._ir.recording import Recorder
 from fxjit._ir.word import Int, Word, bounds, leaf
 from fxjit._kernels import faults, measuring
 from fxjit._kernels.operation import Call, observers
+from fxjit._kernels.overflow import overflows
 from fxjit._kernels.spec import Spec
+from fxjit._settings import Checks
 
 fuel = np.zeros(1, np.int64)  # what the run at hand may still spend
 lock = threading.RLock()
@@ -65,12 +67,16 @@ class _Guard(_Watcher):
     def __init__(self, allowed: frozenset[Spec]) -> None:
         self.allowed = allowed
 
-    def observe(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
+    def observe(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> faults.Result | None:
         _burn(recorder, 1)
         if call.spec.overflow != "modular" and call.spec not in self.allowed:
             raw, exists = measuring.unbounded(call, raws)
             error = Error(Overflowed, (recorder.line, call.spec))
-            recorder.raise_if(exists & measuring.overflows(call.spec, raw), error)
+            recorder.raise_if(exists & overflows(call.spec, raw), error)
+        elif call.spec.overflow == "checked":
+            result, fault = call.unobserved(*raws)
+            return result, select(fault == faults.CHECKED_OVERFLOW, faults.NONE, fault)
+        return None
 
     def spend(self, recorder: Recorder, rounds: Int) -> None:
         recorder.raise_if(_burn(recorder, rounds) < 0, Error(OutOfFuel, ()))
@@ -84,13 +90,13 @@ def _burn(recorder: Recorder, amount: Int) -> Int:
 
 class Outlined(Reading):
     reader = "prove"
-    checks_indices = True
+    checks = Checks()
     watcher = _Outliner()
 
 
 @cache
 def guarded(allowed: frozenset[Spec]) -> type[Pipeline]:
-    own = {"follows_njit": False, "threads": 1, "stands_alone": True, "checks_indices": True}
+    own = {"threads": 1, "stands_alone": True, "checks": Checks()}
     return type("Guarded", (Pipeline,), own | {"watcher": _Guard(allowed)})
 
 

@@ -5,7 +5,7 @@ So the message, with its index or its shapes, is made in one place.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from fxjit._ir.primitives import wrap
 from fxjit._ir.recording import active
 from fxjit._ir.word import Int, Word, bounds
 from fxjit._routines.views import View
+from fxjit._settings import python_checking
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 
@@ -44,11 +45,13 @@ class Again:
 
     run: Callable[..., Any]
     operands: tuple[Operand, ...]
+    checks_overflow: bool
 
     def __call__(self, *words: int) -> Exception | None:
         rest = iter(words)
         try:
-            self.run(*(x.made(rest) for x in self.operands))
+            with python_checking(self.checks_overflow):
+                self.run(*(x.made(rest) for x in self.operands))
         except (ArithmeticError, ValueError, TypeError) as error:
             return error.with_traceback(None)  # whose frames look at memory that is not theirs
         return None
@@ -60,20 +63,20 @@ def explained(run: Callable[..., Any], *args: Any) -> Iterator[Callable[[Int], N
     that and not the block. It gives a function that has Python look for one, under a mask."""
     recorder, words = active(), tuple(wrap(x, 64) for arg in args for x in _words(arg))
     words += tuple(x.array.owner for x in args if isinstance(x, View))  # which must live till then
-    again = Again(run, tuple(map(_described, args)))
-    before = recorder.watcher, recorder.explanation, recorder.checks_indices
+    again = Again(run, tuple(map(_described, args)), recorder.checks.overflow)
+    before = recorder.watcher, recorder.explanation, recorder.checks
     if recorder.watcher and not recorder.stands_alone:
         watched = recorder.watcher.of_arrays(recorder.line, run)
-        recorder.add(Ask(1, Again(watched, again.operands), words, recorder.line))
+        recorder.add(Ask(1, replace(again, run=watched), words, recorder.line))
     if not recorder.stands_alone:
         recorder.watcher, recorder.explanation = None, (again, words)
-    recorder.checks_indices = False
+    recorder.checks = recorder.checks._replace(indices=False)
     try:
         yield lambda mask: recorder.add(
             Ask(0 if recorder.stands_alone else mask, again, words, recorder.line)
         )
     finally:
-        recorder.watcher, recorder.explanation, recorder.checks_indices = before
+        recorder.watcher, recorder.explanation, recorder.checks = before
 
 
 def _words(x: View | Fixed | Int) -> tuple[Int, ...]:

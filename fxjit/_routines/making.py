@@ -96,7 +96,7 @@ def arange(
     result = new_array((count,), _dtype(np.int64 if dtype is None else dtype))
 
     def one(i: Int) -> None:
-        result.store((i,), result.stored(wrap(start + i * step, 64)))
+        result.store((i,), cast(wrap(start + i * step, 64), result.dtype))
 
     repeat(result.shape[0], one, is_independent=True)
     return result
@@ -151,7 +151,7 @@ def concatenate(arrays: Any, axis: Any = 0) -> View:
     rest = with_last(result, axis).array
     for part in parts:
         own = replace(result, array=replace(rest, shape=part.shape, is_contiguous=False))
-        fill_with(own, lambda x, own=own, part=part: own.stored(part.value(x)), part)
+        fill_with(own, lambda x: x if result.format else cast(x, result.dtype), part)
         rest = replace(rest, address=wrap(rest.address + part.shape[-1] * rest.strides[-1], 64))
     return result
 

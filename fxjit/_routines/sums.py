@@ -30,9 +30,9 @@ _SMALL_SQUARES = 4, 3  # which get code of their own, without loops
 class _Sum:
     """Of the products of one element from each of the factors."""
 
-    def __init__(self, format: Format, *factors: View, is_mean: bool = False) -> None:
+    def __init__(self, name: str, format: Format, *factors: View) -> None:
         frac_bits = sum(x.format.frac_bits for x in factors if x.format)
-        self.ending = Ending(format._spec, frac_bits, is_mean)
+        self.ending = Ending(format._spec, frac_bits, name)
         self.term = reduce(operator.mul, (leaf("factor", *x.array.item.range) for x in factors))
         self.is_watched = active().watcher is not None and active().stands_alone  # so it is exact
         self.low_bits = None if self.is_watched else self.ending.low_bits
@@ -71,35 +71,49 @@ class _Sum:
         return raw
 
 
-def _summed(a: View, axis: Any, is_mean: bool) -> Any:
+def _summed(a: View, axis: Any, name: str, in_python: Callable[..., Any]) -> Any:
     assert a.format
-    own = _Sum(a.format, a, is_mean=is_mean)
+    own = _Sum(name, a.format, *[a] * (degree := 2 if name == "norm" else 1))
 
     def row(rows: Sequence[View], exact: Int) -> Sequence[Int]:
-        return own.added(exact, own.of(rows[0].shape[0], rows[0].load))
+        def term(i: Int) -> Int:
+            return reduce(operator.mul, [rows[0].load(i)] * degree)
+
+        return own.added(exact, own.of(rows[0].shape[0], term))
 
     def of(part: View) -> Int:
         return own.ended(each_row([part], row, own.state())[0], part.size)
 
     if hasattr(axis, "format"):
         raise TypeError("an axis is an int: write int(x)")
-    with explained(
-        reductions.mean if is_mean else reductions.total, a, *[axis] * (axis is not None)
-    ):
+    with explained(in_python, a, *[axis] * (axis is not None)):
         return along(a, axis, of, a)
 
 
 def exact_sum(a: View, axis: Any = None) -> Any:
-    return _summed(a, axis, is_mean=False)
+    return _summed(a, axis, "sum", reductions.total)
 
 
 def mean(a: View, axis: Any = None) -> Any:
-    return _summed(a, axis, is_mean=True)
+    return _summed(a, axis, "mean", reductions.mean)
+
+
+def norm(x: View, ord: Any = None, axis: Any = None) -> Any:
+    assert x.format
+    is_of_rows = axis is not None or x.ndim == 1
+    if not (ord is None or (same(ord, 2) if is_of_rows else ord == "fro" and x.ndim == 2)):
+        raise TypeError(reductions.NOT_EUCLIDEAN)
+    x.format._spec.require_point_inside("norm")
+    return _summed(x, axis, "norm", _norm_in_python)
+
+
+def _norm_in_python(x: Any, axis: Any = None) -> Any:
+    return reductions.norm(x, axis=axis)
 
 
 def exact_cumsum(a: View) -> View:
     assert a.format
-    own, result = _Sum(a.format, a), new_array((a.size,), a)
+    own, result = _Sum("cumsum", a.format, a), new_array((a.size,), a)
 
     def advance(position: Int, x: Int, exact: Int) -> Sequence[Int]:
         (exact,) = own.added(exact, x)
@@ -128,12 +142,12 @@ def dot(Q: Format, a: View, b: View) -> Any:
     _require_factors("dot", (1,), a, b)
     with explained(partial(Format.dot, Q), a, b):
         active().raise_if(a.shape[0] != b.shape[0], _OTHER_SHAPES)
-        return Q._value(_dot(_Sum(Q, a, b), a, b))
+        return Q._value(_dot(_Sum("dot", Q, a, b), a, b))
 
 
 def matmul(Q: Format, a: View, b: View) -> Any:
     _require_factors("matmul", (1, 2), a, b)
-    own = _Sum(Q, a, b)
+    own = _Sum("matmul", Q, a, b)
     with explained(partial(Format.matmul, Q), a, b):
         active().raise_if(a.shape[-1] != b.shape[0], _OTHER_SHAPES)
         if a.ndim == b.ndim == 1:
@@ -179,7 +193,7 @@ def convolve(Q: Format, a: View, b: View, mode: Any = "full", *, correlates: boo
     _require_factors("convolve", (1,), a, b)
     if not isinstance(mode, str) or mode not in products.MODES:
         raise TypeError(f"{products.NOT_A_MODE}, and in compiled code a literal")
-    own, (m,), (n,) = _Sum(Q, a, b), a.shape, b.shape
+    own, (m,), (n,) = _Sum("correlate" if correlates else "convolve", Q, a, b), a.shape, b.shape
     before, after = products.padding(maximum(minimum(m, n), 1), products.MODES.index(mode))
     if correlates:
         before, after = select(m < n, after, before), select(m < n, before, after)

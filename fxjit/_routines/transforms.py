@@ -12,6 +12,7 @@ from fxjit._ir.recording import active
 from fxjit._ir.structure import repeat
 from fxjit._ir.word import Int
 from fxjit._kernels import faults
+from fxjit._kernels.overflow import is_reported
 from fxjit._routines.broadcasting import is_in_c_order, size_of
 from fxjit._routines.elementwise import copied
 from fxjit._routines.explaining import explained
@@ -54,7 +55,7 @@ def transform(kind: Kind, Q: Format, a: Any, norm: Any = "backward") -> View:
             repeat(count, outlined)
             return result
         recorder.spend(count * length)
-        reports = bool(recorder.watcher) or Q._spec.overflow in ("flag", "raise")
+        reports = bool(recorder.watcher) or is_reported(Q._spec)
         function = batch(own, (arrays[0].item, arrays[1].item), not recorder.stands_alone, reports)
         (first,) = called(
             function, *(x.address for x in arrays), count, length, *(x.owner for x in arrays)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ from fxjit._values.operands import NotAnOperand, common_format
 
 UNNAMED = "a new array"
 
+_DOES_NOT_FIT = "{0} does not fit {1}. Use a wider type, clamp it, or write np.{1}(n) to wrap"
 _ZERO_STEP = Error(ValueError, ("slice step cannot be zero",))
 _NEGATIVE = Error(ValueError, ("negative dimensions not allowed",))
 _TOO_BIG = Error(ValueError, ("array is too big: its bytes cannot be counted in an int64",))
@@ -91,9 +93,9 @@ class View:
             return value._raw
         if not isinstance(value, int | Word):
             raise NotAnOperand
-        return (
-            loaded("load_int", self.format, value)._raw if self.format else cast(value, self.dtype)
-        )
+        if self.format:
+            return self.stored(loaded("load_int", self.format, value))
+        return narrowed(value, self.dtype)
 
     def load(self, *indices: Int) -> Int:
         """An element that is known to be there, as it is in memory."""
@@ -155,6 +157,20 @@ def cast(x: Int, dtype: np.dtype[Any]) -> Int:
     return x != 0 if dtype.kind == "b" else wrap_to(x, *item_of(dtype).range)
 
 
+def narrowed(x: Int, dtype: np.dtype[Any]) -> Int:
+    """As `cast`, for an int that is stored and so must fit."""
+    result = cast(x, dtype)
+    if active().checks.overflow and dtype.kind != "b":
+        make = partial(_does_not_fit, dtype.name, bounds(x)[0] >= 0)
+        error = Error(OverflowError, (_DOES_NOT_FIT.format("the int", dtype.name),), make)
+        active().raise_if(result != x, error, wrap(x, 64))
+    return result
+
+
+def _does_not_fit(dtype: str, is_unsigned: bool, x: int) -> OverflowError:
+    return OverflowError(_DOES_NOT_FIT.format(x % 2**64 if is_unsigned else x, dtype))
+
+
 def item_of(dtype: np.dtype[Any]) -> Item:
     if dtype.kind not in "iub" or not dtype.isnative:
         raise NotAnOperand
@@ -164,7 +180,7 @@ def item_of(dtype: np.dtype[Any]) -> Item:
 def checked(index: Any, length: Int) -> Int:
     if not isinstance(index, int | Word):
         raise NotAnOperand
-    if active().checks_indices:
+    if active().checks.indices:
         active().raise_if(is_out_of_range(index, length), OUT_OF_RANGE)
     return index
 

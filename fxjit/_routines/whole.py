@@ -64,7 +64,9 @@ class Whole:
         read = {n: args[n] for n in _positions(self.tree)}
         if any(not x.ndim for x in views_in(args)):
             raise TypeError("an array without dimensions is no operand here: write a[()]")
+        checks = active().checks
         with recording() as trial:
+            trial.checks = checks
             items = {n: x.value(x.load()) if isinstance(x, View) else x for n, x in read.items()}
             format = getattr(evaluated(self.tree, items), "format", None)
 

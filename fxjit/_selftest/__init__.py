@@ -144,7 +144,7 @@ def _whole(
 
 
 def _integrator(method: Any) -> Iterator[tuple[str, list[Any]]]:
-    Q, spring = fx.Q16_16, cases.Spring()
+    Q, spring = fx.Format(16, 16, overflow="modular"), cases.Spring()
     dt, *args = map(Q.from_raw, (spring.dt, spring.k, spring.c))
     many = 1 if numba.config.DISABLE_JIT else 20_000
     for way, copies, threads in (

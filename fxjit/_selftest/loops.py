@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from fxjit._values.complex_numbers import Complex
-from fxjit._values.format import Q16_16, Format
+from fxjit._values.format import Format
 from fxjit._values.rotations import Mat3, Quat
 from fxjit._values.vectors import Vec3
 
+Q16_16 = Format(16, 16, overflow="modular")
 _FINE = Format(16, 48)
 
 

@@ -111,7 +111,7 @@ def _advanced(steps: int, p: Any, v: Any, dt: Any, k: Any, c: Any) -> tuple[Any,
 
 
 class _Oracle:
-    FORMAT = fxref.Format(16, 16)
+    FORMAT = fxref.Format(16, 16, overflow="modular")  # as under FXJIT_CHECK=0
 
     def __init__(self, spring: Spring) -> None:
         self.dt, self.k, self.c = (x.fixed.raw for x in spring)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import operator
 from collections.abc import Sequence
 from decimal import Decimal
@@ -13,13 +14,13 @@ import numpy as np
 from fxjit._arrays.chunks import Array
 from fxjit._kernels.spec import Overflow, Rounding, Spec
 from fxjit._kernels.table import OPERATIONS
-from fxjit._settings import CHECKED
 from fxjit._values import loading, products, solving, transforms
 from fxjit._values.array import FixedArray, Operand
 from fxjit._values.base import Components, FormatBase
 from fxjit._values.complex_numbers import Complex, cis_parts, product, quotient
 from fxjit._values.fixed import Fixed, Integer, Scalar
 from fxjit._values.operands import apply
+from fxjit._values.vectors import Vec2, Vec3, cross_product
 
 Loadable: TypeAlias = str | Integer | Fraction | Decimal | Fixed
 
@@ -50,7 +51,7 @@ class Format(FormatBase):
         frac_bits: int,
         *,
         rounding: str = "floor",
-        overflow: str = "wrap",
+        overflow: str = "checked",
         signed: bool = True,
     ) -> Format:
         int_bits, frac_bits = operator.index(int_bits), operator.index(frac_bits)
@@ -70,13 +71,9 @@ class Format(FormatBase):
             )
         mode, policy = (
             _choice("rounding", rounding, Rounding),
-            _choice("overflow", overflow, Overflow),
+            _choice("overflow", "modular" if overflow == "wrap" else overflow, Overflow),
         )
-        checked: Any = "raise" if CHECKED and policy == "wrap" else policy
-        format, spec = (
-            object.__new__(cls),
-            Spec(bits, frac_bits, mode, checked, signed, checked != policy),
-        )
+        format, spec = object.__new__(cls), Spec(bits, frac_bits, mode, policy, signed)
         for name, value in {
             "int_bits": int_bits,
             "frac_bits": frac_bits,
@@ -96,11 +93,9 @@ class Format(FormatBase):
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("a Format is immutable: make another")
 
-    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, Any]]:
-        return (self.int_bits, self.frac_bits), self._options()
-
-    def __getstate__(self) -> None:
-        return None
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = copyreg.__newobj_ex__  # type: ignore[attr-defined]
+        return make, (Format, (self.int_bits, self.frac_bits), self._options())
 
     @property
     def min(self) -> Fixed:
@@ -226,6 +221,19 @@ class Format(FormatBase):
         total: Fixed = products.dot(a, b, self)
         return total
 
+    @overload
+    def cross(self, a: Vec2, b: Vec2) -> Fixed: ...
+    @overload
+    def cross(self, a: Vec3, b: Vec3) -> Vec3: ...
+    @overload
+    def cross(self, a: FixedArray | Array, b: FixedArray | Array) -> Any: ...
+    def cross(self, a: Any, b: Any) -> Any:
+        """The cross product in this format, from any two formats. Each component is rounded once.
+
+        It takes two vectors, or in Python two arrays whose last axis is 2 or 3 long.
+        """
+        return cross_product(self, a, b)
+
     def matmul(self, a: FixedArray | Array, b: FixedArray | Array) -> Any:
         """`a @ b` in this format, from any two formats. Each element is rounded once."""
         return products.matmul(a, b, self)
@@ -285,7 +293,9 @@ class Format(FormatBase):
     def _policies(self) -> dict[str, str]:
         """Those that are not the default."""
         policies = {"rounding": self.rounding, "overflow": self.overflow}
-        return {name: value for name, value in policies.items() if value not in ("floor", "wrap")}
+        return {
+            name: value for name, value in policies.items() if value not in ("floor", "checked")
+        }
 
     def _options(self) -> dict[str, Any]:
         return self._policies() | ({} if self.signed else {"signed": False})

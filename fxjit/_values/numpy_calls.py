@@ -198,6 +198,7 @@ _FUNCTIONS: dict[Function, Function] = {
     np.correlate: lambda a, v, mode="valid": products.convolve(a, v, mode, correlates=True),
     np.linalg.solve: lambda a, b: solving.solve(a, b),
     np.linalg.inv: solving.inverse,
+    np.linalg.norm: reductions.norm,
     np.diag: _value(wraps(np.diag)(lambda v, k=0: np.diag(v, k).copy()), 1, "k"),
     np.outer: lambda a, b: apply(OPERATIONS["mul"], np.reshape(a, (-1, 1)), np.reshape(b, (1, -1))),
     np.pad: _pad,

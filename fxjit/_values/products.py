@@ -22,7 +22,7 @@ NOT_TWO_SIGNALS = "a convolution or a correlation takes two 1-D arrays that are 
 def dot(a: object, b: object, into: FormatBase) -> Any:
     if isinstance(a, Components) or isinstance(b, Components):
         return _dot_of_records(a, b, into)
-    into, ending, left, right = factors(a, b, into)
+    into, ending, left, right = factors(a, b, into, "dot")
     if left.ndim != 1 or left.shape != right.shape:
         raise ValueError(
             f"dot takes two 1-D arrays of one length, not shapes {left.shape} and {right.shape}"
@@ -43,7 +43,7 @@ def _dot_of_records(a: Any, b: Any, into: FormatBase) -> Any:
 
 
 def matmul(a: object, b: object, into: FormatBase | None = None) -> Any:
-    into, ending, left, right = factors(a, b, into)
+    into, ending, left, right = factors(a, b, into, "matmul")
     if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ValueError(
             f"shapes {left.shape} and {right.shape} do not multiply: the first needs as many "
@@ -62,7 +62,7 @@ def convolve(
     into: FormatBase | None = None,
     correlates: bool = False,
 ) -> Any:
-    into, ending, *signals = factors(a, b, into)
+    into, ending, *signals = factors(a, b, into, "correlate" if correlates else "convolve")
     if any(x.ndim != 1 or not x.size for x in signals):
         raise ValueError(f"{NOT_TWO_SIGNALS}, not shapes {signals[0].shape} and {signals[1].shape}")
     if mode not in MODES:
@@ -96,7 +96,7 @@ def _product(
 
 
 def factors(
-    a: object, b: object, into: FormatBase | None
+    a: object, b: object, into: FormatBase | None, name: str
 ) -> tuple[FormatBase, Ending, Array, Array]:
     both = split(a), split(b)
     raws, formats = [x for x, _ in both], [x for _, x in both]
@@ -107,4 +107,4 @@ def factors(
         show_taken(format, x)
         if format is None and x.dtype.kind in "uO" and int(abs(x).max(initial=0)) >= 2**63:
             raise faults.error(faults.INT_TOO_WIDE, faults.Origin(into._spec))
-    return into, Ending(into._spec, sum(x.frac_bits for x in formats if x)), left, right
+    return into, Ending(into._spec, sum(x.frac_bits for x in formats if x), name), left, right

@@ -72,8 +72,6 @@ class Record(Components):
         record._load(*parts)
         return record
 
-    _around = _of  # for the machine code in caches of release 4aeac8e
-
     @classmethod
     def at(cls, array: FixedArray, i: Integer) -> Self:
         """Item `i` of an array of these. `array[i] = record` writes one."""

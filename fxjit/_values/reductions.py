@@ -1,4 +1,4 @@
-"""Sums, means, running sums and differences: each is exact, and then rounded once."""
+"""Sums, means, norms, running sums and differences: each is exact, and then rounded once."""
 
 from __future__ import annotations
 
@@ -21,25 +21,36 @@ from fxjit._values.operands import show_taken
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
+NOT_EUCLIDEAN = "on fixed point, norm is the root of the sum of squares: leave out `ord`"
+
 
 def total(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    return _reduced(a, axis, keepdims, is_mean=False)
+    return _reduced(a, axis, keepdims, "sum")
 
 
 def mean(a: FixedPoint, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    return _reduced(a, axis, keepdims, is_mean=True)
+    return _reduced(a, axis, keepdims, "mean")
 
 
-def _reduced(a: FixedPoint, axis: Axes, keepdims: bool, is_mean: bool) -> Any:
+def norm(x: FixedPoint, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """The nearest value to the root of the exact sum of squares."""
+    axes = np.ndim(x._raw) if axis is None else np.size(axis)
+    if ord is not None and (ord, axes) not in ((2, 1), ("fro", 2)):
+        raise TypeError(NOT_EUCLIDEAN)
+    x._format._spec.require_point_inside("norm")
+    return _reduced(x, axis, keepdims, "norm")
+
+
+def _reduced(a: FixedPoint, axis: Axes, keepdims: bool, name: str) -> Any:
     format, raw = a._format, np.asarray(a._raw, a._format.dtype)
     show_taken(format, raw)
     summed = range(raw.ndim) if axis is None else normalize_axis_tuple(axis, raw.ndim)
     kept = [n for n in range(raw.ndim) if n not in summed]
     # Any order gives the same sum, so take the one that walks memory.
     order = kept + sorted(summed, key=lambda n: -abs(raw.strides[n]))
-    sums = sum_last_axes(
-        Ending(format._spec, format.frac_bits, is_mean), [raw.transpose(order)], len(kept)
-    )
+    factors = [raw.transpose(order)] * (2 if name == "norm" else 1)
+    ending = Ending(format._spec, format.frac_bits * len(factors), name)
+    sums = sum_last_axes(ending, factors, len(kept))
     return format._wrap(np.expand_dims(sums, tuple(summed)) if keepdims else sums)
 
 

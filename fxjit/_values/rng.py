@@ -76,8 +76,6 @@ class Rng:
         rng._raw = raw
         return rng
 
-    _around = _on  # for the machine code in caches of release 4aeac8e
-
 
 def _word(name: str, number: Integer) -> int:
     if not isinstance(number, int | np.integer):

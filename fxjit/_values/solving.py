@@ -53,7 +53,7 @@ def division(into: Spec, a: FormatBase | None, b: FormatBase | None) -> Call:
 
 
 def solve(a: object, b: object, into: FormatBase | None = None) -> Any:
-    into, _, left, right = factors(a, b, into)
+    into, _, left, right = factors(a, b, into, "solve")
     _require_system(left.shape, right.shape)
     call = division(into._spec, split(a)[1], split(b)[1])
     rows, determinant = adjugate(left.tolist())

@@ -15,6 +15,7 @@ from fxjit._arrays.fourier.signals import Kind, Transform
 from fxjit._arrays.loops import is_interpreted
 from fxjit._ir import Int
 from fxjit._kernels.operation import Call, observers
+from fxjit._kernels.overflow import is_reported
 from fxjit._kernels.spec import Spec
 from fxjit._kernels.table import OPERATIONS
 from fxjit._settings import mode
@@ -41,7 +42,7 @@ _UNLIMITED = -1 << 200, 1 << 200
 def described(kind: Kind, into: FormatBase, source: FormatBase, norm: str) -> Transform:
     into._spec.require_point_inside(kind)
     own, spec = source._spec, into._spec
-    layout = Spec(own.bits, own.frac_bits, "floor", "wrap", own.signed)
+    layout = Spec(own.bits, own.frac_bits, "floor", "modular", own.signed)
     divides = (norm == "forward") != kind.startswith("i")
     return Transform(kind, layout, spec.frac_bits, (spec.min, spec.max), divides)
 
@@ -71,7 +72,7 @@ def transform(kind: Kind, into: FormatBase, a: object, norm: object) -> Array:
         show_taken(a._format, raw)
         rows = raw.reshape(count, *own.shapes(length)[0])
         return _one_by_one(own, into._spec, rows, length, shape)
-    result, reports = np.empty(shape, into.dtype), into._spec.overflow in ("flag", "raise")
+    result, reports = np.empty(shape, into.dtype), is_reported(into._spec)
     signals = raw.ravel() if raw.flags.aligned else raw.flatten()
     run = running.compiled(own, into.dtype, reports)
     if (first := run((signals, result.ravel(), count, length))[0]) != NOWHERE:

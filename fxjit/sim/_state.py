@@ -19,6 +19,8 @@ Step: TypeAlias = Callable[[State, Array], object]
 
 RNG = "pcg32"
 
+_SPELLINGS = {"checked": "wrap"}  # of overflow policies, in files and checksums
+
 _PLAIN = {"bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 
 
@@ -142,10 +144,12 @@ def as_inputs(inputs: Any) -> Array:
 
 @lru_cache
 def _named_format(name: str) -> Format:
-    if not (parts := re.fullmatch(r"(U?)Q(0|-?[1-9]\d?)\.(0|-?[1-9]\d?) (\w+) (\w+)", name, re.A)):
+    parts = re.fullmatch(r"(U?)Q(0|-?[1-9]\d?)\.(0|-?[1-9]\d?) (\w+) (\w+)", name, re.A)
+    if not parts or parts[5] in _SPELLINGS:
         raise ValueError(f"there is no type {name[:40]!r} of that shape")
+    policy = {y: x for x, y in _SPELLINGS.items()}.get(parts[5], parts[5])
     return Format(
-        int(parts[2]), int(parts[3]), rounding=parts[4], overflow=parts[5], signed=not parts[1]
+        int(parts[2]), int(parts[3]), rounding=parts[4], overflow=policy, signed=not parts[1]
     )
 
 
@@ -175,7 +179,7 @@ def _gather(state: Any, prefix: str, fields: list[Field], arrays: list[Array]) -
 @lru_cache(4096, typed=True)
 def _field(name: str, kind: Any, shape: tuple[int, ...]) -> Field:
     if isinstance(kind, Format):
-        kind = f"{kind._spec} {kind.rounding} {kind.overflow}"
+        kind = f"{kind._spec} {kind.rounding} {_SPELLINGS.get(kind.overflow, kind.overflow)}"
     return Field(name, getattr(kind, "name", kind), shape)
 
 

@@ -45,8 +45,12 @@ class Format:
     int_bits: int
     frac_bits: int
     rounding: str = "floor"
-    overflow: str = "wrap"
+    overflow: str = "checked"
     signed: bool = True
+
+    def __post_init__(self) -> None:
+        if self.overflow == "wrap":
+            object.__setattr__(self, "overflow", "modular")
 
     @cached_property
     def min(self) -> int:
@@ -68,11 +72,11 @@ class Format:
         if self.min <= raw <= self.max:
             return Outcome(raw, False)
         match self.overflow:
-            case "wrap" | "modular":
+            case "modular":
                 return Outcome((raw - self.min) % (self.max - self.min + 1) + self.min, True)
             case "saturate" | "flag":
                 return Outcome(self.min if raw < 0 else self.max, True)
-            case "raise":
+            case "checked" | "raise":
                 raise OverflowError("the result does not fit")
         raise ValueError(f"unknown overflow policy {self.overflow!r}")
 

@@ -16,7 +16,7 @@ FUNCTIONS = (
 
 
 def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome:
-    """The value nearest to the exact result, ties up. `wrap` clamps."""
+    """The value nearest to the exact result, ties up. It never wraps."""
     require_point_inside(format)
     if name == "exp2":
         name, operands = "pow", (Fraction(2), *operands)
@@ -31,7 +31,7 @@ def evaluate_function(name: str, format: Format, *operands: Fraction) -> Outcome
         estimate = _estimate(name, format, operands, precision)
         margin = Fraction(1, 1 << (precision // 2))
         if len({_cell(format, estimate + error) for error in (-margin, margin)}) == 1:
-            return format.quantize(estimate)
+            return unit(format, estimate) if name in ("sin", "cos") else format.quantize(estimate)
         precision *= 2
 
 
@@ -42,8 +42,15 @@ def require_point_inside(format: Format) -> None:
 
 def for_functions(format: Format) -> Format:
     """The policies that a function's result follows."""
-    overflow = "saturate" if format.overflow in ("wrap", "modular") else format.overflow
+    overflow = "saturate" if format.overflow == "modular" else format.overflow
     return replace(format, rounding="half_up", overflow=overflow)
+
+
+def unit(format: Format, number: Fraction) -> Outcome:
+    """For a sine, a cosine or a direction, whose 1 is no overflow just past a `checked` format."""
+    if format.overflow == "checked" and _cell(format, number) == format.max + 1:
+        return Outcome(format.max, False)
+    return for_functions(format).quantize(number)
 
 
 def _cell(format: Format, number: Fraction) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 
 from fxref._format import Format, Outcome
-from fxref._functions import for_functions, require_point_inside
+from fxref._functions import for_functions, require_point_inside, unit
 
 TRANSFORMS = "fft", "ifft", "rfft", "irfft"
 
@@ -25,7 +25,7 @@ def twiddle(turns: Fraction, bits: int = 126) -> tuple[int, int]:
 
 def cis(format: Format, turns: Fraction) -> list[Outcome]:
     require_point_inside(format)
-    return [for_functions(format).quantize(Fraction(x, 1 << 400)) for x in twiddle(turns % 1, 400)]
+    return [unit(format, Fraction(x, 1 << 400)) for x in twiddle(turns % 1, 400)]
 
 
 def transform(

@@ -7,7 +7,7 @@ from typing import Any
 
 from fxref._format import Format, Outcome
 from fxref._formulas import FORMULAS
-from fxref._functions import for_functions
+from fxref._functions import for_functions, unit
 from fxref._operations import evaluate
 from fxref._transforms import TRANSFORMS, cis, transform
 
@@ -34,10 +34,10 @@ def evaluate_vector(name: str, format: Format, a: Sequence[Any], b: Any = None) 
             planes = [(0, 1)] if len(a) == 2 else [(1, 2), (2, 0), (0, 1)]
             return [format.quantize(a[i] * b[j] - a[j] * b[i]) for i, j in planes]
         case "length":
-            return [_signed_root(format, 1, sum(x * x for x in a))]
+            return [for_functions(format).quantize(_root(format, sum(x * x for x in a)))]
         case "normalized":
             total = sum(x * x for x in a) or 1
-            return [_signed_root(format, -1 if x < 0 else 1, x * x / total) for x in a]
+            return [unit(format, _root(format, x * x / total) * (-1 if x < 0 else 1)) for x in a]
         case "rotated":
             cos, sin = (evaluate(function, format, b) for function in ("cos", "sin"))
             (x, y), c, s = a, format.value(cos.raw), format.value(sin.raw)
@@ -73,10 +73,10 @@ class _Steps:
         return [Outcome(raw, overflowed or self.overflowed) for raw, overflowed in outcomes]
 
 
-def _signed_root(format: Format, sign: int, square: Fraction | int) -> Outcome:
-    """sign × √square, rounded as the functions are."""
+def _root(format: Format, square: Fraction | int) -> Fraction:
+    """A number that rounds as √square does."""
     scaled = square * 4 ** (format.frac_bits + 1)
     halves = math.isqrt(math.floor(scaled))
     # Any number strictly between two halves of an ulp rounds as the root does.
     magnitude = halves if halves**2 == scaled else halves + Fraction(1, 2)
-    return for_functions(format).quantize(sign * magnitude * format.value(1) / 2)
+    return magnitude * format.value(1) / 2

@@ -89,7 +89,7 @@ def test_figures_and_bits(function, F):
         line_of(squared, "x * x"): wanted([x * x for x in numbers if x > 0], F),
         line_of(function, "/ 1000"): wanted([x / 1000 for x in numbers if x <= 0], F),
     }
-    in_python(a, plain_out)
+    fx.jit(checks=False)(in_a_loop)(a, plain_out)
     assert plain(out) == plain(plain_out)
     assert (report.lines[0].int_bits, report.lines[0].format) == (2 * F.int_bits - 1, F)
 
@@ -108,7 +108,7 @@ def test_functions_and_vectors(jit):
     assert abs(grown.high - Fraction(math.exp(20))) <= Fraction(1, 2**17)
     assert (huge.high, huge.count, gone.vanished) == (2 ** (128 - 16), 2, 1)
     assert [(x.high, x.overflowed) for x in (wrapped, wide)] == [(10**6, 1), (10**6, 0)]
-    assert report.result == extremes(Q(20), fx.Vec2(Q(600), 800))
+    assert report.result == fx.jit(checks=False)(extremes)(Q(20), fx.Vec2(Q(600), 800))
 
 
 def test_an_accel_inside_integrate_and_a_sum():

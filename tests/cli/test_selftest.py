@@ -120,7 +120,7 @@ def test_the_pinned_digests_are_the_oracles():
 
 
 def test_its_loops_have_lanes():
-    a, program = fx.Q16_16.zeros(9), fx.jit(swarm(fx.sqrt, fx.sin))
+    a, program = fx.Q16_16.zeros(9), fx.jit(checks=False)(swarm(fx.sqrt, fx.sin))
     loops = program.explain(a, a, np.zeros(9, int), a, a[0]).loops
     assert [loop.lanes > 1 for loop in loops] == [True, False, True, True]
 

@@ -49,10 +49,14 @@ def test_a_disagreement_is_reported(capsys, monkeypatch):
     assert "DIFFER" in out
 
 
-@pytest.mark.parametrize("dt", ["1/64", "2"])
-def test_plot(capsys, tmp_path, dt):
+def test_an_unstable_spring_is_a_finding(capsys):
+    assert main(["spring", "--steps", "500", "--dt", "2"]) == 1
+    assert "does not fit Q16.16, in mul(" in capsys.readouterr().err
+
+
+def test_plot(capsys, tmp_path):
     picture = tmp_path / "spring.png"
-    assert run(capsys, "--steps", "500", "--dt", dt, "--plot", str(picture))[0] == 0
+    assert run(capsys, "--steps", "500", "--plot", str(picture))[0] == 0
     assert picture.read_bytes().startswith(b"\x89PNG")
 
 

@@ -51,7 +51,7 @@ def test_a_silent_wrap_is_found_and_shrunk(kernel):
     assert "(Q16_16('181.01935')) overflows Q16.16" in report
     assert re.search(r'user_kernels.py", line \d+, in squared\n +return x \* x$', report)
     check_kernel(kernel, values(Q, 0, 181))
-    assert squared(Q(200)) < 0  # and all is compiled and silent again
+    assert squared(Q(100)) == 10_000  # and all is compiled again
 
 
 def test_one_formats_overflow_may_be_allowed():

@@ -18,7 +18,7 @@ from fxjit._numba import arguments
 from fxjit._values import operands
 from tests.support import number, random_array, twin
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 formats = st.sampled_from([Q, fx.Format(7, 1, rounding="trunc", overflow="saturate")])
 shapes = st.tuples(st.sampled_from([0, 1, 3, 70]), st.sampled_from([(), (2,)]))
 layouts = st.sampled_from(["C", "F", "reversed", "strided", "read-only"])

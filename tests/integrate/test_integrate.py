@@ -16,7 +16,8 @@ from fxjit._integrate import plans
 from fxjit.forces import damped_spring, spring
 from tests.support import SAMPLE_FORMATS, has_lanes, random_array, twin, values
 
-Q = fx.Q16_16
+SHORT = fx.Format(1, 15, overflow="modular")
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 DT, K, C = Q("1/64"), Q(10), Q("0.3")
 
 
@@ -98,7 +99,7 @@ ACCELS = {
     "helper": njit(lambda p, v, k, n: spring(p, v, k) - drag(v, Q("0.1"))),
     "extremes": lambda p, v, k, n: fx.clamp(min(p, v), -1, k) - max(p, k, G) + fx.round(v),
     "division": lambda p, v, k, n: k / (abs(p) + 1) - v % 3 + fx.lerp(p, v, k) // 2,
-    "mixed formats": lambda p, v, k, n: Q.mul(fx.Q1_15(v), k) - Q(fx.Q32_32(p) ** 2),
+    "mixed formats": lambda p, v, k, n: Q.mul(SHORT(v), k) - Q(fx.Q32_32(p) ** 2),
     "raw": lambda p, v, k, n: Q.from_raw(p.raw & 0xFFFF),
     "int arithmetic": lambda p, v, k, n: v * (n * 100 // 7) >> 9,
     "branching": branching,

@@ -27,6 +27,8 @@ from tests.support import (
     values,
 )
 
+MODULAR = fx.Format(16, 16, overflow="modular")
+
 each_format = pytest.mark.parametrize("Q", SAMPLE_FORMATS, ids=str)
 
 
@@ -111,7 +113,7 @@ def _extras(a, b):
     return min(a, b), max(a, b, a), +a
 
 
-@given(pairs(fx.Q16_16))
+@given(pairs(MODULAR))
 def test_min_max_square_and_divmod(pair):
     a, b = pair
     assert list(map(number, _extras(a, b))) == [
@@ -120,9 +122,9 @@ def test_min_max_square_and_divmod(pair):
         number(a),
     ]
     for square in _square, _square.py_func:
-        assert observed(square, a) == expected("mul", fx.Q16_16, a, a)
+        assert observed(square, a) == expected("mul", MODULAR, a, a)
     if b:
-        verdicts = [expected(name, fx.Q16_16, a, b)[0] for name in ("floordiv", "mod")]
+        verdicts = [expected(name, MODULAR, a, b)[0] for name in ("floordiv", "mod")]
         assert [x.raw for x in divmod(a, b)] == [x.raw for x in compiled(divmod)(a, b)] == verdicts
 
 
@@ -174,7 +176,7 @@ def _by_literals(x):
     return x * 3, 2 - x, x / 2, x / -3, x // 4, x % 7, x << 3, x >> 40, x * 0, x + 2**40
 
 
-@pytest.mark.parametrize("Q", [fx.Q16_16, SAMPLE_FORMATS[3], SAMPLE_FORMATS[6]], ids=str)
+@pytest.mark.parametrize("Q", [MODULAR, SAMPLE_FORMATS[3], SAMPLE_FORMATS[6]], ids=str)
 @given(st.data())
 def test_literal_ints_take_their_own_shortcuts(Q, data):
     x = data.draw(values(Q))

@@ -28,7 +28,7 @@ from fxjit._kernels.functions import (
 from fxjit._numba.rules import on_words
 from tests.support import expected, filled, formats, observed, random_array, values
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 UFUNCS = {
     **{
         name: getattr(np, name)
@@ -93,7 +93,7 @@ HARD = rows_of("function_edges.csv") + rows_of("near_ties.csv")
 @each_function
 def test_edges_and_near_ties(name):
     for row in (row for row in HARD if row["op"] == name):
-        F = fx.Format(int(row["int_bits"]), int(row["frac_bits"]))
+        F = fx.Format(int(row["int_bits"]), int(row["frac_bits"]), overflow="modular")
         operands = [F.from_raw(int(raw)) for raw in row["args"].split()]
         for verdict in (
             observed(getattr(fx, name), *operands),
@@ -187,7 +187,7 @@ def test_the_fast_path_keeps_its_error_bound(name, F, data):
 def test_16_bit_formats_whole(name):
     """Three formats compiled; float64 settles all but the near-ties, which go to the oracle."""
     for frac_bits in 0, 8, 15:
-        F = fx.Format(16 - frac_bits, frac_bits)
+        F = fx.Format(16 - frac_bits, frac_bits, overflow="modular")
         x = F.from_raw(np.arange(-(2**15), 2**15, dtype=np.int16))
         assert_all_right(name, F, x)
 
@@ -195,7 +195,7 @@ def test_16_bit_formats_whole(name):
 @pytest.mark.parametrize("name", ["atan2", "hypot", "pow"])
 def test_every_8_bit_pair(name):
     for frac_bits in 0, 4:
-        F = fx.Format(8 - frac_bits, frac_bits)
+        F = fx.Format(8 - frac_bits, frac_bits, overflow="saturate")
         x, y = np.mgrid[-128:128, -128:128].reshape(2, -1).astype(np.int8)
         assert_all_right(name, F, F.from_raw(x), F.from_raw(y))
 
@@ -289,7 +289,8 @@ def test_the_fpus_mode_changes_no_bit(python):
         import ctypes, hashlib, math
         import numpy as np
         import fxjit as fx
-        libm, Q, W = ctypes.CDLL("libm.so.6"), fx.Q16_16, fx.Q32_32
+        libm = ctypes.CDLL("libm.so.6")
+        Q, W = (fx.Format(n, n, overflow="modular") for n in (16, 32))
         rng = np.random.default_rng(0)
         roots = rng.integers(1, 2**23, 20_000)
         # Whole quotients and roots, and their neighbours, are where a guess falls either way.

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 import fxjit as fx
 from fxjit import Vec2, Vec3, q16
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 WIDE = fx.Q32_32
 DT, HALF = Q("1/64"), Q("0.5")
 UP = Vec2(Q(0), 1)

@@ -76,7 +76,7 @@ def test_processes_may_race_and_a_damaged_file_is_a_miss(python, tmp_path):
     assert python(program) == "24.0 1 True"
 
 
-def test_a_global_that_a_helper_froze_earlier_does_not_reach_the_next_process(python):
+def test_a_global_that_a_helper_froze_earlier_reaches_no_caller(python):
     program = """
         import os
         from numba import njit
@@ -89,7 +89,7 @@ def test_a_global_that_a_helper_froze_earlier_does_not_reach_the_next_process(py
         GAIN = 2
         print(fx.jit(cache=True)(lambda x: scaled(x))(5))
     """
-    assert [python(program, EARLY=x) for x in ("yes", "")] == ["5", "10"]
+    assert [python(program, EARLY=x) for x in ("yes", "")] == ["10", "10"]
 
 
 def test_a_helper_from_the_disk_keeps_its_explanation_and_its_callers_lanes(python):

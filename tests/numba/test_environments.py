@@ -97,34 +97,3 @@ def test_a_read_only_install(python, install):
     assert (
         python(PROGRAM, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR="") == EXPECTED
     )
-
-
-def test_fxjit_check_makes_wrapping_raise(python):
-    program = """
-        from numba import njit
-        import fxjit as fx
-        Q, S = fx.Q16_16, fx.Format(16, 16, overflow="saturate")
-
-        @njit(cache=True)
-        def next_up(x):
-            return x + x.format.ulp
-
-        for run in (
-            lambda: next_up(Q.max),
-            lambda: next_up.py_func(Q.max),
-            lambda: (Q.array([Q.max]) + Q.ulp)[0],
-            lambda: Q.array([Q.max, Q.ulp]).sum(),
-            lambda: fx.integrate(fx.forces.spring, Q.max, Q.ulp, Q(1), 1, (0,))[0],
-        ):
-            try:
-                print(run() == Q.min)
-            except OverflowError:
-                print("raised")
-        print(Q.overflow, next_up(S.max) == S.max, fx.q16.add(fx.q16.MAX, 1) == fx.q16.MIN)
-    """
-    for check, outcome in ("0", "True"), ("1", "raised"):
-        assert python(program, FXJIT_CHECK=check).split() == [outcome] * 5 + [
-            "wrap",
-            "True",
-            "True",
-        ]

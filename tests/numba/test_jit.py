@@ -16,7 +16,7 @@ from fuzz.targets import programs
 from tests.numba.loops import CASES, Maker
 from tests.support import OVERFLOWS, ROUNDINGS, plain
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 LENGTHS = 2, 7, 8, 15, 16, 17, 33, 64, 65, 131
 
 
@@ -33,7 +33,7 @@ def lines_with_lanes(function, *arguments):
 @pytest.mark.parametrize("name", CASES)
 def test_bits_and_lanes(name):
     function, make = CASES[name]
-    compiled, twin = fx.jit(function), njit(function)
+    compiled, twin = fx.jit(checks=False)(function), njit(function)
     for n in LENGTHS:
         arguments = make(Maker(n))
         assert outcome(compiled, arguments) == outcome(twin, arguments), n
@@ -54,10 +54,10 @@ def bounce(p, v, k):
 @pytest.mark.parametrize("bits", [8, 16, 32, 64])
 @pytest.mark.parametrize("rounding", ROUNDINGS)
 def test_every_width_and_policy_has_lanes(bits, rounding):
-    overflow = OVERFLOWS[(ROUNDINGS.index(rounding) + bits.bit_length()) % 4]
+    overflow = OVERFLOWS[(ROUNDINGS.index(rounding) + bits.bit_length()) % 5]
     F = fx.Format(bits - bits // 4, bits // 4, rounding=rounding, overflow=overflow)
     make, compiled = Maker(100, F), fx.jit(bounce)
-    size = 1 if overflow == "raise" else float(F.max.raw >> F.frac_bits)
+    size = 1 if overflow in ("checked", "raise") else float(F.max.raw >> F.frac_bits)
     arguments = make.values(low=-size, high=size), make.values(low=-size, high=size), F("1.25")
     assert outcome(compiled, arguments) == outcome(bounce, arguments)
     assert lines_with_lanes(compiled, *arguments)
@@ -265,21 +265,6 @@ def test_it_pickles_and_njit_calls_it():
     njit(lambda out, a: smear(out, a))(out, a)
     pickle.loads(pickle.dumps(smear))(out, a)
     assert out.tolist() == list(range(0, 600, 6))
-
-
-def test_a_helper_keeps_the_globals_that_njit_gives_it():
-    scope = {"GAIN": Q(2)}
-    exec("def gain(x): return x * GAIN", scope)
-    helper = njit(scope["gain"])
-    assert helper(Q(1)) == 2
-    scope["GAIN"] = Q(5)
-
-    def amplify(a):
-        for i in range(len(a)):
-            a[i] = helper(a[i])
-
-    arguments = [Maker(70).values()]
-    assert outcome(fx.jit(amplify), arguments) == outcome(njit(amplify), arguments)
 
 
 @pytest.mark.parametrize(

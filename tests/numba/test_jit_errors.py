@@ -36,7 +36,7 @@ def two_ways_to_fail(a, b):
         b[i] = 1 / b[i]
 
 
-@fx.jit
+@fx.jit(boundscheck=False)
 def in_place_down_the_columns(a, b):
     for i in range(a.shape[1]):
         for t in range(a.shape[0]):
@@ -211,7 +211,7 @@ def test_fxjit_check_tests_indices(python):
 
 
 def test_an_error_names_the_operation_its_operands_and_the_format():
-    with pytest.raises(OverflowError, match=r"fit Q16\.16, in mul\(200\.0, -300\)$"):
+    with pytest.raises(OverflowError, match=r"fit Q16\.16, in mul\(200\.0, -300\) \(.*, line"):
         njit(lambda x, n: x * n)(RAISING(200), -300)
     with pytest.raises(ValueError, match=r"in log\(0\.0\) of Q16\.16"):
         fx.integrate(lambda p, v: fx.log(p), Q.array([1, 0]), Q.zeros(2), Q(1), 1)

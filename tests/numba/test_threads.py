@@ -12,7 +12,7 @@ from fxjit._loops import threads
 from tests.numba.test_jit_errors import at
 from tests.support import plain, random_array
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 
 
 def survey(a, b):

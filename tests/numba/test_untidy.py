@@ -18,7 +18,7 @@ from tests.numba.loops import Maker
 from tests.numba.test_jit import outcome
 from tests.numba.test_jit_errors import at
 
-Q, WIDE = fx.Q16_16, fx.Q32_32
+Q, WIDE = (fx.Format(n, n, overflow="modular") for n in (16, 32))
 
 
 def agree(compiled, arguments):
@@ -29,7 +29,7 @@ def told(compiled, arguments):
     return repr(compiled.explain(*arguments))
 
 
-@fx.jit
+@fx.jit(checks=False)
 def compact(x, life, ids, counter):
     for i in range(len(x)):
         life[i] -= 1
@@ -61,7 +61,7 @@ def gather_up(sheet, out, room):
 
 
 def test_appends_from_an_inner_loop_stop_where_they_are_told():
-    compiled, make = fx.jit(gather_up), Maker(0)
+    compiled, make = fx.jit(checks=False)(gather_up), Maker(0)
     for room in 0, 1, 37, 100, 101, 500:
         agree(compiled, arguments := (make.values(3, 150), make.values(450), room))
     assert "append to `out`" in told(compiled, arguments)
@@ -76,7 +76,7 @@ def test_an_append_past_the_end_is_an_index_error():
     assert not memory.raw[70:].any()
 
 
-@fx.jit
+@fx.jit(checks=False)
 def seldom_costly(x, y, limit):
     for i in range(len(x)):
         x[i] += y[i]
@@ -94,7 +94,7 @@ def test_a_costly_branch_at_every_density(F):
         seldom_costly(*arguments[:2], F("-0.1"))
 
 
-@fx.jit
+@fx.jit(checks=False)
 def impacts(v, pairs, weight):
     total = v[0, 0]
     for k in range(len(pairs)):
@@ -122,7 +122,7 @@ def test_contacts_however_often_they_meet(F):
         impacts(*arguments)
 
 
-@fx.jit
+@fx.jit(checks=False)
 def follow(links, x, out):
     at = 0
     for i in range(len(out)):
@@ -162,7 +162,7 @@ def mesh(n, longest, F=Q):
 
 @pytest.mark.parametrize("F", [Q, WIDE])
 def test_uneven_inner_loops_share_a_queue(F):
-    compiled = fx.jit(springs)
+    compiled = fx.jit(checks=False)(springs)
     for n, longest in (1, 5), (9, 1), (300, 14), (600, 2), (6, 1500):
         agree(compiled, arguments := mesh(n, longest, F))
     assert "wait in a queue" in told(compiled, arguments)
@@ -170,7 +170,7 @@ def test_uneven_inner_loops_share_a_queue(F):
 
 def test_a_queue_raises_the_first_error_and_writes_nothing_after_it():
     with eager_plans():
-        compiled = fx.jit(threads=1)(springs)
+        compiled = fx.jit(checks=False, threads=1)(springs)
         compiled.explain(*mesh(1, 1))
     for early, late, error, where in (
         (41, 42, ValueError, "+ 5"),
@@ -185,7 +185,7 @@ def test_a_queue_raises_the_first_error_and_writes_nothing_after_it():
         assert not pull.raw[min(early, late) :].any()
 
 
-@fx.jit
+@fx.jit(checks=False)
 def settle(x, rounds, table):
     for i in range(len(x)):
         value, n = x[i], 0
@@ -221,14 +221,14 @@ def near_ones(x, out):
 @pytest.mark.parametrize("in_bursts", [True, False])
 def test_a_sample_chooses_the_plan_and_no_bit(in_bursts):
     with eager_threads(in_bursts=in_bursts):
-        compiled = fx.jit(threads=3)(near_ones)
+        compiled = fx.jit(checks=False, threads=3)(near_ones)
         for n, spread in (90, 40), (90, 0.7), (20, 40):
             make = Maker(n)
             agree(compiled, arguments := (make.values(low=0, high=spread), Q.zeros(n)))
     assert "a sample finds" in told(compiled, arguments)
 
 
-@fx.jit
+@fx.jit(checks=False)
 def filtered(x, taps, out, lead):
     for i in range(len(out)):
         out[i] = x.format.dot(x[i + lead : i + lead + len(taps)], taps) + x[i : i + 20].sum()
@@ -268,7 +268,7 @@ def only_if_awake(x, awake, out, reach):
 
 
 def test_a_loop_that_a_fixed_test_empties_still_counts_and_checks_its_indices():
-    make, compiled = Maker(0), fx.jit(only_if_awake)
+    make, compiled = Maker(0), fx.jit(checks=False)(only_if_awake)
     for awake in np.zeros(9, bool), np.arange(9) % 3 == 1:
         agree(compiled, arguments := (make.values(300), awake, Q.zeros(9), 70))
     assert "carry `level` in turn" in told(compiled, arguments)
@@ -277,7 +277,7 @@ def test_a_loop_that_a_fixed_test_empties_still_counts_and_checks_its_indices():
 
 
 def test_a_loop_that_appends_nothing_still_finds_no_room():
-    @fx.jit
+    @fx.jit(checks=False)
     def keep(x, out, is_on, count):
         lost = 0
         for i in range(len(x)):

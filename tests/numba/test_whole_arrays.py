@@ -11,7 +11,7 @@ from numba import TypingError, njit
 import fxjit as fx
 from tests.support import plain, random_array
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 WIDE = fx.Q32_32
 RAISING = fx.Format(16, 16, overflow="raise")
 
@@ -126,7 +126,7 @@ def test_one_expression_is_one_loop_and_leaks_nothing(python):
         import fxjit as fx
         from numba.core.runtime import rtsys
 
-        @fx.jit
+        @fx.jit(checks=False)
         def step(u, v, c, times):
             for _ in range(times):
                 u[1:-1] += c * 2 * (v[2:] - 2 * v[1:-1] + v[:-2])

@@ -1,35 +1,88 @@
-"""What users stored with a release opens in this one."""
+"""What users stored with a release opens in this one, and its machine code never runs."""
 
-import platform
+import os
+import pickle
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from typing import NamedTuple
 
-import numba
 import pytest
 
+import fxjit as fx
+from fxjit import sim
+
 DATA = Path(__file__).parents[1] / "data"
-PRINTED_THEN = (
-    "3.5 2707161783 2.0 [0.0 0.0] (2.0, 1.0, 2.0) <Rng at state 0x08f5dc87e5c07d88 of stream 0> "
-    "Q8.8 (half_even, flag) 127.996 True"
-)
+Q = fx.Q16_16
 
 
-@pytest.mark.parametrize("release", ["4aeac8e", "8e47594"])
-def test_pickles_and_numbas_caches(python, tmp_path, release):
+class State(NamedTuple):
+    position: fx.FixedArray
+    rng: fx.Rng
+
+
+@pytest.fixture
+def stored(release, tmp_path):
     with tarfile.open(DATA / f"stored_by_{release}.tar.xz") as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
-            archive.makefile(member, _made_room_for(tmp_path / member.name))
-            archive.utime(member, tmp_path / member.name)
-    source = (tmp_path / "program.py").read_text()
-    *printed, hits = python(source, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR="").splitlines()
-    then = tmp_path / "printed.txt"
-    assert printed == (then.read_text().splitlines() if then.exists() else [PRINTED_THEN])
-    machine = platform.system(), platform.machine(), sys.version_info[:2], numba.__version__
-    if machine == ("Linux", "x86_64", (3, 11), "0.68.1"):  # elsewhere Numba reads no such cache
-        assert hits == "0 1"  # a function with no fxjit argument runs that release's code
+            (path := tmp_path / member.name).parent.mkdir(exist_ok=True)
+            archive.makefile(member, path)
+            archive.utime(member, path)
+    return tmp_path
 
 
-def _made_room_for(path):
-    path.parent.mkdir(exist_ok=True)
-    return path
+class Anything:
+    def __init__(self, *args): ...
+    def __setstate__(self, state): ...
+
+
+class OnlyData(pickle.Unpickler):
+    """Those pickles hold compiled functions and reports too, which are not users' data."""
+
+    def find_class(self, module, name):
+        if name == "State":
+            return State
+        is_data = not module.startswith(("fxjit.", "numba")) or module.startswith("fxjit._values")
+        return super().find_class(module, name) if is_data else Anything
+
+
+@pytest.mark.parametrize("release", ["4aeac8e", "8e47594", "edaa275"])
+def test_pickles_open_as_checked(release, stored):
+    with open(stored / "things.pickle", "rb") as file:
+        things = OnlyData(file).load()
+    format, other, value, array, *rest = things[0] if release == "8e47594" else things
+    assert (format, format.overflow, value, value.format) == (Q, "checked", Q("0.1"), Q)
+    assert (other.rounding, array.format, array.tolist()) == ("half_even", other, [[1], [2]])
+    (state,) = (x for x in rest if type(x) is State)
+    assert sim.diff(state, State(Q.array([1, "2.5"]), fx.Rng(42, 54))) == []
+
+
+@pytest.mark.parametrize("release", ["4aeac8e", "8e47594", "edaa275"])
+def test_numbas_caches_are_compiled_again(release, stored):
+    """Each program prints, last, how many of its two functions it found on disk."""
+    runs = [
+        subprocess.check_output(
+            [sys.executable, "-B", "program.py", "write"],
+            cwd=stored,
+            env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": ""},
+            text=True,
+        ).splitlines()
+        for _ in range(2)
+    ]
+    assert (runs[0].pop(), runs[1].pop()[-1]) == ("0 0", "1")
+    assert runs[0] == runs[1]
+    if (then := stored / "printed.txt").exists():
+        assert runs[0] == then.read_text().splitlines()
+
+
+@pytest.mark.parametrize("release", ["edaa275"])
+def test_replays_snapshots_and_checksums_have_not_changed(release, stored):
+    def step(state, inputs):
+        state.position[0] += state.rng.uniform(Q(0), 1) * inputs[0]
+
+    assert sim.verify(stored / "match.fxr", step, state_type=State).ok
+    state = sim.load(stored / "snapshot.fxr", state_type=State)
+    assert state.position.format is Q
+    assert str(sim.checksum(state)) == (stored / "checksum.txt").read_text()
+    assert sim.dumps(state) == (stored / "snapshot.fxr").read_bytes()

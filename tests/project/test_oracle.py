@@ -30,7 +30,7 @@ def test_half_up_sends_ties_toward_plus_infinity():
 
 
 def test_overflow_policies():
-    assert fxref.Format(8, 0).quantize(130) == (-126, True)
+    assert fxref.Format(8, 0, overflow="wrap").quantize(130) == (-126, True)
     assert fxref.Format(8, 0, overflow="saturate").quantize(-130) == (-128, True)
     with pytest.raises(OverflowError):
         fxref.Format(8, 0, overflow="raise").quantize(128)

@@ -91,7 +91,7 @@ def test_an_assert_fails_on_the_worst_input():
 
 def test_a_narrow_int_wraps_without_a_finding_and_allowed_formats_overflow():
     def kernel(counts, n, x):
-        counts[0] = n
+        counts[0] = np.int8(n)
         return Q(counts[0]) * 200, x + x
 
     F = fx.Format(4, 4, overflow="saturate")

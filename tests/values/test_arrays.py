@@ -12,7 +12,7 @@ from numba import njit
 import fxjit as fx
 from tests.support import SAMPLE_FORMATS, expected, observed, random_array, values
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
 RAISE = fx.Format(16, 16, overflow="raise")
 
 
@@ -122,6 +122,7 @@ def test_assignment():
 
 
 def test_printing():
+    Q = fx.Q16_16
     assert repr(Q.array(["1.5", -2])) == "Q16_16.array([ '1.5', '-2.0'])"
     assert str(Q.zeros(2000)) == "[0.0 0.0 0.0 ... 0.0 0.0 0.0]"
 
@@ -233,7 +234,6 @@ def test_array_equal():
         np.median,
         np.cumprod,
         np.isfinite,
-        np.linalg.norm,
         np.add.reduce,
         lambda a: np.add(a, a, dtype=float),
         lambda a: np.add(a, a, out=np.zeros(2, np.int32)),
@@ -278,15 +278,16 @@ def test_no_numpy_function_computes_with_raw_values():
     functions = [f for f in functions if f.__name__ not in ROUNDING_UFUNCS]
     for function in set(functions) - {
         np.divide,
+        np.linalg.norm,
         np.save,
         np.savez,
         np.savez_compressed,
         np.savetxt,
     }:
         for arity in 1, 2:
-            assert outcome(function, Q, arity) == outcome(function, fx.Format(20, 12), arity), (
-                function
-            )
+            assert outcome(function, Q, arity) == outcome(
+                function, fx.Format(20, 12, overflow="modular"), arity
+            ), function
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ Q = fx.Q16_16
 
 
 def test_attributes():
-    assert (Q.int_bits, Q.frac_bits, Q.rounding, Q.overflow) == (16, 16, "floor", "wrap")
+    assert (Q.int_bits, Q.frac_bits, Q.rounding, Q.overflow) == (16, 16, "floor", "checked")
     assert (fx.Q1_15.dtype, Q.dtype, fx.Q32_32.dtype) == (np.int16, np.int32, np.int64)
     assert [x.raw for x in (Q.min, Q.max, Q.ulp, Q.pi)] == [-(2**31), 2**31 - 1, 1, 205887]
 

@@ -148,7 +148,10 @@ def test_many_strings_load_as_each_does():
 
 
 def test_any_width_and_unsigned():
-    phase, audio = fx.Format(0, 32, overflow="modular", signed=False), fx.Format(1, 23)
+    phase, audio = (
+        fx.Format(0, 32, overflow="modular", signed=False),
+        fx.Format(1, 23, overflow="modular"),
+    )
     assert (str(phase), phase.dtype, audio.dtype) == ("UQ0.32 (modular)", np.uint32, np.int32)
     assert phase("0.75") + phase("0.5") == phase("0.25")
     assert (audio.max + audio.ulp, pickle.loads(pickle.dumps(phase))) == (-1, phase)

@@ -39,7 +39,7 @@ def test_from_float_is_javascripts(from_float):
 @both_from_floats
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1e11, 1e11))
 def test_from_float_on_any_float(from_float, x):
-    assert from_float(x) == fxref.Format(16, 16, "half_up").quantize(Fraction(x)).raw
+    assert from_float(x) == fxref.Format(16, 16, "half_up", "modular").quantize(Fraction(x)).raw
 
 
 def test_to_float():
@@ -51,7 +51,7 @@ def test_to_float():
 def test_arithmetic(pair):
     a, b = (x.raw for x in pair)
     for name, compiled in COMPILED.items():
-        raw, _ = expected(name, fx.Q16_16, *pair)
+        raw, _ = expected(name, fx.Format(16, 16, overflow="modular"), *pair)
         for operands in (a, b), (np.int32(a), np.int32(b)), (a % 2**32, b + 2**40):
             assert getattr(q16, name)(*operands) == compiled(*operands) == raw
 

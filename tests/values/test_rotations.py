@@ -83,7 +83,7 @@ def spin(turns, frames, points, picks):
 
 def test_on_lanes():
     outcomes = []
-    for function in spin, njit(spin), fx.jit(spin):
+    for function in spin, njit(spin), fx.jit(checks=False)(spin):
         arrays = [random_array(Q, (70, *x), bits=18) for x in [(4,), (3, 3), (3,)]]
         function(*arrays, picks := random_array(Q, 70, bits=6).raw)
         outcomes.append(plain(arrays))

@@ -100,13 +100,13 @@ def test_batches_views_and_compiled_code():
 def test_an_overflow_follows_the_policy():
     a = S.zeros((2, 32))
     a[1] = S("-0.5")
-    assert S.rfft(a)[1, 0, 0] == S.min
+    assert fx.jit(checks=False)(lambda a: S.rfft(a))(a)[1, 0, 0] == S.min
     with fx.watch_overflow() as watch:
         FLAG.rfft(a[0])
         assert not watch.overflowed
         assert FLAG.rfft(a)[1, 0, 0] == FLAG.min
     assert watch.overflowed
-    for run in RAISE.rfft, fx.jit(lambda a: RAISE.rfft(a)):
+    for run in RAISE.rfft, S.rfft, fx.jit(lambda a: S.rfft(a)), fx.jit(lambda a: RAISE.rfft(a)):
         with pytest.raises(OverflowError, match=r"Q1.15, in rfft.*\(1, 0, 0\)"):
             run(a)
 

@@ -138,7 +138,7 @@ def test_watches_nest():
         with fx.watch_overflow() as first:
             assert FLAG.max + 1 == FLAG.max
         with fx.watch_overflow() as second:
-            Q.max + 1
+            fx.Format(16, 16, overflow="saturate").max + 1
     FLAG.max + 1
     assert (outer.overflowed, first.overflowed, second.overflowed) == (True, True, False)
 

@@ -30,7 +30,12 @@ COMPILED = {name: njit(function) for name, function in OPERATIONS.items()}
 
 @pytest.mark.parametrize(
     ("Vec", "F"),
-    [(Vec2, Q), (Vec3, fx.Format(1, 15, rounding="half_even", overflow="flag")), (Vec3, fx.Q32_32)],
+    [
+        (Vec2, Q),
+        (Vec2, fx.Q1_15),
+        (Vec3, fx.Format(1, 15, rounding="half_even", overflow="flag")),
+        (Vec3, fx.Format(32, 32, overflow="modular")),
+    ],
     ids=str,
 )
 @given(st.data())
@@ -39,9 +44,14 @@ def test_against_the_oracle(Vec, F, data):
     s = data.draw(values(F).filter(bool))
     for name in list(OPERATIONS)[: None if Vec is Vec2 else -1]:
         other = number(s) if name in ("mul", "div", "rotated") else list(map(number, b))
-        raws, overflows = zip(
-            *fxref.evaluate_vector(name, twin(F), list(map(number, a)), other), strict=True
-        )
+        try:
+            outcomes = fxref.evaluate_vector(name, twin(F), list(map(number, a)), other)
+        except OverflowError:
+            for function in OPERATIONS[name], COMPILED[name]:
+                with pytest.raises(OverflowError):
+                    function(a, b, s)
+            continue
+        raws, overflows = zip(*outcomes, strict=True)
         for function in OPERATIONS[name], COMPILED[name]:
             with fx.watch_overflow() as watch:
                 result = function(a, b, s)

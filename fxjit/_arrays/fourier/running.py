@@ -11,6 +11,7 @@ from fxjit._arrays.chunks import Array, run_type
 from fxjit._arrays.fourier.deciding import Decider, batch
 from fxjit._arrays.fourier.signals import Transform
 from fxjit._llvm import functions, standalone
+from fxjit._llvm.callbacks import Location
 from fxjit._llvm.inputs import item_of
 from fxjit._llvm.target import target
 from fxjit._loops.planning import planned
@@ -27,7 +28,7 @@ def compiled(transform: Transform, dtype: np.dtype[Any], reports: bool) -> Calla
         signals, *_, owner = values[:4]
         given = [signals, values[4], *values[8:], owner, owner]
         inputs = dict(zip(function.inputs, given, strict=True))
-        return functions.call(context, build, function, inputs, lambda line: "")
+        return functions.call(context, build, function, inputs, Location)
 
     return standalone.compiled(lambda: emit, kinds, f"{transform} {reports}")
 

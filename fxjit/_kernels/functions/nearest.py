@@ -61,7 +61,7 @@ def _next_try(
 
 
 def fit_result(spec: Spec, x: Int) -> Result:
-    """A function's result follows the overflow policy, except that `wrap` clamps."""
+    """A function's result follows the overflow policy, except that it never wraps."""
     return fit(spec, x, may_wrap=False)
 
 

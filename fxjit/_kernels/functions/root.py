@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fxjit._ir import Int, maximum, minimum, scaled_root, select, square
+from fxjit._ir import Int, clip, maximum, minimum, scaled_root, select, square
 from fxjit._kernels.faults import NEGATIVE_ROOT, Result
 from fxjit._kernels.functions.nearest import fit_result
-from fxjit._kernels.operation import LOADED, operation, public
+from fxjit._kernels.operation import ANY_SCALE, LOADED, operation, public
 from fxjit._kernels.spec import Spec
 
 
@@ -29,6 +29,12 @@ def length(spec: Spec, x: Int, *others: Int) -> Result:
         # MIN² less 1 overflows all the same, and lets a 32-bit format's sum fit a 64-bit lane.
         total = minimum(total, (spec.max + 1) ** 2 - 1) + square(y)
     return fit_result(spec, nearest_root(total, 0))
+
+
+@operation("root", [ANY_SCALE])
+def root_of_squares(spec: Spec, total: Int, frac_bits: int) -> Result:
+    """Of an exact sum of squares of the format's values."""
+    return fit_result(spec, nearest_root(clip(total, 0, (spec.max + 1) ** 2), 0))
 
 
 def nearest_root(x: Int, bits: int) -> Int:

@@ -15,9 +15,10 @@ import numpy as np
 from fxjit._ir import Int, negate_if, wrap
 from fxjit._kernels.faults import Result
 from fxjit._kernels.functions import cordic, series
-from fxjit._kernels.functions.nearest import Estimate, fit_result, nearest, precisions
+from fxjit._kernels.functions.nearest import Estimate, nearest, precisions
 from fxjit._kernels.functions.polynomials import GRID, polynomials
 from fxjit._kernels.operation import ANY_SCALE, operation, public
+from fxjit._kernels.overflow import fit_unit
 from fxjit._kernels.rounding import shift_rounded
 from fxjit._kernels.spec import Spec
 
@@ -27,13 +28,13 @@ _ROUGH = 28
 @public("sin", np.sin)
 def sin(spec: Spec, x: Int) -> Result:
     """The sine of `x` radians."""
-    return fit_result(spec, nearest(_WAVES[0], precisions(spec, _ROUGH), accurate_sin, spec, x))
+    return fit_unit(spec, nearest(_WAVES[0], precisions(spec, _ROUGH), accurate_sin, spec, x))
 
 
 @public("cos", np.cos)
 def cos(spec: Spec, x: Int) -> Result:
     """The cosine of `x` radians."""
-    return fit_result(spec, nearest(_WAVES[1], precisions(spec, _ROUGH), accurate_cos, spec, x))
+    return fit_unit(spec, nearest(_WAVES[1], precisions(spec, _ROUGH), accurate_cos, spec, x))
 
 
 @operation("sin_of_turns", [ANY_SCALE])
@@ -51,7 +52,7 @@ def _of_turns(quarters_ahead: int, spec: Spec, turns: Int, frac_bits: int) -> Re
     fine = replace(spec, bits=max(spec.bits, min(frac_bits, 64)))
     operands = turns, frac_bits, quarters_ahead
     tries = precisions(spec, _ROUGH)
-    return fit_result(spec, nearest(_wave_of_turns, tries, accurate_of_turns, fine, *operands))
+    return fit_unit(spec, nearest(_wave_of_turns, tries, accurate_of_turns, fine, *operands))
 
 
 def quarter_turns(spec: Spec, x: Int, bits: int) -> Int:

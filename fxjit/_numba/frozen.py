@@ -65,16 +65,25 @@ def _names(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
     return scope.union(*(x for x, _ in inner)), names.union(*(x for _, x in inner))
 
 
-def is_library(thing: Any) -> bool:
+def _package(thing: Any) -> str:
     name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
-    return (name or "").partition(".")[0] in _LIBRARIES
+    return str(name).partition(".")[0]
+
+
+def is_library(thing: Any) -> bool:
+    return _package(thing) in _LIBRARIES
+
+
+def is_ours(thing: Any) -> bool:
+    is_named = isinstance(thing, ModuleType | FunctionType | type)
+    return _package(thing if is_named else type(thing)) == "fxjit"
 
 
 class Reading:
     """If it `is_whole`, `as_text` of its fingerprint tells code apart in any process."""
 
     def __init__(self, thing: object) -> None:
-        self.is_whole = True
+        self.is_whole, self.uses_fxjit = True, False
         self.names: set[str] = set()  # that any of its code reads
         self.reached: dict[int, Any] = {}  # by id: functions, classes and modules
         self.order: dict[int, int] = {}
@@ -94,6 +103,7 @@ class Reading:
         return tuple(found.items())
 
     def _of(self, x: Any) -> Any:
+        self.uses_fxjit |= is_ours(x)
         if isinstance(x, FixedPoint):
             return x._format, self._of(x._raw)
         if x is None or x is ... or type(x) in (int, str, bool, bytes, range):
@@ -127,7 +137,7 @@ class Reading:
         if isinstance(x, Dispatcher):
             options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
             fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
-            ours = getattr(x, "threads", None), getattr(x, "is_strict", False)
+            ours = tuple(getattr(x, name, None) for name in ("threads", "is_strict", "checks"))
             return Dispatcher, self._of(x.py_func), tuple(options), fixed, ours
         if isinstance(x, DUFunc):  # `@vectorize`
             options = sorted(map(repr, x.targetoptions.items()))
@@ -152,6 +162,7 @@ class Reading:
         code, scope = function.__code__, function.__globals__
         own_globals, names = _names(code)
         self.names |= names
+        self.uses_fxjit |= any(map(is_ours, list(scope.values())))  # as its `@overload` may
         found = [scope[name] for name in sorted(own_globals) if name in scope]
         for cell in function.__closure__ or ():
             try:
