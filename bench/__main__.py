@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import platform
 from dataclasses import asdict
 from importlib import import_module
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import numba
 from llvmlite import binding
+
+os.environ.setdefault("FXJIT_CHECK", "0")
 
 from bench.harness import Row
 
