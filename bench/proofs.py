@@ -11,9 +11,9 @@ from bench import filters
 from bench.filters import SAMPLE, Q
 from bench.harness import Row
 from fuzz import user_kernels
-from fxjit._checking.space import Argument
+from fxjit._analysis.check.space import Argument
+from fxjit._analysis.prove.inputs import Draw, Inputs
 from fxjit._cli.kernels import argument_from
-from fxjit._proving.inputs import Draw, Inputs
 from fxjit.testing import prove
 
 

@@ -18,10 +18,10 @@ import fxjit as fx
 import fxref
 from fuzz import STATE
 from fxjit._cli.arguments import add_worker_arguments
-from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
-from fxjit._numba.rules import on_words
+from fxjit._numba.rules import on_nodes
+from fxjit._ops import faults
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._settings import BUILD
 from fxjit._shards import Lost, run_shards
 
@@ -189,7 +189,7 @@ def _call(name: str) -> Call:
 
 @cache
 def _first_without(name: str) -> Callable[[int, int, int], int]:
-    fault_of: Any = on_words(lambda raw: _call(name)(raw)[1])
+    fault_of: Any = on_nodes(lambda raw: _call(name)(raw)[1])
 
     @fx.jit
     def first_without(fault: int, start: int, stop: int) -> int:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fxjit._ir import Int, Table, bounds, clip, division, negate_if, scaled_root, select, wrap
-from fxjit._kernels.spec import Spec
+from fxjit._ops.spec import Spec
 from fxjit._routines.views import new_array
 
 Function = Callable[..., Any]
@@ -54,7 +54,7 @@ def fault(
     return add
 
 
-_SHIFT, _FIT = "_kernels.rounding:shift_rounded", "_kernels.overflow:fit"
+_SHIFT, _FIT = "_ops.rounding:shift_rounded", "_ops.overflow:fit"
 
 
 @fault(_SHIFT, "two_values and half_away", "arithmetic")
@@ -80,17 +80,17 @@ def trunc_takes_an_exact_product_up(right: Function, x: Int, count: int, mode: s
     return right(x + (x < 0) if mode == "trunc" and count > 0 else x, count, mode)
 
 
-@fault("_kernels.rounding:divide_rounded", "two_values and Q16.16", "arithmetic")
+@fault("_ops.rounding:divide_rounded", "two_values and Q16.16", "arithmetic")
 def a_quotient_truncates_as_in_c(right: Function, a: Int, b: Int, mode: str) -> Any:
     return right(a, b, "trunc" if mode == "floor" else mode)
 
 
-@fault("_kernels.divide:_fit_unless_zero", "two_values and Q16.16", "arithmetic")
+@fault("_ops.divide:_fit_unless_zero", "two_values and Q16.16", "arithmetic")
 def min_over_minus_one_does_not_overflow(right: Function, spec: Spec, x: Int, b: Int) -> Any:
     return right(spec, select(x == -spec.min, spec.max, x), b)
 
 
-@fault("_kernels.divide:modulo", "two_values and Q16.16", "arithmetic")
+@fault("_ops.divide:modulo", "two_values and Q16.16", "arithmetic")
 def a_remainder_has_the_sign_of_the_dividend(right: Function, spec: Spec, a: Int, b: Int) -> Any:
     return right(spec, a, negate_if((a < 0) ^ (b < 0), b))
 
@@ -109,28 +109,28 @@ def the_flag_misses_a_negative_overflow(
     return right(spec, select(x < spec.min, spec.min, x) if is_cut else x, **options)
 
 
-@fault("_kernels.additive:absolute", "one_value and saturate", "arithmetic")
+@fault("_ops.additive:absolute", "one_value and saturate", "arithmetic")
 def abs_of_min_does_not_saturate(right: Function, spec: Spec, x: Int) -> Any:
     raw, problem = right(spec, x)
     return select(x == spec.min, x, raw), problem
 
 
-@fault("_kernels.multiply:shift_left", "test_shifts and Q16.16", "arithmetic")
+@fault("_ops.multiply:shift_left", "test_shifts and Q16.16", "arithmetic")
 def a_long_left_shift_is_a_bit_short(right: Function, spec: Spec, x: Int, count: Int) -> Any:
     return right(spec, x, clip(count, -1, spec.bits - 1))
 
 
-@fault("_kernels.multiply:lerp", "lerp_and_clamp and Q16.16", "arithmetic")
+@fault("_ops.multiply:lerp", "lerp_and_clamp and Q16.16", "arithmetic")
 def lerp_wraps_the_difference(right: Function, spec: Spec, a: Int, b: Int, t: Int) -> Any:
     return right(spec, a, a + wrap(b - a, spec.bits), t)
 
 
-@fault("_kernels.multiply:convert", "any_mix_of_formats", "mixed")
+@fault("_ops.multiply:convert", "any_mix_of_formats", "mixed")
 def a_conversion_always_floors(right: Function, spec: Spec, *operands: Int) -> Any:
     return right(replace(spec, rounding="floor"), *operands)
 
 
-@fault("_kernels.total:limbs_of", "sum_and_dot and Q32.32")
+@fault("_ops.total:limbs_of", "sum_and_dot and Q32.32")
 def a_long_sum_drops_a_bit_of_its_lowest_limb(right: Function, term: Int) -> Any:
     lowest, *others = right(term)
     return [lowest & 0x7FFFFFFF if others else lowest, *others]
@@ -141,13 +141,13 @@ def loading_rounds_a_tie_down(right: Function, above: int, below: int, frac_bits
     return -right(-above, below, frac_bits)
 
 
-@fault("_kernels.load:_scale_float", "from_float_on", "text")
+@fault("_ops.load:_scale_float", "from_float_on", "text")
 def a_floats_tie_rounds_away_from_zero(right: Function, spec: Spec, ieee: Int) -> Any:
     return negate_if(ieee < 0, right(spec, ieee & 2**63 - 1))
 
 
 @fault(
-    "_kernels.functions.root:nearest_root",
+    "_ops.functions.root:nearest_root",
     "every_path and Q16.16 and sqrt",
     "functions",
     ("sqrt", 0),
@@ -156,14 +156,14 @@ def a_square_root_is_floored(right: Function, x: Int, bits: int) -> Any:
     return scaled_root(x, bits)
 
 
-@fault("_kernels.functions.polynomials:Polynomials.__init__", sweep=("sin", 0))
+@fault("_ops.functions.polynomials:Polynomials.__init__", sweep=("sin", 0))
 def one_table_entry_is_slightly_off(right: Function, self: Any, *args: Any) -> None:
     right(self, *args)
     self.table.rows[7][0] += 1 << 8
     self.table = Table(self.table.rows)
 
 
-@fault("_kernels.functions.nearest:nearest", sweep=("log", 0))
+@fault("_ops.functions.nearest:nearest", sweep=("log", 0))
 def near_ties_are_not_sent_to_cordic(
     right: Function, estimate: Function, tries: Any, accurate: Function, *operands: Any
 ) -> Any:
@@ -173,25 +173,25 @@ def near_ties_are_not_sent_to_cordic(
     return value + (1 << guard - 1) >> guard
 
 
-@fault("_kernels.functions.series:one_over_pi", "error_bound and cos", sweep=("cos", 2**30))
+@fault("_ops.functions.series:one_over_pi", "error_bound and cos", sweep=("cos", 2**30))
 def pi_is_too_short_for_large_angles(right: Function, bits: int) -> Any:
     return right(bits) >> 12 << 12
 
 
-@fault("_kernels.functions.cordic:_steps", "cordic_alone and Q16.16 and exp", sweep=("exp", 0))
+@fault("_ops.functions.cordic:_steps", "cordic_alone and Q16.16 and exp", sweep=("exp", 0))
 def cordic_repeats_no_step(right: Function, *args: Any) -> Any:
     table, start = right(*args)
     return Table(sorted(set(table.rows))), start
 
 
-@fault("_kernels.functions.exponential:accurate_power", "exact_powers_and_ties")
+@fault("_ops.functions.exponential:accurate_power", "exact_powers_and_ties")
 def an_exact_tie_of_pow_rounds_down(
     right: Function, spec: Spec, exponent: Int, is_negative: Int = False
 ) -> Any:
     return -right(spec, exponent, is_negative == 0)
 
 
-@fault("_ir.demands:width_for", "two_values and saturate", "arithmetic")
+@fault("_passes.demands:width_for", "two_values and saturate", "arithmetic")
 def a_register_is_one_bit_too_narrow(right: Function, bits: int) -> Any:
     return right(bits - 1)
 
@@ -204,7 +204,7 @@ def a_guessed_digit_is_trusted(right: Function, a: Int, b: Int, bits: int = 48) 
     return digit, clip(a - digit * b, 0, bounds(b)[1] - 1)
 
 
-@fault("_ir.limbs:_above", "every_path and Q16.16 and sin", "functions")
+@fault("_passes.limbs:_above", "every_path and Q16.16 and sin", "functions")
 def lanes_lose_a_carry_between_limbs(right: Function, terms: Any, shift: int) -> Any:
     return [part for term in terms for part in right([term], shift)]
 
@@ -233,37 +233,37 @@ def the_position_moves_by_the_old_velocity(
     return integrate
 
 
-@fault("_loops.dependence:_never_meet", "hazards", "programs")
+@fault("_passes.vectorize.dependence:_never_meet", "hazards", "programs")
 def a_neighbours_element_is_taken_for_another(right: Function, *paths: Any) -> Any:
     return 1
 
 
-@fault("_loops.dependence:_never_returns", "hazards")
+@fault("_passes.vectorize.dependence:_never_returns", "hazards")
 def a_negative_index_is_taken_for_a_new_element(right: Function, path: Any, length: Int) -> Any:
     return right(path._replace(lowest=0), length)
 
 
-@fault("_loops.overlap:_are_apart", "hazards", "programs")
+@fault("_passes.vectorize.overlap:_are_apart", "hazards", "programs")
 def arrays_overlap_only_if_they_begin_together(right: Function, a: Any, b: Any) -> Any:
     return a.address != b.address
 
 
-@fault("_loops.overlap:_is_one_to_one", "hazards")
+@fault("_passes.vectorize.overlap:_is_one_to_one", "hazards")
 def a_stride_of_zero_goes_unnoticed(right: Function, array: Any) -> Any:
     return 1
 
 
-@fault("_loops.masks:Masking.masked", "hazards", "programs")
+@fault("_passes.vectorize.masks:Masking.masked", "hazards", "programs")
 def a_store_ignores_its_branch(right: Function, self: Any, access: Any) -> Any:
     return right(self, replace(access, mask=1) if hasattr(access, "values") else access)
 
 
-@fault("_loops.masks:Masking._carried", "hazards", "programs")
+@fault("_passes.vectorize.masks:Masking._carried", "hazards", "programs")
 def a_lane_goes_on_after_its_loop_ends(right: Function, self: Any, loop: Any, *_: Any) -> Any:
     return right(self, loop, 1, False)
 
 
-@fault("_loops.groups:Group.present", "hazards", "programs")
+@fault("_passes.vectorize.groups:Group.present", "hazards", "programs")
 def the_last_group_does_some_iterations_twice(right: Function, self: Any) -> Any:
     return right(replace(self, done=0))
 
@@ -313,12 +313,12 @@ def a_new_array_is_not_cleared(right: Function, shape: Any, dtype: Any = None) -
     return new_array((shape,), np.dtype(dtype))
 
 
-@fault("_ir.lifetimes:confined", target="portable")
+@fault("_passes.lifetimes:confined", target="portable")
 def an_array_on_the_stack_outlives_its_function(right: Function, function: Any) -> Any:
     return right(replace(function, outputs=()))
 
 
-@fault("_loops.planning:_put_before", target="portable")
+@fault("_passes.vectorize.planning:_put_before", target="portable")
 def the_loop_repeats_what_its_lanes_did(
     right: Function, entry: Any, loop: Any, *lanes: Any, **more: Any
 ) -> None:
@@ -327,80 +327,80 @@ def the_loop_repeats_what_its_lanes_did(
         loop.header = replace(loop.header, start=0)
 
 
-@fault("_loops.turns:Turns._wanted", target="programs")
+@fault("_passes.vectorize.turns:Turns._wanted", target="programs")
 def a_lane_that_only_counts_loses_its_turn(right: Function, self: Any, body: Any) -> Any:
     return right(replace(self, serial=()), body) if body else 1
 
 
-@fault("_loops.addresses:Addresses._interleaved", target="programs")
+@fault("_passes.vectorize.addresses:Addresses._interleaved", target="programs")
 def a_strided_element_is_in_the_first_column(right: Function, self: Any, places: Any) -> Any:
     return {key: (row, 0) for key, (row, _) in right(self, places).items()}
 
 
-@fault("_loops.clashes:clashes", target="untidy")
+@fault("_passes.vectorize.clashes:clashes", target="untidy")
 def one_kind_of_clash_goes_unseen(right: Function, *statements: Any) -> Any:
     found = right(*statements)
     return found[1:] or found
 
 
-@fault("_loops.appends:_below_capacity", target="untidy")
+@fault("_passes.vectorize.appends:_below_capacity", target="untidy")
 def lanes_append_beyond_a_capacity(right: Function, iterations: Any, count: Any) -> Any:
     changed, ceilings = right(iterations, count)
     return changed, [x + 2 for x in ceilings]
 
 
-@fault("_loops.nests:_keeps_its_effects", target="untidy")
+@fault("_passes.vectorize.nests:_keeps_its_effects", target="untidy")
 def the_parts_of_a_nest_never_meet(right: Function, nest: Any) -> Any:
     return right(replace(nest, test=(), ending=()))
 
 
-@fault("_llvm.packing:load", target="untidy")
+@fault("_backends.llvm.packing:load", target="untidy")
 def a_branch_gives_its_results_to_the_first_lanes(right: Function, build: Any, *args: Any) -> Any:
     address, kind, mask = args
     return right(build, address, kind, build.or_(mask, mask.type([1] + [0] * (kind.count - 1))))
 
 
-@fault("_c.values:_cut", target="exported")
+@fault("_backends.c.values:_cut", target="exported")
 def a_wide_shift_in_c_drops_the_next_limb(right: Function, limbs: Any, first: int) -> Any:
     return right(limbs, first).partition(" | ")[0]
 
 
-@fault("_c.memory:_alive", target="exported")
+@fault("_backends.c.memory:_alive", target="exported")
 def two_arrays_share_their_scratch(right: Function, function: Any, home: int, owner: Any) -> Any:
     return {home}
 
 
-@fault("_proving.arithmetic:wrapped", target="proofs")
+@fault("_analysis.prove.arithmetic:wrapped", target="proofs")
 def a_proof_forgets_that_numbers_wrap(right: Function, path: Any, x: Any, *ends: int) -> Any:
     return x
 
 
-@fault("_proving.forms:combined", target="proofs")
+@fault("_analysis.prove.forms:combined", target="proofs")
 def a_proof_forgets_rounding(right: Function, parts: Any, constant: float, noise: float = 0) -> Any:
     return right(parts, constant)
 
 
-@fault("_proving.summaries:Summary._widen", target="proofs")
+@fault("_analysis.prove.summaries:Summary._widen", target="proofs")
 def a_proof_takes_one_round_for_all(right: Function, summary: Any, needs: Any) -> bool:
     return False
 
 
-@fault("_proving.memory:State.blur", target="proofs")
+@fault("_analysis.prove.memory:State.blur", target="proofs")
 def a_proof_misses_a_store_at_an_unknown_index(right: Function, *args: Any) -> None:
     pass
 
 
-@fault("_proving.values:Path.exclude", target="proofs")
+@fault("_analysis.prove.values:Path.exclude", target="proofs")
 def a_proof_takes_unequal_for_greater(right: Function, path: Any, x: Any, number: int) -> Any:
     return path.narrow(x, number + 1, 2**200)
 
 
-@fault("_arrays.fourier.estimates:by_floats", "test_transforms and the_oracle", "transforms")
+@fault("_fft.estimates:by_floats", "test_transforms and the_oracle", "transforms")
 def a_transform_trusts_its_floats(right: Function, *args: Any) -> Any:
     return right(*args)._replace(error=0)
 
 
-@fault("_arrays.fourier.exact:_Folding.gather", "test_transforms and the_oracle", "transforms")
+@fault("_fft.exact:_Folding.gather", "test_transforms and the_oracle", "transforms")
 def a_folding_ignores_the_bins_class(
     right: Function, own: Any, levels: Int, part: Int, _: Int
 ) -> Any:

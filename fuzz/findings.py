@@ -7,7 +7,7 @@ from time import monotonic
 from types import ModuleType
 from typing import Any
 
-from fxjit._checking.shrinking import shrink
+from fxjit._analysis.check.shrinking import shrink
 
 FILE = Path(__file__).with_name("findings.txt")
 

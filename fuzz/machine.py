@@ -12,16 +12,16 @@ from typing import Any
 
 from numpy.ctypeslib import as_ctypes_type
 
+from fxjit._backends.llvm.standalone import compiled_together
+from fxjit._backends.llvm.target import target
 from fxjit._ir.program import Array, Element, Item, Program
 from fxjit._ir.recording import Recorder
-from fxjit._kernels.operation import Call
-from fxjit._kernels.overflow import wrapped
-from fxjit._kernels.spec import Spec
-from fxjit._llvm.standalone import compiled_together
-from fxjit._llvm.target import target
-from fxjit._loops.independence import sharing
-from fxjit._loops.iterations import Iterations, new_index
-from fxjit._loops.lanes import lane_loop
+from fxjit._ops.operation import Call
+from fxjit._ops.overflow import wrapped
+from fxjit._ops.spec import Spec
+from fxjit._passes.vectorize.independence import sharing
+from fxjit._passes.vectorize.iterations import Iterations, new_index
+from fxjit._passes.vectorize.lanes import lane_loop
 
 Kernel = tuple[Call, tuple[Spec, ...]]  # and what holds each operand
 Compiled = Callable[..., list[list[int]]]  # the raw result and the fault, in each of those ways

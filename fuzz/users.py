@@ -61,7 +61,7 @@ def _timeout(name: str) -> int:
 
 
 def by_check_kernel(name: str, which: str, seed: int = 0) -> bool:
-    from fxjit._checking.strategies import strategy_for
+    from fxjit._analysis.check.strategies import strategy_for
     from fxjit.testing import check_kernel
 
     pair = user_kernels.PAIRS[name]

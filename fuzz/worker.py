@@ -16,10 +16,10 @@ import atheris
 
 from fuzz.findings import fails, shrunk_line
 from fuzz.targets.common import Layout, all_layouts
-from fxjit._checking.feedback import per_call_site
+from fxjit._analysis.check.feedback import per_call_site
 from fxjit._ir import primitives
 
-_INSTRUMENTED = "fxjit._kernels.", "fxjit._values.text", "fxjit._values.loading", "fxjit.sim."
+_INSTRUMENTED = "fxjit._ops.", "fxjit._values.text", "fxjit._values.loading", "fxjit.sim."
 _TABLE_MAKERS = ".series", ".polynomials"
 
 

@@ -6,7 +6,7 @@ Every result is the exact mathematical value, rounded once.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fxjit import _stale_caches  # noqa: F401
+from fxjit._numba import stale_caches as _stale_caches  # noqa: F401
 
 __version__ = "0.1.0"
 

@@ -5,7 +5,7 @@ They also work on values, vectors and arrays in Python, and inside your own `acc
 
 from typing import Any, TypeVar
 
-from fxjit._numba import lessons  # noqa: F401
+from fxjit._numba import registration  # noqa: F401
 from fxjit._numba.kinds import FixedType, RecordType
 from fxjit._numba.rules import Rule, define_recorded
 from fxjit._values.array import FixedArray

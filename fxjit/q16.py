@@ -13,16 +13,16 @@ import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
-from fxjit._arrays.faults import act_on
-from fxjit._ir import Int, Word, wrap
-from fxjit._kernels import faults, load
-from fxjit._kernels.operation import Call
-from fxjit._kernels.spec import Spec
-from fxjit._kernels.table import OPERATIONS
-from fxjit._llvm.numba_values import is_integer
-from fxjit._numba import lessons  # noqa: F401
+from fxjit._backends.llvm.numba_values import is_integer
+from fxjit._ir import Int, Node, wrap
+from fxjit._numba import registration  # noqa: F401
 from fxjit._numba.define import Refusal, define
 from fxjit._numba.rules import Rule, define_recorded, of_float_bits
+from fxjit._ops import faults, load
+from fxjit._ops.operation import Call
+from fxjit._ops.spec import Spec
+from fxjit._ops.table import OPERATIONS
+from fxjit._values.faults import act_on
 
 __all__ = ["FRAC_BITS", "MAX", "MIN", "ONE", "add", "div", "from_float", "mul", "sub", "to_float"]
 
@@ -91,7 +91,7 @@ def _from_bits(ieee: Int) -> int:
 
 
 def _checked(raw: Any, fault: Int) -> int:
-    if type(fault) is Word or fault:
+    if type(fault) is Node or fault:
         act_on(fault, faults.Origin(_SPEC))
     return raw  # type: ignore[no-any-return]
 

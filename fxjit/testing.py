@@ -8,11 +8,11 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from fxjit import _api  # noqa: F401
-from fxjit._checking.checker import Checker
-from fxjit._checking.edges import raw_range
-from fxjit._checking.space import Argument
-from fxjit._profile import profile
-from fxjit._proving import prove, worst_inputs
+from fxjit._analysis.check.checker import Checker
+from fxjit._analysis.check.edges import raw_range
+from fxjit._analysis.check.space import Argument
+from fxjit._analysis.profile import profile
+from fxjit._analysis.prove import prove, worst_inputs
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format, Loadable
@@ -27,7 +27,7 @@ def values(
     format: Format, low: Loadable | None = None, high: Loadable | None = None
 ) -> SearchStrategy[Fixed]:
     """Values from `low` to `high` inclusive, leaning on the ends, ties and near-overflows."""
-    from fxjit._checking.strategies import strategy_for
+    from fxjit._analysis.check.strategies import strategy_for
 
     return strategy_for(Argument(format, *raw_range(format, low, high), None))
 
@@ -39,7 +39,7 @@ def arrays(
     high: Loadable | None = None,
 ) -> SearchStrategy[FixedArray]:
     """Arrays of such values. Many repeat one value, which is what overflows an accumulator."""
-    from fxjit._checking.strategies import strategy_for
+    from fxjit._analysis.check.strategies import strategy_for
 
     return strategy_for(Argument(format, *raw_range(format, low, high), format.zeros(shape).shape))
 
@@ -64,7 +64,7 @@ def check_kernel(
     The inputs that `prove` takes for the worst come first. `effort` scales the search, which is
     counted in work and not in seconds, so one `seed` gives one verdict.
     """
-    from fxjit._checking.strategies import finding
+    from fxjit._analysis.check.strategies import finding
 
     __tracebackhide__ = True
     if not 0 < effort <= 1e6:

@@ -8,10 +8,10 @@ import numpy as np
 from numba import types
 
 import fxjit as fx
+from fxjit._backends.llvm import flag
+from fxjit._backends.llvm.numba_values import held_as
 from fxjit._frontend.frames import METADATA
 from fxjit._ir.interpreter import interpret
-from fxjit._llvm import flag
-from fxjit._llvm.numba_values import held_as
 from fxjit._numba.running import plan_of
 
 

@@ -19,9 +19,9 @@ import fxref
 from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
-from fxjit._checking.edges import edges
-from fxjit._loops import candidates, queued, queues, slices, sparse, threads
+from fxjit._analysis.check.edges import edges
 from fxjit._numba.kinds import FixedArrayType
+from fxjit._passes.vectorize import candidates, queued, queues, slices, sparse, threads
 
 FILE = "<random program>"
 

@@ -11,10 +11,10 @@ from typing import Any, get_args
 import fxjit as fx
 import fxref
 from fuzz.machine import Compiled
-from fxjit._checking.edges import edges
-from fxjit._kernels import faults
-from fxjit._kernels.spec import Overflow, Rounding
-from fxjit._llvm import flag
+from fxjit._analysis.check.edges import edges
+from fxjit._backends.llvm import flag
+from fxjit._ops import faults
+from fxjit._ops.spec import Overflow, Rounding
 
 Layout = tuple[Any, ...]  # the arguments of `fxref.Format`
 Case = tuple[Any, list[int]]

@@ -15,8 +15,8 @@ from fuzz.targets.common import (
     oracles_verdict,
     pythons_verdict,
 )
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 
 SECONDS_A_FORMAT = 1.0
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from fuzz.programs import writing
 from fuzz.programs.running import Program, Runner
 from fuzz.targets.common import Case, Layout
-from fxjit._kernels.spec import Overflow, Rounding
+from fxjit._ops.spec import Overflow, Rounding
 
 SECONDS_A_FORMAT = 60.0  # but each program has formats of its own
 

@@ -22,10 +22,10 @@ from fuzz.programs.portable import PortableWriter
 from fuzz.programs.running import FILE, Program, Runner
 from fuzz.targets.common import Case, Layout, both
 from fuzz.targets.programs import SECONDS_A_FORMAT, any_layout, simpler
-from fxjit import _proving
-from fxjit._checking.space import INTS, Argument
-from fxjit._proving import walking
-from fxjit._proving.inputs import Draw, Inputs
+from fxjit._analysis import prove as _proving
+from fxjit._analysis.check.space import INTS, Argument
+from fxjit._analysis.prove import walking
+from fxjit._analysis.prove.inputs import Draw, Inputs
 from fxjit.testing import profile, prove
 
 __all__ = ["SECONDS_A_FORMAT", "check", "draw", "simpler"]

@@ -19,9 +19,9 @@ from fuzz.targets.common import (
     moved,
     pythons_verdict,
 )
-from fxjit._arrays import decimals
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
+from fxjit._values.loops import decimals
 
 SECONDS_A_FORMAT = 0.2
 

@@ -79,10 +79,10 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
     import numpy as np
     from numba.core.errors import NumbaError
 
-    from fxjit._checking.campaign import fuzz
-    from fxjit._checking.checker import Checker, Problem
-    from fxjit._checking.space import Space
-    from fxjit._proving import worst_inputs
+    from fxjit._analysis.check.campaign import fuzz
+    from fxjit._analysis.check.checker import Checker, Problem
+    from fxjit._analysis.check.space import Space
+    from fxjit._analysis.prove import worst_inputs
 
     def found(args: list[Any], problem: Problem | None) -> NoReturn:
         report = checker.report(args, problem)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fxjit._cli.arguments import UsageError, whole_number
 
 if TYPE_CHECKING:
-    from fxjit._checking.space import Argument
+    from fxjit._analysis.check.space import Argument
     from fxjit._values.format import Format
 
 
@@ -29,8 +29,8 @@ def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def argument_from(text: str, module: ModuleType, longest: int = 10_000) -> Argument:
-    from fxjit._checking.edges import raw_range
-    from fxjit._checking.space import INTS, Argument
+    from fxjit._analysis.check.edges import raw_range
+    from fxjit._analysis.check.space import INTS, Argument
 
     parts = text.split(":")
     if not 2 <= len(parts) <= 4:

@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from fxjit._profile import profile
-    from fxjit._profile.report import advice, is_finding, source
+    from fxjit._analysis.profile import profile
+    from fxjit._analysis.profile.report import advice, is_finding, source
 
     if options.plot and find_spec("matplotlib") is None:
         raise UsageError("--plot needs matplotlib: pip install matplotlib")
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         print(report, *[f"It ended early, with {failure}"] * bool(failure), sep="\n")
     if options.plot:
-        from fxjit._profile.plot import draw
+        from fxjit._analysis.profile.plot import draw
 
         try:
             draw(report, options.plot)

@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _plain(proof: Any) -> dict[str, Any]:
     """Numbers are text, since JavaScript would round them."""
-    from fxjit._profile.report import source
+    from fxjit._analysis.profile.report import source
 
     def text(x: Any) -> Any:
         items = x.tolist() if hasattr(x, "tolist") else x

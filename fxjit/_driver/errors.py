@@ -6,9 +6,9 @@ from typing import Any
 
 from numba.core.errors import TypingError
 
+from fxjit._backends.llvm.callbacks import naming_lines
 from fxjit._frontend.portability import NotPortable
 from fxjit._ir.program import Line
-from fxjit._llvm.callbacks import naming_lines
 
 _FORMATTING = re.compile(
     r"\x1b\[[\d;]*m|^Failed in \w+ mode pipeline.*\n|^During: Pass .*", re.MULTILINE

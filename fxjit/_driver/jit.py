@@ -12,12 +12,12 @@ from numba import types
 from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
 
+from fxjit._backends.llvm.cache import keep_on_disk
 from fxjit._driver import redirecting
 from fxjit._driver.explanation import Explanation, explained
 from fxjit._driver.keeping import described
 from fxjit._driver.pipeline import Pipeline, variant
 from fxjit._frontend.frames import METADATA
-from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import MISREAD, Reader, reader_of, type_of
 from fxjit._numba.kinds import is_or_holds_ours
 from fxjit._settings import Checks, python_checking

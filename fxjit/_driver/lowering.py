@@ -9,15 +9,15 @@ from typing import Any, NoReturn
 from numba import types
 from numba.core import callconv, ir, lowering
 
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.callbacks import Locate, Location, location_of
+from fxjit._backends.llvm.numba_values import Context, held_as, if_static_error, range_iterator
 from fxjit._frontend.frames import METADATA, Frame
 from fxjit._frontend.outlining import OUTLINED
 from fxjit._frontend.python_names import length
 from fxjit._ir.primitives import minimum
 from fxjit._ir.program import Line
 from fxjit._ir.structure import MOST_COUNT
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.callbacks import Locate, Location, location_of
-from fxjit._llvm.numba_values import Context, held_as, if_static_error, range_iterator
 from fxjit._numba.accesses import ACCESS_CHECKS
 from fxjit._numba.rules import Rule
 from fxjit._numba.running import run_function

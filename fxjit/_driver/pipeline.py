@@ -12,6 +12,9 @@ from numba.core.errors import TypingError
 from numba.core.ir_utils import build_definitions
 from numba.core.typing import signature
 
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context, assembled, flattened
+from fxjit._backends.llvm.optimizing import optimize_once
 from fxjit._driver import errors
 from fxjit._driver.helpers import frame_of, use_twins
 from fxjit._driver.inference import TypingContext
@@ -21,10 +24,7 @@ from fxjit._frontend.functions import translate
 from fxjit._frontend.fusion import fuse
 from fxjit._frontend.outlining import outlined
 from fxjit._ir.recording import Watcher
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context, assembled, flattened
-from fxjit._llvm.optimizing import optimize_once
-from fxjit._numba import lessons  # noqa: F401
+from fxjit._numba import registration  # noqa: F401
 from fxjit._settings import Checks
 
 
@@ -66,7 +66,7 @@ class _Translate(FunctionPass):
         if frame.obstacle and (state.pipeline.is_strict or state.pipeline.reader):
             who = state.pipeline.reader or f"`{frame.name}` has strict=True, which"
             raise errors.not_portable(frame.obstacle, who)
-        if frame.whole and not frame.whole.stand_in:
+        if frame.whole and not frame.whole.external:
             frame.parts.append(frame.whole)
             if state.flags.no_cpython_wrapper:
                 raise compiler._EarlyPipelineCompletion(_without_code(state, frame))
@@ -115,10 +115,10 @@ def _without_code(state: Any, frame: Frame) -> Any:
 
 
 def _call_numbas(
-    metadata: Any, context: Context, builder: Builder, words: Sequence[Value]
+    metadata: Any, context: Context, builder: Builder, nodes: Sequence[Value]
 ) -> list[Value]:
-    """The `stand_in` of a helper that Numba has lowered."""
-    result, rest = metadata[_RESULT], iter(words)
+    """The `external` of a helper that Numba has lowered."""
+    result, rest = metadata[_RESULT], iter(nodes)
     args = [assembled(context, builder, kind, rest) for kind in result.signature.args]
     context.add_linking_libs([result.library])
     value = context.call_internal(builder, result.fndesc, result.signature, args)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fxjit._c.specializing import Specializer
+from fxjit._backends.c.specializing import Specializer
 from fxjit._driver.reading import python_function
 from fxjit._export import javascript
 from fxjit._export.building import web_assembly

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._c.specializing import Specializer
+from fxjit._backends.c.specializing import Specializer
+from fxjit._backends.llvm.callbacks import naming_lines
 from fxjit._driver.reading import Reading, portable_frame, python_function
 from fxjit._export.layouts import Layout, Numbers, Shape, arrays_of, cells, layout_of
 from fxjit._ir.function import Function
+from fxjit._ir.node import Int, Node, bounds
 from fxjit._ir.program import Line
-from fxjit._ir.word import Int, Word, bounds
-from fxjit._llvm.callbacks import naming_lines
 from fxjit._numba.symbols import arrays_in, value_of
 from fxjit._settings import Checks
 from fxjit.sim._sharing import overlaps_itself
@@ -31,22 +31,22 @@ class Entry:
     code: Function
     states: dict[Layout, list[Field]]  # among its arguments
 
-    def inputs(self) -> Iterator[tuple[str, Any, Sequence[Word]]]:
-        """Each cell of each parameter, with its words."""
-        words = iter(self.code.inputs)
+    def inputs(self) -> Iterator[tuple[str, Any, Sequence[Node]]]:
+        """Each cell of each parameter, with its nodes."""
+        nodes = iter(self.code.inputs)
         for name, layout in self.parameters.items():
-            yield from ((name, x, _taken(x.numbers, words)) for x in cells(layout))
+            yield from ((name, x, _taken(x.numbers, nodes)) for x in cells(layout))
 
     def outputs(self) -> Iterator[tuple[Any, Sequence[Int]]]:
-        words = iter(self.code.outputs)
-        return ((x, _taken(x.numbers, words)) for x in cells(self.result))
+        nodes = iter(self.code.outputs)
+        return ((x, _taken(x.numbers, nodes)) for x in cells(self.result))
 
 
-def _taken(numbers: Numbers, words: Iterator[Any]) -> list[Any]:
+def _taken(numbers: Numbers, nodes: Iterator[Any]) -> list[Any]:
     """An array has an address, a shape, strides and an owner."""
     if numbers.literal is not None:
         return [int(numbers.literal)]
-    return [next(words) for _ in range(1 if numbers.shape is None else 2 + 2 * len(numbers.shape))]
+    return [next(nodes) for _ in range(1 if numbers.shape is None else 2 + 2 * len(numbers.shape))]
 
 
 @cache
@@ -102,7 +102,7 @@ def require_apart(arguments: dict[str, Any]) -> None:
 
 
 def _known(numbers: Numbers) -> list[int | None]:
-    """Its words, as far as they are the same in every call."""
+    """Its nodes, as far as they are the same in every call."""
     if numbers.shape is None:
         return [None]
     strides, stride = list[int](), numbers.dtype.itemsize

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Any
 
-from fxjit._c.text import comment, paragraph, signed
+from fxjit._backends.c.text import comment, paragraph, signed
 from fxjit._export.entries import Entry
 from fxjit._export.layouts import Layout, Numbers, Struct
 from fxjit._export.naming import Naming

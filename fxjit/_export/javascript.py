@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
-from fxjit._c.text import comment
+from fxjit._backends.c.text import comment
 from fxjit._export.entries import Entry
 from fxjit._export.header import described, documentation
 from fxjit._export.layouts import Layout, Numbers, Struct

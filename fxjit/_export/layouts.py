@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
-from fxjit._llvm.numba_values import held_as, is_integer
+from fxjit._backends.llvm.numba_values import held_as, is_integer
 from fxjit._numba.kinds import RecordType, RngType, record_type
 from fxjit._values.base import FixedPoint
 from fxjit._values.format import Format
@@ -95,7 +95,7 @@ class Cell(NamedTuple):
 
 
 def cells(layout: Layout, offset: int = 0, path: Any = ()) -> Iterator[Cell]:
-    """In the order of their words."""
+    """In the order of their nodes."""
     if isinstance(layout, Numbers):
         yield Cell(layout, offset, path)
     elif isinstance(layout, Struct):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache
 
-from fxjit._c.text import Names, spelled
+from fxjit._backends.c.text import Names, spelled
 from fxjit._export.entries import Entry
 from fxjit._export.layouts import Cell, Layout, Numbers, Struct
 from fxjit._values.rng import Rng

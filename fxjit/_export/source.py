@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fxjit._c.functions import varies
-from fxjit._c.library import library, needed_by
-from fxjit._c.text import indented, paragraph, string
-from fxjit._c.unit import Unit
-from fxjit._c.values import Values, Variable, c_type, exact_width
+from fxjit._backends.c.functions import varies
+from fxjit._backends.c.library import library, needed_by
+from fxjit._backends.c.text import indented, paragraph, string
+from fxjit._backends.c.unit import Unit
+from fxjit._backends.c.values import Values, Variable, c_type, exact_width
 from fxjit._export import states
 from fxjit._export.entries import Entry
 from fxjit._export.header import error_prototype, header, is_by_value, prototype
 from fxjit._export.layouts import Cell, Numbers
 from fxjit._export.naming import Naming
-from fxjit._ir.demands import Demands
-from fxjit._ir.lowering import lowered
+from fxjit._ir.node import Int, Node
 from fxjit._ir.program import Error, Line
-from fxjit._ir.word import Int, Word
+from fxjit._passes.demands import Demands
+from fxjit._passes.lowering import lowered
 from fxjit._values.format import Format
 
 _ASSUMPTIONS = """\
@@ -46,8 +46,8 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
     written = {
         x: {
             name
-            for name, cell, words in x.inputs()
-            if words[0] in unit.memory.written and cell.numbers.shape is not None
+            for name, cell, nodes in x.inputs()
+            if nodes[0] in unit.memory.written and cell.numbers.shape is not None
         }
         for x in entries
     }
@@ -55,7 +55,7 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
     parts += [*states.definitions(naming, unit), _errors(naming, unit)]
     body = "\n\n".join([*unit.definitions, *parts])
     helpers = needed_by(
-        body, [library("fxjit._c", "helpers.c"), library("fxjit._export", "states.c")]
+        body, [library("fxjit._backends.c", "helpers.c"), library("fxjit._export", "states.c")]
     )
     if clash := next((x for x in helpers if x in naming.names), None):
         raise ValueError(
@@ -104,7 +104,7 @@ def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
     if len(text := ", ".join(map(str, arguments))) > 70:
         text = "\n        " + ",\n        ".join(map(str, arguments))
     lines += [f"int status = {callee.name}({text});", "if (status) return status;"]
-    lines += [y for cell, words in entry.outputs() for y in _result(naming, values, cell, words)]
+    lines += [y for cell, nodes in entry.outputs() for y in _result(naming, values, cell, nodes)]
     lines += ["(void)result;"] * (
         entry.result.size > 0 and not any("result" in x for x in lines[-1:])
     )
@@ -132,15 +132,15 @@ def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, width: int)
     return f"{value} << {spare} >> {spare}"
 
 
-def _result(naming: Naming, values: Values, cell: Cell, words: Sequence[Int]) -> Iterator[str]:
+def _result(naming: Naming, values: Values, cell: Cell, nodes: Sequence[Int]) -> Iterator[str]:
     numbers: Numbers = cell.numbers
     kind, is_bool = (
         "uint8_t" if numbers.dtype == bool else f"{numbers.dtype}_t",
         numbers.dtype == bool,
     )
     first, *rest = (
-        values.fetch(x if isinstance(x, Word) and varies(x) else getattr(x, "low", x), 64)
-        for x in words
+        values.fetch(x if isinstance(x, Node) and varies(x) else getattr(x, "low", x), 64)
+        for x in nodes
     )
     if numbers.shape is None:
         place = f"result->{naming.path(cell)}" if cell.path else "*result"

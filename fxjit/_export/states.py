@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgpack
 
-from fxjit._c.text import indented
-from fxjit._c.unit import Unit
+from fxjit._backends.c.text import indented
+from fxjit._backends.c.unit import Unit
 from fxjit._export.header import hash_prototype, state_prototype, type_name
 from fxjit._export.layouts import Layout, cells
 from fxjit._export.naming import Naming

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.core import ir
 
+from fxjit._backends.llvm.inputs import leaves
 from fxjit._frontend.expressions import Evaluator, Variables, cast
 from fxjit._frontend.frames import line_of, users_name
 from fxjit._frontend.portability import NotPortable, described
 from fxjit._frontend.sequences import Items
 from fxjit._ir.function import Edge, Header, is_owner
+from fxjit._ir.node import Int, Node, next_serial, same
 from fxjit._ir.program import Error
 from fxjit._ir.recording import aim
 from fxjit._ir.structure import new_index
-from fxjit._ir.word import Int, Word, next_serial, same
-from fxjit._llvm.inputs import leaves
-from fxjit._numba.symbols import HasNoWords, Opaque, fresh, is_plain, value_of, words_of
+from fxjit._numba.symbols import HasNoNodes, Opaque, fresh, is_plain, nodes_of, value_of
 
 RETURN = -1  # as a label
 RESULT = "$result"  # the variable that comes to it
@@ -39,7 +39,7 @@ class Changed(Exception):
 class _Loop:
     label: int
     position: int
-    age: int  # the serial number of its first word
+    age: int  # the serial number of its first node
     carried: list[str]
     kept: Variables  # that it assigns, but is taken to leave as they are
 
@@ -76,7 +76,7 @@ class Walker:
         age = min((x.age for x in left), default=None)
         variables: Variables = {}
         columns: dict[str, list[list[Int]]] = {}
-        models: list[Word | None] = []
+        models: list[Node | None] = []
         for name in sorted(names):
             values = [x.variables[name] for x in arrivals if name in x.variables]
             if not values:
@@ -100,8 +100,8 @@ class Walker:
             (x.edge, [y for rows in columns.values() for y in rows[n]])
             for n, x in enumerate(arrivals)
         ]
-        words = iter(self.recorder.join(brought, models))
-        return variables | {name: value_of(kinds[name], words) for name in columns}
+        nodes = iter(self.recorder.join(brought, models))
+        return variables | {name: value_of(kinds[name], nodes) for name in columns}
 
     def loops_left(self, position: int | None) -> Iterable[_Loop]:
         while position is not None and position != self.recorder.loop:
@@ -118,7 +118,7 @@ class Walker:
             _Loop(label, len(recorder.blocks), next_serial(), [], {}),
             dict(variables),
         )
-        parameters, firsts, lines, setters = [], [], dict[Word, Any](), frame.lines_that_set(label)
+        parameters, firsts, lines, setters = [], [], dict[Node, Any](), frame.lines_that_set(label)
         for name in sorted(frame.live[label] & frame.assigned_in(label)):
             kind = frame.types[name]
             if name in variables and not is_plain(kind) and (label, name) not in self.changing:
@@ -126,11 +126,11 @@ class Walker:
             elif (rows := _rows(kind, name, [Arrival(Edge(), variables, None)])) is None:
                 inside[name] = Opaque(kind)
             else:
-                inside[name], words = fresh(kind, users_name(name))
+                inside[name], nodes = fresh(kind, users_name(name))
                 loop.carried.append(name)
-                parameters += words
+                parameters += nodes
                 firsts += rows[0]
-                lines |= dict.fromkeys(words, setters[users_name(name)])
+                lines |= dict.fromkeys(nodes, setters[users_name(name)])
         header = Header(recorder.line, outer, is_written=True, lines=lines)
         if items:
             header = replace(
@@ -178,7 +178,7 @@ class Walker:
                 variables[statement.target.name] = (
                     item() if item else self.first_of(statement.value.value)
                 )
-            except HasNoWords as error:
+            except HasNoNodes as error:
                 evaluator.refuse(described(error.kind))
         return variables
 
@@ -212,7 +212,7 @@ class Walker:
             self.go(recorder.jump(), end.target, variables)
         elif isinstance(end, ir.Branch):
             test = evaluator.known(cast(evaluator.value(end.cond), types.boolean))
-            if isinstance(test, Word):
+            if isinstance(test, Node):
                 for edge, target in zip(recorder.branch(test), end.get_targets(), strict=True):
                     self.go(edge, target, variables)
             else:
@@ -241,20 +241,20 @@ class Walker:
 
 
 def _rows(kind: types.Type, name: str, arrivals: Sequence[Arrival]) -> list[list[Int]] | None:
-    """The words of a variable on each edge, which are zeros where it is not set."""
+    """The nodes of a variable on each edge, which are zeros where it is not set."""
     if isinstance(kind, types.IteratorType | types.Pair):
         return None
     zeros: list[Int] = [0] * len(leaves(kind, name))
     try:
         return [
-            words_of(kind, x.variables[name]) if name in x.variables else zeros for x in arrivals
+            nodes_of(kind, x.variables[name]) if name in x.variables else zeros for x in arrivals
         ]
-    except HasNoWords:
+    except HasNoNodes:
         return None
 
 
-def _model(word: Word, column: Sequence[Int], age: int | None) -> Word | None:
+def _model(node: Node, column: Sequence[Int], age: int | None) -> Node | None:
     """The parameter for these values, unless the join can choose."""
     differ = not all(same(x, column[0]) for x in column)
-    is_from_loop = age is not None and any(isinstance(x, Word) and x.serial > age for x in column)
-    return word if is_from_loop or (differ and (age is not None or is_owner(word))) else None
+    is_from_loop = age is not None and any(isinstance(x, Node) and x.serial > age for x in column)
+    return node if is_from_loop or (differ and (age is not None or is_owner(node))) else None

@@ -10,6 +10,8 @@ from numba import types
 from numba.core import ir
 from numba.core.typing import fold_arguments
 
+from fxjit._backends.llvm.inputs import item_of, leaves
+from fxjit._backends.llvm.numba_values import can_be_assembled, held_as, is_integer
 from fxjit._frontend import int_arrays, integers
 from fxjit._frontend.frames import Frame, line_of, users_name
 from fxjit._frontend.portability import (
@@ -22,25 +24,23 @@ from fxjit._frontend.portability import (
 from fxjit._frontend.python_names import builtin
 from fxjit._frontend.sequences import items_of, tuple_item
 from fxjit._ir.function import Call
+from fxjit._ir.node import Int, Node, Op, bounds, leaf, next_serial
 from fxjit._ir.program import INT64, Array, Error
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import Int, Op, Word, bounds, leaf, next_serial
-from fxjit._llvm.inputs import item_of, leaves
-from fxjit._llvm.numba_values import can_be_assembled, held_as, is_integer
 from fxjit._numba.elementwise import WHOLES
 from fxjit._numba.kinds import FixedArrayType, FixedType, RngType
 from fxjit._numba.numpy_names import METHODS
 from fxjit._numba.rules import RULES, Rule, holds_floats, rule_of
 from fxjit._numba.symbols import (
-    HasNoWords,
+    HasNoNodes,
     Opaque,
     Range,
     arrays_in,
     constant,
     is_plain,
+    nodes_of,
     tuple_kind,
     value_of,
-    words_of,
 )
 from fxjit._routines.indexing import get_item, set_item
 from fxjit._routines.views import UNNAMED, View, contiguous
@@ -54,7 +54,7 @@ Variables = dict[str, Any]
 def cast(value: Any, kind: types.Type) -> Any:
     if isinstance(value, tuple) and isinstance(kind, types.BaseTuple):
         return tuple(map(cast, value, kind))
-    if isinstance(value, int | Word):
+    if isinstance(value, int | Node):
         if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral | types.Omitted):
             return constant(kind)
         return integers.cast(value, kind) if is_integer(held_as(kind)) else Opaque(kind)
@@ -115,7 +115,7 @@ class Evaluator:
             self.recorder.marks.append((next_serial(), self.recorder.line))
         try:
             self._run(statement)
-        except HasNoWords as error:
+        except HasNoNodes as error:
             raise NotPortable(described(error.kind), self.recorder.line) from None
 
     def _run(self, statement: ir.Stmt) -> None:
@@ -291,7 +291,7 @@ class Evaluator:
             signature = signature.replace(args=(callee.this, *signature.args), pysig=None)
         if isinstance(callee, types.NamedTupleClass):
             return tuple(args)
-        if isinstance(callee, types.NumberClass) and isinstance(args[0], int | Word):
+        if isinstance(callee, types.NumberClass) and isinstance(args[0], int | Node):
             return cast(args[0], signature.return_type)
         return self.apply(callee, signature, args)
 
@@ -300,7 +300,7 @@ class Evaluator:
         if helper is None:
             self.refuse(f"calls `{name}`, which is compiled in a way of its own")
         kinds, function = tuple_kind(signature.args), helper.whole
-        if function is None or (function.stand_in and not can_be_assembled(kinds)):
+        if function is None or (function.external and not can_be_assembled(kinds)):
             assert helper.obstacle
             raise NotPortable(helper.obstacle.what, helper.obstacle.line)
         given, results = cast(tuple(args), kinds), leaves(helper.result, f"{name}(...)")
@@ -311,7 +311,7 @@ class Evaluator:
             ]
             values = [x.low if x.low == x.high else x for x in results]
         result = value_of(helper.result, iter(values))
-        arguments, arrays = tuple(words_of(kinds, given)), tuple(arrays_in((given, result)))
+        arguments, arrays = tuple(nodes_of(kinds, given)), tuple(arrays_in((given, result)))
         self.recorder.add(Call(function, arguments, tuple(results), arrays, self.recorder.line))
         return result
 
@@ -322,13 +322,13 @@ class Evaluator:
             self.refuse("is in a `try` block")
         if is_redefined(function, kinds):
             self.refuse(f"uses `{name}` as an `@overload` or `@intrinsic` defines it")
-        if args and all(isinstance(x, int | Word) for x in args):
+        if args and all(isinstance(x, int | Node) for x in args):
             if (
                 found := integers.apply(function, signature, args, self.frame.raises_on_zero)
             ) is not None:
                 return found
         own = list(map(cast, args, kinds))
-        if function is operator.setitem and isinstance(args[2], Word | int):
+        if function is operator.setitem and isinstance(args[2], Node | int):
             own[2] = args[2]  # whose range the store tests
         whole = function in WHOLES and WHOLES[function](*kinds)
         if rule := rule_of(whole) if whole else rule_for(callee, kinds):
@@ -372,7 +372,7 @@ def _name_of(function: Any) -> str:
 
 def _global_array(value: Any, kind: types.Array, name: str) -> View:
     raw: np.ndarray[Any, Any] = getattr(value, "_raw", value)
-    address, item = Word(Op.DATA, *INT64, detail=raw), item_of(kind.dtype)
+    address, item = Node(Op.DATA, *INT64, detail=raw), item_of(kind.dtype)
     is_contiguous = raw.flags.forc and is_integer(kind.dtype)
     array = Array(name, item, address, raw.shape, raw.strides, False, kind.dtype == types.boolean)
     array = contiguous(array, raw.shape, not raw.flags.c_contiguous) if is_contiguous else array

@@ -6,27 +6,27 @@ from typing import Any
 from numba import types
 from numba.core import ir
 
+from fxjit._backends.llvm.inputs import leaves
+from fxjit._backends.llvm.numba_values import can_be_assembled
 from fxjit._frontend.control import RESULT, RETURN, Changed, Changing, Walker
 from fxjit._frontend.expressions import Evaluator
 from fxjit._frontend.frames import Frame, line_of
 from fxjit._frontend.portability import NotPortable, described, foreign_part
 from fxjit._ir.function import Function
+from fxjit._ir.node import Int, Node
 from fxjit._ir.recording import Recorder, recording
 from fxjit._ir.verifier import verified
-from fxjit._ir.word import Int, Word
-from fxjit._llvm.inputs import leaves
-from fxjit._llvm.numba_values import can_be_assembled
-from fxjit._numba.symbols import HasNoWords, arrays_in, fresh, words_of
+from fxjit._numba.symbols import HasNoNodes, arrays_in, fresh, nodes_of
 
 
-def translate(frame: Frame, stand_in: Any) -> None:
+def translate(frame: Frame, external: Any) -> None:
     """Gives the frame its `whole`, if it can have one, and its `obstacle`, unless it is portable.
 
-    The whole has that `stand_in` if it could not take what leads to a `raise`.
+    The whole has that `external` if it could not take what leads to a `raise`.
     """
     try:
         frame.whole = until_settled(
-            lambda recorder, changing: _whole(frame, recorder, changing, stand_in)
+            lambda recorder, changing: _whole(frame, recorder, changing, external)
         )
     except NotPortable as obstacle:
         frame.obstacle = obstacle.with_traceback(None)
@@ -45,7 +45,7 @@ def until_settled(record: Callable[[Recorder, Changing], Function]) -> Function:
 
 
 def function_of(
-    frame: Frame, recorder: Recorder, inputs: list[Word], outputs: list[Int], **more: Any
+    frame: Frame, recorder: Recorder, inputs: list[Node], outputs: list[Int], **more: Any
 ) -> Function:
     keeps_order = frame.checks.indices or frame.watcher is not None
     blocks = tuple(recorder.blocks)
@@ -61,9 +61,9 @@ def function_of(
     )
 
 
-def _whole(frame: Frame, recorder: Recorder, changing: Changing, stand_in: Any) -> Function:
+def _whole(frame: Frame, recorder: Recorder, changing: Changing, external: Any) -> Function:
     arguments = [fresh(kind, name) for name, kind in frame.parameters.items()]
-    args, inputs = tuple(x for x, _ in arguments), [x for _, words in arguments for x in words]
+    args, inputs = tuple(x for x, _ in arguments), [x for _, nodes in arguments for x in nodes]
     walker = Walker(Evaluator(frame, recorder, args), changing, may_give_up=True)
     walker.walk(min(frame.blocks), frame.blocks, {})
     result, outputs = None, list[Int]([0] * len(leaves(frame.result, "")))
@@ -72,8 +72,8 @@ def _whole(frame: Frame, recorder: Recorder, changing: Changing, stand_in: Any) 
         result = walker.merged(walker.arrivals[RETURN], [RESULT], {RESULT: frame.result})[RESULT]
         recorder.blocks[-1].returns = True
         try:
-            outputs = words_of(frame.result, result)
-        except HasNoWords as error:
+            outputs = nodes_of(frame.result, result)
+        except HasNoNodes as error:
             raise NotPortable(described(error.kind), recorder.line) from None
     if not can_be_assembled(frame.result):
         raise NotPortable(described(frame.result), recorder.line)
@@ -83,7 +83,7 @@ def _whole(frame: Frame, recorder: Recorder, changing: Changing, stand_in: Any) 
     made = arrays_in(result if RETURN in walker.arrivals else fresh(frame.result, "")[0])
     arrays = (*arrays_in(args), *made)
     return function_of(
-        frame, recorder, inputs, outputs, arrays=arrays, stand_in=walker.given_up and stand_in
+        frame, recorder, inputs, outputs, arrays=arrays, external=walker.given_up and external
     )
 
 

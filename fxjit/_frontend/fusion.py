@@ -15,12 +15,12 @@ from numba.core.ir_utils import build_definitions
 from numba.core.typing import signature
 from numba.extending import models, register_model
 
-from fxjit._kernels.multiply import EXPONENTS
 from fxjit._numba.arrays import is_view
 from fxjit._numba.define import CallableConstant, Typed, delegate
 from fxjit._numba.elementwise import WHOLES
 from fxjit._numba.kinds import FixedArrayType, is_array
 from fxjit._numba.rules import RULES, Rule, rule_of
+from fxjit._ops.multiply import EXPONENTS
 from fxjit._routines.indexing import get_item
 from fxjit._routines.views import View
 from fxjit._routines.whole import Formula, Whole

@@ -16,9 +16,9 @@ from numba.core.typing import signature
 from numba.core.typing.npydecl import NumpyRulesArrayOperator, NumpyRulesUnaryArrayOperator
 from numba.np.numpy_support import as_dtype, ufunc_find_matching_loop
 
+from fxjit._backends.llvm.numba_values import is_integer
 from fxjit._frontend import integers
-from fxjit._ir.word import Int
-from fxjit._llvm.numba_values import is_integer
+from fxjit._ir.node import Int
 from fxjit._routines.elementwise import computed, update_in_turn
 from fxjit._routines.views import View
 from fxjit._values.operands import NotAnOperand

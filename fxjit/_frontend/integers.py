@@ -1,4 +1,4 @@
-"""Numba's int arithmetic, on words, and exact where that is undefined or rests on float64."""
+"""Numba's int arithmetic, on nodes, and exact where that is undefined or rests on float64."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 
 from numba import types
 
+from fxjit._backends.llvm.inputs import range_of
+from fxjit._backends.llvm.numba_values import held_as, is_integer
 from fxjit._ir.division import machine_divide
+from fxjit._ir.node import Int, bounds
 from fxjit._ir.primitives import maximum, minimum, negate_if, select, wrap_to
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, repeat_until
-from fxjit._ir.word import Int, bounds
-from fxjit._llvm.inputs import range_of
-from fxjit._llvm.numba_values import held_as, is_integer
 
 _op = operator
 _IN_PLACE = "add sub mul and_ or_ xor lshift rshift floordiv mod pow"

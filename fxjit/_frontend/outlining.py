@@ -10,16 +10,16 @@ from typing import Any
 from numba import types
 from numba.core import ir
 
+from fxjit._backends.llvm.numba_values import can_be_assembled
 from fxjit._frontend.control import Arrival, Changing, Walker
 from fxjit._frontend.expressions import Evaluator, Variables
 from fxjit._frontend.frames import Frame, users_name
 from fxjit._frontend.functions import function_of, until_settled
 from fxjit._frontend.portability import NotPortable, described
 from fxjit._ir.function import Function
+from fxjit._ir.node import Int, Node
 from fxjit._ir.recording import Recorder, recording
-from fxjit._ir.word import Int, Word
-from fxjit._llvm.numba_values import can_be_assembled
-from fxjit._numba.symbols import HasNoWords, Opaque, fresh, tuple_kind, words_of
+from fxjit._numba.symbols import HasNoNodes, Opaque, fresh, nodes_of, tuple_kind
 
 OUTLINED = "fxjit"  # the `op` of an expression that calls such a function
 
@@ -76,15 +76,15 @@ def _statement(frame: Frame, statement: Any) -> Any:
         evaluator.variables = {name: value for name, (_, value, _) in given.items()}
         try:
             evaluator.run(statement)
-            outputs = words_of(kind, evaluator.known(evaluator.value(statement.target)))
-        except (NotPortable, HasNoWords):
+            outputs = nodes_of(kind, evaluator.known(evaluator.value(statement.target)))
+        except (NotPortable, HasNoNodes):
             return statement
     recorder.blocks[-1].returns = True
     function = function_of(
-        frame, recorder, [x for *_, words in given.values() for x in words], outputs
+        frame, recorder, [x for *_, nodes in given.values() for x in nodes], outputs
     )
     call = _call(
-        function, [x for x, _, words in given.values() if words], kind, statement.loc, False
+        function, [x for x, _, nodes in given.values() if nodes], kind, statement.loc, False
     )
     return ir.Assign(call, statement.target, statement.loc)
 
@@ -152,15 +152,15 @@ class _Region:
     def _record(self, recorder: Recorder, changing: Changing) -> Function:
         frame, evaluator = self.frame, Evaluator(self.frame, recorder)
         self.args: list[str] = []
-        inputs: list[Word] = []
+        inputs: list[Node] = []
         for name in self.names:
             source, kind = frame.definition(name), frame.types[name]
             if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
                 evaluator.variables[name] = evaluator.evaluate(source, kind)
             else:
-                evaluator.variables[name], words = fresh(kind, _name_of(frame, name))
-                self.args += [name] * bool(words)
-                inputs += words
+                evaluator.variables[name], nodes = fresh(kind, _name_of(frame, name))
+                self.args += [name] * bool(nodes)
+                inputs += nodes
         given = dict(evaluator.variables)
         for statement in self.before:
             evaluator.run(statement)
@@ -194,7 +194,7 @@ class _Region:
                 raise NotPortable(
                     described(kind), frame.lines_that_set(self.header)[users_name(name)]
                 )
-        return words_of(tuple_kind(kinds.values()), tuple(left[x] for x in kinds))
+        return nodes_of(tuple_kind(kinds.values()), tuple(left[x] for x in kinds))
 
     def blocks(self, first_label: int) -> dict[int, ir.Block]:
         """The call, a test for each way out, and the assignments on that way."""

@@ -8,8 +8,8 @@ from numba import types
 from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
+from fxjit._backends.llvm.numba_values import held_as, is_integer
 from fxjit._ir.program import Line
-from fxjit._llvm.numba_values import held_as, is_integer
 from fxjit._numba.kinds import FixedArrayIterator
 
 _NAMES = {

@@ -8,14 +8,14 @@ from typing import Any
 import numba
 from numba import types
 
+from fxjit._backends.llvm.numba_values import is_integer
 from fxjit._frontend import int_arrays, integers, sequences
 from fxjit._ir.division import nonzero
+from fxjit._ir.node import Int, Node
 from fxjit._ir.primitives import maximum, minimum
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT
-from fxjit._ir.word import Int, Word
-from fxjit._llvm.numba_values import is_integer
 from fxjit._numba.rules import holds_floats
 from fxjit._numba.symbols import Opaque, Range
 from fxjit._routines.views import View
@@ -28,14 +28,14 @@ _TOO_LONG = Error(OverflowError, ("the length of the range does not fit in an in
 def builtin(function: Any, signature: Any, args: Sequence[Any]) -> Any:
     """Raises NotAnOperand if it is none of those. Ints are as their variables hold them."""
     kinds, first = signature.args, args[0] if args else None
-    are_ints = all(isinstance(x, int | Word) for x in args)
+    are_ints = all(isinstance(x, int | Node) for x in args)
     if function in (operator.is_, operator.is_not):
         return _is(kinds, *args) ^ (function is operator.is_not)
     if function in (range, numba.prange) and are_ints:
         start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
         active().raise_if(step == 0, _ZERO_STEP)
         return Range(signature.return_type.dtype, start, stop, nonzero(step))
-    if function is slice and all(x is None or isinstance(x, int | Word) for x in args):
+    if function is slice and all(x is None or isinstance(x, int | Node) for x in args):
         return slice(*args)
     if function is len and isinstance(first, tuple | View | Range):
         return length(first)

@@ -10,13 +10,13 @@ from numba import types
 
 from fxjit._ir import primitives
 from fxjit._ir.division import machine_divide
+from fxjit._ir.node import Int, Node
 from fxjit._ir.primitives import clip, minimum, select, wrap
 from fxjit._ir.program import Error, from_start, is_out_of_range
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT
 from fxjit._ir.tables import Table
-from fxjit._ir.word import Int, Word
-from fxjit._numba.symbols import Range, value_of, words_of
+from fxjit._numba.symbols import Range, nodes_of, value_of
 from fxjit._routines.views import View
 from fxjit._values.fixed import Fixed
 from fxjit._values.operands import NotAnOperand
@@ -73,9 +73,9 @@ def numbered(source: Items, start: Int) -> Items:
 
 
 def tuple_item(kind: types.BaseTuple, parts: tuple[Any, ...], index: Any) -> Any:
-    if isinstance(index, slice) and not any(isinstance(x, Word) for x in index.__reduce__()[1]):
+    if isinstance(index, slice) and not any(isinstance(x, Node) for x in index.__reduce__()[1]):
         return parts[index]
-    if not isinstance(index, int | Word) or not parts:
+    if not isinstance(index, int | Node) or not parts:
         raise NotAnOperand
     active().raise_if(is_out_of_range(index, len(parts)), _OUTSIDE)
     return picked(kind, parts, from_start(index, len(parts)))
@@ -88,7 +88,7 @@ def picked(kind: types.BaseTuple, parts: tuple[Any, ...], place: Int) -> Any:
     kind = types.unliteral(kind)  # or each constant in it is of a type of its own
     if not hasattr(kind, "dtype") or isinstance(kind.dtype, types.UnionType):
         raise NotAnOperand
-    rows = tuple(tuple(words_of(kind.dtype, x)) for x in parts)
+    rows = tuple(tuple(nodes_of(kind.dtype, x)) for x in parts)
     if len(rows) > _MOST_SELECTED and all(isinstance(x, int) for row in rows for x in row):
         return value_of(kind.dtype, iter(_table(rows)[place]))
     return value_of(kind.dtype, (primitives.picked(x, place) for x in zip(*rows, strict=True)))
@@ -100,7 +100,7 @@ _table = lru_cache(256)(Table)
 def contains(whole: Any, item: Any) -> Int:
     if isinstance(whole, tuple):
         return reduce(operator.or_, (compared(operator.eq, x, item) for x in whole), 0)
-    if not isinstance(whole, Range) or not isinstance(item, int | Word):
+    if not isinstance(whole, Range) or not isinstance(item, int | Node):
         raise NotAnOperand
     start, stop, step = whole.start, whole.stop, whole.step
     is_inside = select(step > 0, (start <= item) & (item < stop), (stop < item) & (item <= start))
@@ -112,7 +112,7 @@ def contains(whole: Any, item: Any) -> Int:
 def compared(test: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     """Tuples go by their first parts that differ."""
     if not (isinstance(a, tuple) and isinstance(b, tuple)):
-        if not all(isinstance(x, int | Word | Fixed | Record) for x in (a, b)):
+        if not all(isinstance(x, int | Node | Fixed | Record) for x in (a, b)):
             raise NotAnOperand
         return test(a, b) + 0
     outcome: Int = int(test(len(a), len(b)))

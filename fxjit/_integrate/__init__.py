@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeVar, get_args, overload
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
 from fxjit._integrate import schedule
 from fxjit._integrate.loops import Scheme
 from fxjit._integrate.plans import loop_for
@@ -16,6 +15,7 @@ from fxjit._values.array import FixedArray, changed_dtype
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed, Integer
 from fxjit._values.format import Format
+from fxjit._values.loops.chunks import Array
 from fxjit._values.operands import mixed_formats, split
 from fxjit._values.records import in_format_of
 

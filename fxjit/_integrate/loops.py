@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fxjit._numba import records
-from fxjit._numba.rules import on_words
+from fxjit._numba.rules import on_nodes
 from fxjit._routines.views import View
 from fxjit._values.array import FixedArray
 from fxjit._values.vectors import VECTORS
@@ -76,7 +76,7 @@ def sharer(sizes: tuple[int, ...]) -> Callable[..., Any]:
         )
         return x, u, tuple(own)
 
-    return on_words(share)
+    return on_nodes(share)
 
 
 def _share(column: Any, size: int, i: Any) -> Any:

@@ -13,10 +13,10 @@ from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from fxjit import forces
+from fxjit._backends.llvm.cache import keep_on_disk
 from fxjit._driver.helpers import new_twin
 from fxjit._driver.pipeline import PlainPipeline, variant
 from fxjit._integrate.loops import Loop, Scheme, sharer, stepping
-from fxjit._llvm.cache import keep_on_disk
 from fxjit._numba.arguments import type_of
 from fxjit._numba.frozen import fingerprint
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType, fixed_type, record_type

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fxjit._ir.lanes import MOST_LANES
-from fxjit._loops import threads
+from fxjit._passes.vectorize import threads
 
 _FIRST_SLICE = 1 << 12  # body-steps; few, since nothing is known of what one costs
 

@@ -1,7 +1,7 @@
 """fxjit's intermediate representation: plain data, which prints and has an interpreter.
 
-A kernel is plain Python on unbounded ints. Called with `Word`s instead, it records its arithmetic
-and the range of every step, so compiled code cannot overflow by accident. Words are pure, and
+A kernel is plain Python on unbounded ints. Called with `Node`s instead, it records its arithmetic
+and the range of every step, so compiled code cannot overflow by accident. Nodes are pure, and
 defined for every operand in range. What has an effect is a statement of `program`, under a mask.
 
 The names here are all that a kernel needs.
@@ -15,6 +15,7 @@ from fxjit._ir.division import (
     scaled_quotient,
     scaled_root,
 )
+from fxjit._ir.node import Int, Node, bounds, signed_bits
 from fxjit._ir.primitives import (
     assume,
     bit_length,
@@ -27,12 +28,11 @@ from fxjit._ir.primitives import (
     wrap,
 )
 from fxjit._ir.tables import Table
-from fxjit._ir.word import Int, Word, bounds, signed_bits
 
 __all__ = [
     "Int",
+    "Node",
     "Table",
-    "Word",
     "assume",
     "bit_length",
     "bounds",

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from fxjit._ir.node import Int, Node, Op, bounds, leaf, step
 from fxjit._ir.primitives import assume, clip
-from fxjit._ir.word import Int, Op, Word, bounds, leaf, step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,7 +13,7 @@ class Routine:
     """A pure function, recorded. Two with one name are the same function."""
 
     name: str
-    parameters: tuple[Word, ...]
+    parameters: tuple[Node, ...]
     results: tuple[Int, ...]
 
     def __repr__(self) -> str:
@@ -25,10 +25,10 @@ def iterate(
 ) -> Sequence[Int]:
     """`state = advance(i, *state)` for each i below `count`. For use in a detour only.
 
-    Every part of the state stays within `bits` signed bits, and `advance` closes over no word.
+    Every part of the state stays within `bits` signed bits, and `advance` closes over no node.
     """
     low, high = -(1 << (bits - 1)), (1 << (bits - 1)) - 1
-    if not any(isinstance(x, Word) for x in state):
+    if not any(isinstance(x, Node) for x in state):
         for i in range(count):
             state = [assume(x, low, high) for x in advance(i, *state)]
         return state
@@ -50,9 +50,9 @@ def rarely(
     Compiled, the detour is a scalar function out of line, called for just the lanes that need it.
     Its operands fit in 64 bits.
     """
-    if not isinstance(condition, Word) and not condition:
+    if not isinstance(condition, Node) and not condition:
         return usual
-    if not any(isinstance(x, Word) for x in (condition, *operands)):
+    if not any(isinstance(x, Node) for x in (condition, *operands)):
         return clip(detour(context, *operands), -limit, limit)
     routine = _recorded(detour, context, limit, tuple(map(bounds, operands)))
     return call_rarely(routine, condition, usual, *operands)

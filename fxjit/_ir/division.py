@@ -18,6 +18,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fxjit._ir.node import Int, Node, Op, bounds, held_bits, signed_bits, step
 from fxjit._ir.primitives import (
     assume,
     bit_length,
@@ -28,7 +29,6 @@ from fxjit._ir.primitives import (
     square,
     wrap,
 )
-from fxjit._ir.word import Int, Op, Word, bounds, held_bits, signed_bits, step
 
 DIGIT_BITS = 48
 EXACT_DIVIDEND_BITS = 52  # the sign included
@@ -150,7 +150,7 @@ def scaled_quotient(dividend: Int, divisor: Int, bits: int) -> Int:
 
 def _divide_digit(dividend: Int, divisor: Int, bits: int = DIGIT_BITS) -> tuple[Int, Int]:
     """`divmod`, where the quotient is from 0 to 2^bits."""
-    if not isinstance(dividend, Word) and not isinstance(divisor, Word):
+    if not isinstance(dividend, Node) and not isinstance(divisor, Node):
         return divmod(dividend, divisor)
     largest, most = bounds(divisor)[1], min(1 << bits, bounds(dividend)[1])
     if signed_bits(dividend) <= EXACT_DIVIDEND_BITS:
@@ -166,7 +166,7 @@ def _divide_digit(dividend: Int, divisor: Int, bits: int = DIGIT_BITS) -> tuple[
 def scaled_root(x: Int, bits: int) -> Int:
     """`isqrt(x << bits)`, for `x >= 0` and a root of at most 92 bits."""
     radicand = x << bits
-    if not isinstance(radicand, Word):
+    if not isinstance(radicand, Node):
         return math.isqrt(radicand)
     largest = math.isqrt(radicand.high)
     if radicand.high.bit_length() <= EXACT_RADICAND_BITS:
@@ -205,8 +205,8 @@ def _guess(top: Int, bottom: Int | None, low: int, high: int) -> Int:
 
 
 def _pieces(x: Int, power: int = 0) -> list[tuple[Int, int]]:
-    """Words that fit a register, each with its power of 2. Of several, none is negative."""
-    if isinstance(x, Word) and x.op == Op.SHL and isinstance(x.operands[1], int):
+    """Nodes that fit a register, each with its power of 2. Of several, none is negative."""
+    if isinstance(x, Node) and x.op == Op.SHL and isinstance(x.operands[1], int):
         return _pieces(x.operands[0], power + x.operands[1])
     if held_bits(x) <= 64:
         return [(x, power)]

@@ -1,6 +1,6 @@
 """A whole function: blocks of statements, joined by edges.
 
-A word belongs to no block. It can be used wherever the leaves that it is made from have their
+A node belongs to no block. It can be used wherever the leaves that it is made from have their
 values. What a loop has computed leaves it only as the argument of an edge.
 """
 
@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from fxjit._ir.program import Array, Flag, Item, Lanes, Line, Load, Raise, Store, words_in
-from fxjit._ir.word import Int, Word, leaf
+from fxjit._ir.node import Int, Node, leaf
+from fxjit._ir.program import Array, Flag, Item, Lanes, Line, Load, Raise, Store, nodes_in
 
-Mark: TypeAlias = tuple[int, Line | None]  # words from this serial number on come from that line
+Mark: TypeAlias = tuple[int, Line | None]  # nodes from this serial number on come from that line
 
 _OWNER = "<owner>"
 
@@ -24,21 +24,21 @@ class Extent(str):
     """The name of a leaf that is an array's length or stride."""
 
 
-def new_owner() -> Word:
+def new_owner() -> Node:
     """A handle that keeps the memory of an array alive. It is 0 where nothing needs to."""
     return leaf(_OWNER, -(2**63), 2**63 - 1)
 
 
 def is_owner(x: Int) -> bool:
-    return isinstance(x, Word) and x.detail is _OWNER
+    return isinstance(x, Node) and x.detail is _OWNER
 
 
 @dataclass(frozen=True, eq=False)
 class New:
     """Makes room for `size` bytes, or raises a MemoryError."""
 
-    address: Word
-    owner: Word
+    address: Node
+    owner: Node
     size: Int
     item: Item
     is_zeroed: bool
@@ -49,7 +49,7 @@ class New:
 class Release:
     """Nothing more is done through this owner, until it gets another value."""
 
-    owner: Word
+    owner: Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +85,13 @@ class Call:
 
     function: Function
     arguments: tuple[Int, ...]
-    results: tuple[Word, ...]
+    results: tuple[Node, ...]
     arrays: tuple[Array, ...]
     line: Line | None
 
 
 @dataclass(frozen=True, eq=False)
-class Ask:
+class HostCall:
     """Python runs `function(*operands)`, and the error that this may return is raised."""
 
     mask: Int
@@ -100,7 +100,9 @@ class Ask:
     line: Line | None
 
 
-Instruction: TypeAlias = Load | Store | Flag | Raise | New | Release | Part | Call | Ask | Lanes
+Instruction: TypeAlias = (
+    Load | Store | Flag | Raise | New | Release | Part | Call | HostCall | Lanes
+)
 
 
 @dataclass(eq=False)
@@ -122,22 +124,22 @@ class Header:
 
     line: Line | None
     outer: int | None  # the first block of the loop around
-    index: Word | None = None
+    index: Node | None = None
     count: Int = 0
     start: Int = 0
     is_written: bool = False  # by the user, and not part of an operation on arrays
     is_independent: bool = False  # no iteration touches what another writes
-    is_crowded: bool = False  # it holds so many words at once that few lanes are quickest
+    is_crowded: bool = False  # it holds so many nodes at once that few lanes are quickest
     is_over_tuple: bool = False
     is_short: bool = False  # it is expected to do no more than a few rounds
-    lines: Mapping[Word, Line] = field(default_factory=dict)  # where each parameter is set
+    lines: Mapping[Node, Line] = field(default_factory=dict)  # where each parameter is set
 
 
 @dataclass(eq=False)
 class Block:
     """Of two edges, the first is taken if `condition`. With none it `returns`, or has raised."""
 
-    parameters: tuple[Word, ...] = ()
+    parameters: tuple[Node, ...] = ()
     body: list[Instruction] = field(default_factory=list)
     condition: Int = 1
     edges: tuple[Edge, ...] = ()
@@ -152,44 +154,44 @@ class Function:
     """Only the edge that closes a loop leads to an earlier block, and at most one block returns."""
 
     name: str
-    inputs: tuple[Word, ...]
+    inputs: tuple[Node, ...]
     blocks: tuple[Block, ...]
     outputs: tuple[Int, ...]
     arrays: tuple[Array, ...] = ()  # among the inputs, and then among the outputs
     threads: int | None = 1  # the most that a loop may have
     keeps_order: bool = False  # whether all that comes before an error must be done, and no more
-    stand_in: Any = None  # is called instead, if this has a `Raise` without an error
+    external: Any = None  # is called instead, if this has a `Raise` without an error
     marks: Sequence[Mark] = ()  # of code that stands alone
 
     def __repr__(self) -> str:
         return self.name
 
 
-def line_of_word(function: Function, word: Word) -> Line | None:
-    place = bisect_right(function.marks, word.serial, key=itemgetter(0))
+def line_of_node(function: Function, node: Node) -> Line | None:
+    place = bisect_right(function.marks, node.serial, key=itemgetter(0))
     return function.marks[place - 1][1] if place else None
 
 
-def uses(statement: Any) -> list[Word]:
-    """The words that must have their values for it to run."""
+def uses(statement: Any) -> list[Node]:
+    """The nodes that must have their values for it to run."""
     match statement:
         case Load():
-            return words_in(statement.mask, statement.place)
+            return nodes_in(statement.mask, statement.place)
         case New():
-            return words_in(statement.size)
+            return nodes_in(statement.size)
         case Call():
-            return words_in(statement.arguments)
+            return nodes_in(statement.arguments)
         case Lanes():
-            return words_in(statement.mask, statement.arguments, statement.threads)
+            return nodes_in(statement.mask, statement.arguments, statement.threads)
         case Part() | Release():
             return []
-    return words_in(statement)
+    return nodes_in(statement)
 
 
-def defines(statement: Any) -> Sequence[Word]:
+def defines(statement: Any) -> Sequence[Node]:
     match statement:
         case Load():
-            return (statement.word,)
+            return (statement.node,)
         case New():
             return statement.address, statement.owner
         case Call() | Lanes():
@@ -197,23 +199,23 @@ def defines(statement: Any) -> Sequence[Word]:
     return ()
 
 
-def passed_to_blocks(function: Function) -> dict[Word, list[Int]]:
+def passed_to_blocks(function: Function) -> dict[Node, list[Int]]:
     """For each parameter of a block, what the edges bring."""
-    found: dict[Word, list[Int]] = {}
+    found: dict[Node, list[Int]] = {}
     for edge in (x for block in function.blocks for x in block.edges):
-        for word, x in zip(function.blocks[edge.target].parameters, edge.arguments, strict=True):
-            found.setdefault(word, []).append(x)
+        for node, x in zip(function.blocks[edge.target].parameters, edge.arguments, strict=True):
+            found.setdefault(node, []).append(x)
     return found
 
 
-def leaves_of(block: Block) -> list[Word]:
+def leaves_of(block: Block) -> list[Node]:
     """Those that get their values in it."""
     index = [block.header.index] if block.header and block.header.index is not None else []
     return [*block.parameters, *index, *(x for y in block.body for x in defines(y))]
 
 
-def ending(function: Function, block: Block) -> list[Word]:
-    """The words that it takes to leave the block."""
+def ending(function: Function, block: Block) -> list[Node]:
+    """The nodes that it takes to leave the block."""
     count = block.header.count if block.header else 0
     given = function.outputs if block.returns else [x.arguments for x in block.edges]
-    return words_in(block.condition, count, given)
+    return nodes_in(block.condition, count, given)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
-from fxjit._ir.function import Ask, Block, Call, Function, New, Part, Release
+from fxjit._ir.function import Block, Call, Function, HostCall, New, Part, Release
 from fxjit._ir.lanes import LANE
+from fxjit._ir.node import Int, Node, Op, backward_slice
 from fxjit._ir.operations import OPERATIONS, call, redo
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import (
@@ -27,7 +28,6 @@ from fxjit._ir.program import (
     Raise,
     Store,
 )
-from fxjit._ir.word import Int, Op, Word, cone
 
 
 class Outcome(NamedTuple):
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 def interpret(code: Function | Program, inputs: Sequence[int], heap: Any = None) -> Outcome:
     """Addresses are this process's own, and the list `heap` gets the memory of new arrays.
 
-    A word outside its range is an AssertionError, and an index outside its own an IndexError. A
+    A node outside its range is an AssertionError, and an index outside its own an IndexError. A
     `Raise` that is returned has its operands' values.
     """
     machine = _Machine(getattr(code, "lanes", 1), [] if heap is None else heap)
@@ -54,58 +54,58 @@ class _Machine:
     def __init__(self, lanes: int, heap: list[Any]) -> None:
         self.lanes, self.heap = lanes, heap
         self.values = {LANE: list(range(lanes))}
-        self.users: dict[Word, set[Word]] = {}
+        self.users: dict[Node, set[Node]] = {}
         self.flagged = False
 
-    def define(self, leaves: dict[Word, list[int]]) -> None:
+    def define(self, leaves: dict[Node, list[int]]) -> None:
         stale = list(leaves)
         while stale:
-            if self.values.pop(word := stale.pop(), None):
-                stale += self.users.pop(word, ())
+            if self.values.pop(node := stale.pop(), None):
+                stale += self.users.pop(node, ())
         self.values |= leaves
 
     def value(self, x: Int) -> list[int]:
-        if not isinstance(x, Word):
+        if not isinstance(x, Node):
             return [x] * self.lanes
-        for word in () if x in self.values else cone([x], self.values):
-            values = self.values[word] = self._step(word, list(map(self.value, word.operands)))
-            assert word.low <= min(values) <= max(values) <= word.high, (word.op, values)
-            for operand in word.operands:
-                if isinstance(operand, Word):
-                    self.users.setdefault(operand, set()).add(word)
+        for node in () if x in self.values else backward_slice([x], self.values):
+            values = self.values[node] = self._step(node, list(map(self.value, node.operands)))
+            assert node.low <= min(values) <= max(values) <= node.high, (node.op, values)
+            for operand in node.operands:
+                if isinstance(operand, Node):
+                    self.users.setdefault(operand, set()).add(node)
         return self.values[x]
 
     def uniform(self, x: Int) -> int:
         (value,) = set(self.value(x))
         return value
 
-    def _step(self, word: Word, operands: list[list[int]]) -> list[int]:
-        if word.op == Op.DATA:
-            return [word.detail.ctypes.data] * self.lanes
-        if word.op == Op.ASSUME:
+    def _step(self, node: Node, operands: list[list[int]]) -> list[int]:
+        if node.op == Op.DATA:
+            return [node.detail.ctypes.data] * self.lanes
+        if node.op == Op.ASSUME:
             return operands[0]
-        if word.op == Op.ACROSS:
-            combine: Any = OPERATIONS[word.detail].plain
+        if node.op == Op.ACROSS:
+            combine: Any = OPERATIONS[node.detail].plain
             total = reduce(combine, operands[0])
-            if word.detail == Op.ADD:
-                total = wrap_to(total, word.low, word.high)  # type: ignore[assignment]
+            if node.detail == Op.ADD:
+                total = wrap_to(total, node.low, node.high)  # type: ignore[assignment]
             return [total] * self.lanes
-        if word.op == Op.ROOM:
+        if node.op == Op.ROOM:
             self.heap.append(memory := ctypes.create_string_buffer(b"\xa5" * operands[0][0]))
             return [ctypes.addressof(memory)] * self.lanes
-        if word.op == Op.LANE_BITS:
+        if node.op == Op.LANE_BITS:
             return [sum(x << lane for lane, x in enumerate(operands[0]))] * self.lanes
-        if word.op == Op.SPARSELY:
+        if node.op == Op.SPARSELY:
             return operands[0]
-        if word.op == Op.RESULT:
-            source: Any = word.operands[0]
+        if node.op == Op.RESULT:
+            source: Any = node.operands[0]
             return [
-                call(source.detail, given)[word.detail] if is_on else word.high
+                call(source.detail, given)[node.detail] if is_on else node.high
                 for is_on, _, *given in zip(*map(self.value, source.operands), strict=True)
             ]
-        if word.op == Op.LANE_OF:
+        if node.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]
-        return [redo(word, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
+        return [redo(node, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
 
     def walk(self, blocks: Sequence[Block]) -> Raise | Leave | None:
         at, comes_round = 0, False
@@ -145,7 +145,7 @@ class _Machine:
                 return statement
             case Raise():
                 return replace(statement, operands=tuple(map(self.uniform, statement.operands)))
-            case Ask():
+            case HostCall():
                 if error := statement.function(*map(self.uniform, statement.operands)):
                     return Raise(1, Error(type(error), error.args), statement.line)
             case New():
@@ -164,14 +164,14 @@ class _Machine:
                 assert isinstance(statement, Part | Release), statement
         return None
 
-    def _give(self, leaves: Sequence[Word], values: Sequence[int]) -> None:
+    def _give(self, leaves: Sequence[Node], values: Sequence[int]) -> None:
         self.define({x: [n] for x, n in zip(leaves, values, strict=True)})
 
     def _loop(self, loop: Loop, depth: int) -> Raise | Leave | None:
         now, stop = [self.value(x.first) for x in loop.carried], None
         again = self.uniform(loop.mask)
         while again:
-            self.define({x.word: n for x, n in zip(loop.carried, now, strict=True)})
+            self.define({x.node: n for x, n in zip(loop.carried, now, strict=True)})
             if stop := self.run(loop.body, depth + 1):
                 break
             now, again = [self.value(x.next) for x in loop.carried], self.uniform(loop.again)
@@ -184,8 +184,8 @@ class _Machine:
         if isinstance(access, Load):
             found = {k: _read(self._address(access.place, k), item) for k in lanes}
             # The lanes that are off get what is least likely to pass unnoticed.
-            everywhere = [found.get(k, access.word.high) for k in range(self.lanes)]
-            self.define({access.word: everywhere})
+            everywhere = [found.get(k, access.node.high) for k in range(self.lanes)]
+            self.define({access.node: everywhere})
             return
         for column, value in enumerate(map(self.value, access.values)):
             for n, k in enumerate(lanes):

@@ -1,11 +1,11 @@
 """The few steps that see more than one lane.
 
-A word is uniform if it is the same in every lane, and else varying. Only `LANE` varies of itself.
+A node is uniform if it is the same in every lane, and else varying. Only `LANE` varies of itself.
 """
 
 from fxjit._ir.control import Routine
+from fxjit._ir.node import Int, Node, Op, bounds, held_bits, leaf, same, step
 from fxjit._ir.primitives import bit_count
-from fxjit._ir.word import Int, Op, Word, bounds, held_bits, leaf, same, step
 
 COMBINERS = Op.ADD, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR
 
@@ -15,8 +15,8 @@ LANE = leaf("lane", 0, MOST_LANES - 1)
 
 
 def across(combiner: Op, x: Int) -> Int:
-    """All the lanes of a varying word, combined. A sum wraps in the bits that hold `x`."""
-    if not isinstance(x, Word):
+    """All the lanes of a varying node, combined. A sum wraps in the bits that hold `x`."""
+    if not isinstance(x, Node):
         assert x == 0 or combiner not in (Op.ADD, Op.XOR)
         return x
     low, high = x.low, x.high
@@ -53,6 +53,6 @@ def sparsely(routine: Routine, mask: Int, *operands: Int) -> list[Int]:
     ]
 
 
-def room(size: int) -> Word:
+def room(size: int) -> Node:
     """The address of so many bytes on the stack, which a program has to itself."""
-    return Word(Op.ROOM, -(2**63), 2**63 - 1, size)
+    return Node(Op.ROOM, -(2**63), 2**63 - 1, size)

@@ -1,6 +1,6 @@
-"""The table of operations: what each kind of word takes, and what it means.
+"""The table of operations: what each kind of node takes, and what it means.
 
-A meaning works on ints, where it gives the value, and on words, where it records the step with its
+A meaning works on ints, where it gives the value, and on nodes, where it records the step with its
 range. So the interpreter, substitution and the verifier all read this one table.
 """
 
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from fxjit._ir.control import Routine, call_rarely
 from fxjit._ir.division import machine_divide
 from fxjit._ir.lanes import across, lane_bits
+from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, held_bits, is_boolean, step
 from fxjit._ir.primitives import (
     assume,
     bit_count,
@@ -21,12 +22,11 @@ from fxjit._ir.primitives import (
     select,
     wrap,
 )
-from fxjit._ir.word import Int, Op, Word, bounds, cone, held_bits, is_boolean, step
 
 
 class Operation(NamedTuple):
     """`takes(*operands)` tells whether they are fit for it. The meaning is `plain(*operands)`; or,
-    if it needs the word's range or `detail`, `detailed(word, *operands)`."""
+    if it needs the node's range or `detail`, `detailed(node, *operands)`."""
 
     takes: Callable[..., bool]
     plain: Callable[..., Int] = NotImplemented
@@ -54,23 +54,23 @@ def _registers(*operands: Int) -> bool:
     return bool(operands) and all(held_bits(x) <= 64 for x in operands)
 
 
-def _itself(word: Word) -> Int:
-    return word
+def _itself(node: Node) -> Int:
+    return node
 
 
-def within(word: Word, x: Int) -> Int:
+def within(node: Node, x: Int) -> Int:
     """What cannot be in that range belongs to code that never runs, so any value will do."""
     low, high = bounds(x)
-    return word.low if high < word.low or low > word.high else assume(x, word.low, word.high)
+    return node.low if high < node.low or low > node.high else assume(x, node.low, node.high)
 
 
 def _on_ints(value: Callable[..., int]) -> Callable[..., Int]:
     """For an operation whose range does not follow from those of its operands."""
 
-    def meaning(word: Word, *operands: Int) -> Int:
-        if any(isinstance(x, Word) for x in operands):
-            return step(word.op, word.low, word.high, *operands, detail=word.detail)
-        return value(word.detail, *operands)
+    def meaning(node: Node, *operands: Int) -> Int:
+        if any(isinstance(x, Node) for x in operands):
+            return step(node.op, node.low, node.high, *operands, detail=node.detail)
+        return value(node.detail, *operands)
 
     return meaning
 
@@ -87,20 +87,20 @@ def _iterated(detail: Any, *state: Any) -> Any:
     return state[n]
 
 
-def _rarely(word: Word, condition: Int, usual: Int, *operands: Int) -> Int:
+def _rarely(node: Node, condition: Int, usual: Int, *operands: Int) -> Int:
     if isinstance(condition, int) and not condition:
         return usual
-    if any(isinstance(x, Word) for x in (condition, *operands)):
-        return call_rarely(word.detail, condition, usual, *operands)
-    return call(word.detail, operands)[0]
+    if any(isinstance(x, Node) for x in (condition, *operands)):
+        return call_rarely(node.detail, condition, usual, *operands)
+    return call(node.detail, operands)[0]
 
 
-def _moved(word: Word, x: Int, lane: Int) -> Int:
-    return step(word.op, *bounds(x), x, lane)
+def _moved(node: Node, x: Int, lane: Int) -> Int:
+    return step(node.op, *bounds(x), x, lane)
 
 
-def _again(word: Word, *operands: Int) -> Int:
-    return step(word.op, word.low, word.high, *operands, detail=word.detail)
+def _again(node: Node, *operands: Int) -> Int:
+    return step(node.op, node.low, node.high, *operands, detail=node.detail)
 
 
 _ratio = _on_ints(lambda ratio, *operands: ratio.of(operands))
@@ -126,14 +126,14 @@ OPERATIONS = {
     Op.BIT_COUNT: Operation(_natural, bit_count),
     Op.DIVIDE: Operation(_registers, lambda a, b: machine_divide(a, b)[0]),
     Op.REMAINDER: Operation(_registers, lambda a, b: machine_divide(a, b)[1]),
-    Op.WRAP: Operation(_any(1), detailed=lambda word, x: wrap(x, word.detail)),
+    Op.WRAP: Operation(_any(1), detailed=lambda node, x: wrap(x, node.detail)),
     Op.ASSUME: Operation(_any(1), detailed=within),
     Op.QUOTIENT: Operation(_registers, detailed=_ratio),
     Op.ROOT: Operation(_registers, detailed=_ratio),
     Op.TABLE: Operation(_natural, detailed=_on_ints(_table_entry)),
     Op.ITERATE: Operation(lambda *state: bool(state), detailed=_on_ints(_iterated)),
     Op.RARELY: Operation(lambda *operands: len(operands) >= 2, detailed=_rarely),
-    Op.ACROSS: Operation(_any(1), detailed=lambda word, x: across(word.detail, x), sees_lanes=True),
+    Op.ACROSS: Operation(_any(1), detailed=lambda node, x: across(node.detail, x), sees_lanes=True),
     Op.PARK: Operation(_any(2), detailed=_moved, sees_lanes=True),
     Op.LANE_OF: Operation(_any(2), detailed=_moved, sees_lanes=True),
     Op.LANE_BITS: Operation(is_boolean, detailed=lambda _, x: lane_bits(x), sees_lanes=True),
@@ -143,38 +143,38 @@ OPERATIONS = {
 }
 
 
-def redo(word: Word, operands: Sequence[Int]) -> Int:
-    """`word`'s step on other operands, which lie within the ranges of its own."""
-    operation = OPERATIONS[word.op]
+def redo(node: Node, operands: Sequence[Int]) -> Int:
+    """`node`'s step on other operands, which lie within the ranges of its own."""
+    operation = OPERATIONS[node.op]
     if operation.detailed:
-        return operation.detailed(word, *operands)
-    if word.op == Op.SELECT and word.detail is not None:  # whether its condition usually holds
+        return operation.detailed(node, *operands)
+    if node.op == Op.SELECT and node.detail is not None:  # whether its condition usually holds
         test, a, b = operands
-        result = seldom(test ^ 1, b, a) if word.detail else seldom(test, a, b)
+        result = seldom(test ^ 1, b, a) if node.detail else seldom(test, a, b)
     else:
         result = operation.plain(*operands)
     # Other operands can hide what was known of the range, as that a square is not negative.
-    return int(result) if isinstance(result, int) else within(word, result)
+    return int(result) if isinstance(result, int) else within(node, result)
 
 
 class Substitution:
-    """Maps any word to what it becomes when the words in `new` are replaced."""
+    """Maps any node to what it becomes when the nodes in `new` are replaced."""
 
-    def __init__(self, new: Mapping[Word, Int] | None = None) -> None:
+    def __init__(self, new: Mapping[Node, Int] | None = None) -> None:
         self.new = dict(new or {})
 
     def __call__(self, x: Int) -> Int:
-        if not isinstance(x, Word):
+        if not isinstance(x, Node):
             return x
-        for word in cone([x], self.new):
-            self.before(word)
-            operands = [self.new[x] if isinstance(x, Word) else x for x in word.operands]
-            is_changed = any(a is not b for a, b in zip(operands, word.operands, strict=True))
-            self.new[word] = self.revise(redo(word, operands) if is_changed else word)
+        for node in backward_slice([x], self.new):
+            self.before(node)
+            operands = [self.new[x] if isinstance(x, Node) else x for x in node.operands]
+            is_changed = any(a is not b for a, b in zip(operands, node.operands, strict=True))
+            self.new[node] = self.revise(redo(node, operands) if is_changed else node)
         return self.new[x]
 
-    def before(self, word: Word) -> None:
-        """For a pass that follows where the new words come from."""
+    def before(self, node: Node) -> None:
+        """For a pass that follows where the new nodes come from."""
 
     def revise(self, x: Int) -> Int:
         """For a pass that has more to change."""

@@ -1,15 +1,15 @@
-"""What kernels need beyond Python's operators. Each works on ints and on words."""
+"""What kernels need beyond Python's operators. Each works on ints and on nodes."""
 
 import operator
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from fxjit._ir.word import Int, Op, Word, bounds, is_boolean, negated, same, signed_bits, step
+from fxjit._ir.node import Int, Node, Op, bounds, is_boolean, negated, same, signed_bits, step
 
 
 def select(condition: Int, if_true: Int, if_false: Int) -> Int:
     """`if_true if condition else if_false`. A costly side is skipped when no lane takes it."""
-    if not isinstance(condition, Word):
+    if not isinstance(condition, Node):
         return if_true if condition else if_false
     if not is_boolean(condition):
         return select(condition != 0, if_true, if_false)
@@ -44,13 +44,13 @@ def picked(choices: Sequence[Int], place: Int) -> Int:
 def seldom(condition: Int, if_true: Int, if_false: Int) -> Int:
     """As `select`. A scalar takes a branch, so that what follows need not wait for the test."""
     x = select(condition, if_true, if_false)
-    if not isinstance(x, Word) or x.op != Op.SELECT or x is if_true or x is if_false:
+    if not isinstance(x, Node) or x.op != Op.SELECT or x is if_true or x is if_false:
         return x
     return step(Op.SELECT, x.low, x.high, *x.operands, detail=x.operands[0] is not condition)
 
 
-def _given(condition: Word, holds: bool, x: Int) -> Int:
-    if isinstance(x, Word) and x.op == Op.SELECT and x.operands[0] is condition:
+def _given(condition: Node, holds: bool, x: Int) -> Int:
+    if isinstance(x, Node) and x.op == Op.SELECT and x.operands[0] is condition:
         return x.operands[1 if holds else 2]
     return int(holds) if x is condition else x
 
@@ -70,7 +70,7 @@ def maximum(a: Int, b: Int) -> Int:
 
 
 def clip(x: Int, low: int, high: int) -> Int:
-    if isinstance(x, Word):
+    if isinstance(x, Node):
         return minimum(maximum(x, low), high)
     return low if x < low else high if x > high else x
 
@@ -78,7 +78,7 @@ def clip(x: Int, low: int, high: int) -> Int:
 def wrap(x: Int, bits: int) -> Int:
     """`x` modulo 2^bits, as a signed number."""
     half = 1 << (bits - 1)
-    if not isinstance(x, Word):
+    if not isinstance(x, Node):
         return x if -half <= x < half else (x + half) % (2 * half) - half
     return x if signed_bits(x) <= bits else step(Op.WRAP, -half, half - 1, x, detail=bits)
 
@@ -90,7 +90,7 @@ def wrap_to(x: Int, low: int, high: int) -> Int:
 
 def assume(x: Int, low: int, high: int) -> Int:
     """`x`, which the caller has proved to lie in `low..high`. Only ints are checked."""
-    if not isinstance(x, Word):
+    if not isinstance(x, Node):
         assert low <= x <= high, f"{x} is outside {low}..{high}"
         return x
     if low <= x.low and x.high <= high:
@@ -108,7 +108,7 @@ def square(x: Int) -> Int:
 
 def bit_length(x: Int) -> Int:
     """For `x >= 0`."""
-    if not isinstance(x, Word):
+    if not isinstance(x, Node):
         return x.bit_length()
     assert x.low >= 0
     return step(Op.BIT_LENGTH, x.low.bit_length(), x.high.bit_length(), x)
@@ -116,7 +116,7 @@ def bit_length(x: Int) -> Int:
 
 def bit_count(x: Int) -> Int:
     """For `0 <= x < 2**64`."""
-    if not isinstance(x, Word):
+    if not isinstance(x, Node):
         return x.bit_count()
     return step(Op.BIT_COUNT, 0, x.high.bit_length(), x)
 
@@ -131,7 +131,7 @@ def conjuncts(mask: Int) -> list[Int]:
     found, pending = [], [mask]
     while pending:
         x = pending.pop()
-        if isinstance(x, Word) and x.op == Op.AND and all(map(is_boolean, x.operands)):
+        if isinstance(x, Node) and x.op == Op.AND and all(map(is_boolean, x.operands)):
             pending += reversed(x.operands)
         elif not same(x, 1):
             found.append(x)

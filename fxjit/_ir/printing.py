@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 
-from fxjit._ir.demands import of_function
 from fxjit._ir.division import Ratio
 from fxjit._ir.flow import Varying
 from fxjit._ir.function import Block, Call, Function, New, defines, uses
 from fxjit._ir.lanes import LANE
-from fxjit._ir.listing import Rounds, Skip, Step, block_listing, listing
-from fxjit._ir.lowering import lowered
-from fxjit._ir.placing import placed
+from fxjit._ir.node import Node, Op, held_bits, same
 from fxjit._ir.program import Array, Item, Lanes, Load, Program, Raise, Store
-from fxjit._ir.word import Op, Word, held_bits, same
+from fxjit._passes.code_motion import placed
+from fxjit._passes.demands import of_function
+from fxjit._passes.lowering import lowered
+from fxjit._passes.scheduling import Rounds, Skip, Step, scheduled, scheduled_block
 
 
 def text(code: Function | Program) -> str:
-    """A uniform word is named like %3 and a varying one like @3. Its type has its fewest bits."""
+    """A uniform node is named like %3 and a varying one like @3. Its type has its fewest bits."""
     if isinstance(code, Function):
         return "\n".join(_Printer(Varying(())).function(lowered(code)))
     printer = _Printer(Varying(code.body))
     lines = [f"program({printer.named(code.inputs)}) on {code.lanes} lanes"]
-    lines += printer.lines(listing(code), "  ")
+    lines += printer.lines(scheduled(code), "  ")
     return "\n".join([*lines, f"  return {printer.show(code.outputs)}".rstrip()])
 
 
@@ -31,7 +31,7 @@ class _Printer:
         self.names = {LANE: "@lane"}
 
     def show(self, x: object) -> str:
-        if isinstance(x, Word):
+        if isinstance(x, Node):
             sigil = "@" if self.is_varying(x) else "%"
             return self.names.setdefault(x, f"{sigil}{len(self.names)}")
         if isinstance(x, Item):
@@ -44,18 +44,18 @@ class _Printer:
             return f"{type(x).__name__}({self.show(tuple(vars(x).values()))})"
         return str(x)
 
-    def declared(self, word: Word) -> str:
-        return f"{self.show(word)}: {self.show(Item(held_bits(word), word.low < 0))}"
+    def declared(self, node: Node) -> str:
+        return f"{self.show(node)}: {self.show(Item(held_bits(node), node.low < 0))}"
 
-    def named(self, words: Sequence[Word]) -> str:
-        return ", ".join(f"{self.declared(x)} '{x.detail}'" for x in words)
+    def named(self, nodes: Sequence[Node]) -> str:
+        return ", ".join(f"{self.declared(x)} '{x.detail}'" for x in nodes)
 
     def function(self, function: Function) -> Iterator[str]:
         yield f"function {function.name}({self.named(function.inputs)})"
         places = placed(function, of_function(function).bits)
         for n, (block, place) in enumerate(zip(function.blocks, places, strict=True)):
             yield f"block {n}({self.named(block.parameters)}):"
-            yield from self.lines(block_listing(block.body, *place), "  ")
+            yield from self.lines(scheduled_block(block.body, *place), "  ")
             ending = f"return {self.show(function.outputs)}" if block.returns else self.edges(block)
             yield f"  {ending}".rstrip()
 
@@ -70,7 +70,7 @@ class _Printer:
 
     def lines(self, steps: Sequence[Step], indent: str) -> Iterator[str]:
         for step in steps:
-            if isinstance(step, Word):
+            if isinstance(step, Node):
                 detail = (
                     ""
                     if step.detail is None or step.op == Op.DATA
@@ -79,15 +79,15 @@ class _Printer:
                 operands = self.show(step.operands)
                 yield f"{indent}{self.declared(step)} = {step.op}{detail} {operands}"
             elif isinstance(step, Skip):
-                word, holds = step.condition
-                yield f"{indent}if any {'' if holds else 'not '}{self.show(word)}:"
+                node, holds = step.condition
+                yield f"{indent}if any {'' if holds else 'not '}{self.show(node)}:"
                 yield from self.lines(step.steps, indent + "  ")
             elif isinstance(step, Rounds):
                 yield from self.loop(step, indent)
             else:
                 line = type(step).__name__.lower()
                 if isinstance(step, Load):
-                    line = f"{self.declared(step.word)} = load {self.show(step.place)}"
+                    line = f"{self.declared(step.node)} = load {self.show(step.place)}"
                 elif isinstance(step, Store):
                     line += f" {self.show(step.place)} = {self.show(step.values)}"
                 elif isinstance(step, Raise) and step.error:
@@ -103,11 +103,11 @@ class _Printer:
         loop = rounds.loop
         yield f"{indent}loop{self.masked(loop.mask)}:"
         for x in loop.carried:
-            yield f"{indent}  {self.declared(x.word)} '{x.word.detail}' from {self.show(x.first)}"
+            yield f"{indent}  {self.declared(x.node)} '{x.node.detail}' from {self.show(x.first)}"
         yield from self.lines(rounds.steps, indent + "  ")
         for x in loop.carried:
-            yield f"{indent}  next {self.show((x.word, x.last))} = {self.show(x.next)}"
+            yield f"{indent}  next {self.show((x.node, x.last))} = {self.show(x.next)}"
         yield f"{indent}  again if {self.show(loop.again)}"
 
-    def masked(self, mask: int | Word) -> str:
+    def masked(self, mask: int | Node) -> str:
         return "" if same(mask, 1) else f" if {self.show(mask)}"

@@ -1,6 +1,6 @@
 """Statements, which are all that has an effect or an order; and programs, which lanes can run.
 
-A statement has a mask, a word that is 1 where it happens and else 0. In a program, a branch is
+A statement has a mask, a node that is 1 where it happens and else 0. In a program, a branch is
 nothing but masks and selects. A mask inside a loop says nothing of whether the loop itself runs.
 """
 
@@ -11,8 +11,8 @@ from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from fxjit._ir.lanes import LANE
+from fxjit._ir.node import Int, Node, leaf
 from fxjit._ir.primitives import select, wrap
-from fxjit._ir.word import Int, Word, leaf
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ OUT_OF_RANGE = Error(IndexError, ("index is out of bounds",))
 
 @dataclass(eq=False)
 class Array:
-    """Strides are in bytes. In a loop for lanes, arrays with one address word are one array."""
+    """Strides are in bytes. In a loop for lanes, arrays with one address node are one array."""
 
     name: str
     item: Item
@@ -130,11 +130,11 @@ Place: TypeAlias = Element | Address | Run | Packed
 
 @dataclass(frozen=True, eq=False)
 class Load:
-    """Where the mask is 0, `word` is some value in its range."""
+    """Where the mask is 0, `node` is some value in its range."""
 
     mask: Int
     place: Place
-    word: Word
+    node: Node
     line: Line | None = None
 
 
@@ -165,7 +165,7 @@ class Raise:
 
 @dataclass(frozen=True, eq=False)
 class Leave:
-    """Ends the outermost loop, whose carried words keep what they had when this round began."""
+    """Ends the outermost loop, whose carried nodes keep what they had when this round began."""
 
     mask: Int
     line: Line | None = None
@@ -173,17 +173,17 @@ class Leave:
 
 @dataclass(frozen=True, eq=False)
 class Carried:
-    """`word` is `first`, and in each later round the `next` of the round before. After the loop,
+    """`node` is `first`, and in each later round the `next` of the round before. After the loop,
     `last` is the final `next`; or `first`, if the loop did not run."""
 
-    word: Word
+    node: Node
     first: Int
     next: Int
-    last: Word
+    last: Node
 
     @classmethod
-    def of(cls, word: Word, first: Int, next: Int) -> Carried:
-        return cls(word, first, next, leaf(word.detail, word.low, word.high))
+    def of(cls, node: Node, first: Int, next: Int) -> Carried:
+        return cls(node, first, next, leaf(node.detail, node.low, node.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,12 +218,12 @@ class Threads:
 
 @dataclass(frozen=True, eq=False)
 class Lanes:
-    """Runs a program, whose words are its own."""
+    """Runs a program, whose nodes are its own."""
 
     mask: Int
     program: Program
     arguments: tuple[Int, ...]
-    results: tuple[Word, ...]
+    results: tuple[Node, ...]
     is_inlined: bool  # so that what its guards share can leave the loop around
     threads: Threads | None = None
 
@@ -236,7 +236,7 @@ class Program:
     """With several lanes, the inputs and outputs are uniform, and so is every mask but that of a
     load or store whose place varies."""
 
-    inputs: tuple[Word, ...]
+    inputs: tuple[Node, ...]
     body: tuple[Statement, ...]
     outputs: tuple[Int, ...]
     lanes: int = 1
@@ -265,13 +265,13 @@ def nested(body: Iterable[Statement]) -> Iterator[Statement]:
             yield from nested(statement.body)
 
 
-def words_in(*parts: object) -> list[Word]:
-    """The words that statements, places or tuples name, however deep."""
-    found: list[Word] = []
+def nodes_in(*parts: object) -> list[Node]:
+    """The nodes that statements, places or tuples name, however deep."""
+    found: list[Node] = []
     pending = list(parts)
     while pending:
         part = pending.pop()
-        if isinstance(part, Word):
+        if isinstance(part, Node):
             found.append(part)
         elif type(part) in (tuple, list):
             pending += part  # type: ignore[arg-type]
@@ -280,10 +280,10 @@ def words_in(*parts: object) -> list[Word]:
     return found
 
 
-def mapped(part: T, change: Callable[[Word], Int]) -> T:
-    """A statement, place or tuple, with each word that it names changed."""
+def mapped(part: T, change: Callable[[Node], Int]) -> T:
+    """A statement, place or tuple, with each node that it names changed."""
     result: Any = part
-    if isinstance(part, Word):
+    if isinstance(part, Node):
         result = change(part)
     elif type(part) is tuple:
         result = tuple(mapped(x, change) for x in result)

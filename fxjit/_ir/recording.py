@@ -1,4 +1,4 @@
-"""Gathers the statements and blocks of the code that is running on words."""
+"""Gathers the statements and blocks of the code that is running on nodes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -6,8 +6,8 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from fxjit._ir.function import Block, Edge, Header, Mark
+from fxjit._ir.node import Int, Node, bounds, leaf, same
 from fxjit._ir.program import Array, Element, Error, Flag, Line, Load, Place, Raise, Store
-from fxjit._ir.word import Int, Word, bounds, leaf, same
 from fxjit._settings import CHECKS_OVERFLOW, Checks
 
 Arrival = tuple[Edge, Sequence[Int]]  # with what it brings
@@ -65,9 +65,9 @@ class Recorder:
         self.add(Flag(self.mask & condition))
 
     def item(self, array: Array, indices: tuple[Int, ...]) -> Int:
-        word = leaf(array.name, *array.item.range)
-        self.body.append(Load(self.mask, Element(array, indices), word, self.line))
-        return word != 0 if array.holds_bools else word
+        node = leaf(array.name, *array.item.range)
+        self.body.append(Load(self.mask, Element(array, indices), node, self.line))
+        return node != 0 if array.holds_bools else node
 
     def store(self, place: Place, value: Int) -> None:
         self.add(Store(self.mask, place, (value,), self.line))
@@ -82,14 +82,14 @@ class Recorder:
         self.blocks[-1].condition, self.blocks[-1].edges = condition, edges
         return edges
 
-    def begin(self, arrivals: Sequence[Arrival], parameters: Sequence[Word] = ()) -> int:
+    def begin(self, arrivals: Sequence[Arrival], parameters: Sequence[Node] = ()) -> int:
         """A new block, and its position."""
         self.blocks.append(Block(tuple(parameters), loop=self.loop))
         for arrival in arrivals:
             aim(arrival, len(self.blocks) - 1)
         return len(self.blocks) - 1
 
-    def join(self, arrivals: Sequence[Arrival], models: Sequence[Word | None] = ()) -> list[Int]:
+    def join(self, arrivals: Sequence[Arrival], models: Sequence[Node | None] = ()) -> list[Int]:
         """Goes on where these edges meet, with what they bring. A value that has a model comes as
         that parameter, even if all bring the same."""
         columns = list(zip(*(values for _, values in arrivals), strict=True))
@@ -104,7 +104,7 @@ class Recorder:
             self.begin([(edge, [xs[n] for n in own]) for edge, xs in arrivals], list(own.values()))
         return [own.get(n, column[0]) for n, column in enumerate(columns)]
 
-    def begin_loop(self, header: Header, parameters: Sequence[Word], firsts: Sequence[Int]) -> int:
+    def begin_loop(self, header: Header, parameters: Sequence[Node], firsts: Sequence[Int]) -> int:
         self.loop = position = len(self.blocks)
         self.blocks[self.begin([(self.jump(), firsts)], parameters)].header = header
         return position
@@ -115,7 +115,7 @@ def aim(arrival: Arrival, target: int) -> None:
     edge.target, edge.arguments = target, tuple(values)
 
 
-def _holding(values: Sequence[Int]) -> Word:
+def _holding(values: Sequence[Int]) -> Node:
     ends = [end for x in values for end in bounds(x)]
     return leaf("a value", min(ends), max(ends))
 

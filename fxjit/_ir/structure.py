@@ -1,11 +1,11 @@
-"""Branches and loops for code that runs on words, as functions that take their bodies."""
+"""Branches and loops for code that runs on nodes, as functions that take their bodies."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from fxjit._ir.function import Function, Header
+from fxjit._ir.node import Int, Node, bounds, leaf
 from fxjit._ir.recording import Recorder, active, aim, current
-from fxjit._ir.word import Int, Word, bounds, leaf
 
 MOST_COUNT = 2**63 - 1
 
@@ -19,7 +19,7 @@ class State(NamedTuple):
     low: int = 0
     high: int = MOST_COUNT
 
-    def word(self) -> Word:
+    def node(self) -> Node:
         return leaf("a value", self.low, self.high)
 
 
@@ -35,7 +35,7 @@ def either(
     is_rare: bool = False,
 ) -> Sequence[Int]:
     """`then() if condition else otherwise()`, of which only one is run. Neither gives an owner."""
-    if not isinstance(condition, Word):
+    if not isinstance(condition, Node):
         return (then() if condition else otherwise()) or ()
     recorder, arrivals = active(), []
     for edge, side in zip(recorder.branch(condition), (then, otherwise), strict=True):
@@ -45,7 +45,7 @@ def either(
     return recorder.join(arrivals)
 
 
-def new_index(count: Int) -> Word:
+def new_index(count: Int) -> Node:
     return leaf("round", 0, max(bounds(count)[1] - 1, 1))
 
 
@@ -63,31 +63,31 @@ def repeat(
         return firsts
     recorder = active()
     recorder.spend(count)
-    index, words = new_index(count), [x.word() for x in state]
+    index, nodes = new_index(count), [x.node() for x in state]
     header = Header(recorder.line, recorder.loop, index, count, **traits)
-    position = recorder.begin_loop(header, words, firsts)
+    position = recorder.begin_loop(header, nodes, firsts)
     goes_on, ends = recorder.branch(1)
     recorder.begin([(goes_on, ())])
-    nexts = advance(index, *words) or ()
+    nexts = advance(index, *nodes) or ()
     aim((recorder.jump(), nexts), position)
     recorder.loop = header.outer
-    return recorder.join([(ends, words)], [x.word() for x in state])
+    return recorder.join([(ends, nodes)], [x.node() for x in state])
 
 
 def repeat_until(advance: Callable[..., tuple[Int, Sequence[Int]]], *state: State) -> Sequence[Int]:
     """`is_done, state = advance(*state)`, at least once."""
-    recorder, words = active(), [x.word() for x in state]
+    recorder, nodes = active(), [x.node() for x in state]
     header = Header(recorder.line, recorder.loop)
-    position = recorder.begin_loop(header, words, [x.first for x in state])
-    is_done, nexts = advance(*words)
+    position = recorder.begin_loop(header, nodes, [x.first for x in state])
+    is_done, nexts = advance(*nodes)
     ends, goes_on = recorder.branch(is_done)
     aim((goes_on, nexts), position)
     recorder.loop = header.outer
-    return recorder.join([(ends, nexts)], [x.word() for x in state])
+    return recorder.join([(ends, nexts)], [x.node() for x in state])
 
 
 def finished(
-    recorder: Recorder, name: str, inputs: Sequence[Word], outputs: Sequence[Int], **more: Any
+    recorder: Recorder, name: str, inputs: Sequence[Node], outputs: Sequence[Int], **more: Any
 ) -> Function:
     """The function that returns from the block at hand."""
     recorder.blocks[-1].returns = True

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from fxjit._ir.node import Int, Node, Op, step
 from fxjit._ir.primitives import assume, wrap
-from fxjit._ir.word import Int, Op, Word, step
 
 SHORT_BITS = 5  # of the index of a table that vector registers can hold
 
@@ -34,7 +34,7 @@ class Table:
         return f"table of {len(self.rows)}"
 
     def __getitem__(self, index: Int) -> Sequence[Int]:
-        if not isinstance(index, Word):
+        if not isinstance(index, Node):
             assert index >= 0
             return self.rows[index]
         assert 0 <= index.low < index.high < len(self.rows)

@@ -6,10 +6,10 @@ from fxjit._ir.flow import Varying, defined_in
 from fxjit._ir.function import Block, Call, Function, defines, leaves_of, uses
 from fxjit._ir.graph import Graph
 from fxjit._ir.lanes import LANE
+from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, is_boolean
 from fxjit._ir.operations import OPERATIONS
-from fxjit._ir.placing import earliest, needs
-from fxjit._ir.program import Lanes, Load, Loop, Store, nested, words_in
-from fxjit._ir.word import Int, Op, Word, bounds, cone, is_boolean
+from fxjit._ir.program import Lanes, Load, Loop, Store, nested, nodes_in
+from fxjit._passes.code_motion import earliest, needs
 
 
 class Malformed(AssertionError):
@@ -20,23 +20,23 @@ def verified(function: Function) -> Function:
     graph, blocks = Graph(function.blocks), function.blocks
     leaves = [*function.inputs, *(x for block in blocks for x in leaves_of(block))]
     wanted = needs(function, graph)
-    words = cone(x for own in wanted for x in own)
+    nodes = backward_slice(x for own in wanted for x in own)
     _require(len(leaves) == len(set(leaves)), "a leaf gets its value in two places")
     _require(sum(x.returns for x in blocks) <= 1, "several blocks return")
-    _check_words(words, set(leaves))
-    _require(not any(OPERATIONS[x.op].sees_lanes for x in words), "a function sees lanes")
-    first = earliest(function, words)
-    for word in words:
-        for x in words_in(word.operands):
+    _check_nodes(nodes, set(leaves))
+    _require(not any(OPERATIONS[x.op].sees_lanes for x in nodes), "a function sees lanes")
+    first = earliest(function, nodes)
+    for node in nodes:
+        for x in nodes_in(node.operands):
             _require(
-                _reaches(function, graph, first[x], first[word]), "operands come from two branches"
+                _reaches(function, graph, first[x], first[node]), "operands come from two branches"
             )
-    seen: set[Word] = set()
+    seen: set[Node] = set()
     for n, block in enumerate(blocks):
         _require(n == 0 or any(x < n for x in graph.predecessors[n]), "no edge leads to a block")
         for home in {first[x] for x in wanted[n]}:
             _require(
-                _reaches(function, graph, home, n), "a word is used where it may have no value"
+                _reaches(function, graph, home, n), "a node is used where it may have no value"
             )
         _check_statements(block, seen)
         _check_edges(function, graph, n)
@@ -55,16 +55,16 @@ def _reaches(function: Function, graph: Graph, home: int, user: int) -> bool:
     return graph.common(home, user) == home and (loop is None or user in graph.loops[loop])
 
 
-def _check_words(words: Iterable[Word], leaves: set[Word]) -> None:
-    for word in words:
-        _require(OPERATIONS[word.op].takes(*word.operands), f"{word.op} has unfit operands")
-        _require(word.op != Op.LEAF or word in leaves, f"nothing gives {word.detail} a value")
+def _check_nodes(nodes: Iterable[Node], leaves: set[Node]) -> None:
+    for node in nodes:
+        _require(OPERATIONS[node.op].takes(*node.operands), f"{node.op} has unfit operands")
+        _require(node.op != Op.LEAF or node in leaves, f"nothing gives {node.detail} a value")
 
 
-def _check_statements(block: Block, seen: set[Word]) -> None:
+def _check_statements(block: Block, seen: set[Node]) -> None:
     waiting = {x for statement in block.body for x in defines(statement)}
     for statement in block.body:
-        seen.update(used := cone(uses(statement), seen))
+        seen.update(used := backward_slice(uses(statement), seen))
         _require(waiting.isdisjoint(used), "a leaf is used before its statement")
         waiting.difference_update(defines(statement))
         _require(is_boolean(getattr(statement, "mask", 1)), "a mask is not 0 or 1")
@@ -86,16 +86,18 @@ def _check_edges(function: Function, graph: Graph, n: int) -> None:
         _require(sum(x < n for x in graph.predecessors[n]) == 1, "a loop has two ways in")
 
 
-def _check_fit(words: Sequence[Word], values: Sequence[Int]) -> None:
-    _require(len(words) == len(values), "too many or too few values are passed")
-    for word, (low, high) in zip(words, map(bounds, values), strict=True):
-        _require(word.low <= low <= high <= word.high, f"{word.detail} may be out of its range")
+def _check_fit(nodes: Sequence[Node], values: Sequence[Int]) -> None:
+    _require(len(nodes) == len(values), "too many or too few values are passed")
+    for node, (low, high) in zip(nodes, map(bounds, values), strict=True):
+        _require(node.low <= low <= high <= node.high, f"{node.detail} may be out of its range")
 
 
 def _check_lanes(lanes: Lanes) -> None:
     program = lanes.program
     _check_fit(program.inputs, lanes.arguments)
-    _check_words(cone(words_in(program)), {LANE, *program.inputs, *defined_in(program.body)})
+    _check_nodes(
+        backward_slice(nodes_in(program)), {LANE, *program.inputs, *defined_in(program.body)}
+    )
     is_varying = Varying(program.body)
     _require(not any(map(is_varying, program.outputs)), "an output differs from lane to lane")
     for x in nested(program.body):

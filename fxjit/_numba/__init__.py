@@ -1,4 +1,4 @@
 """Teaches Numba fxjit's types: how they are typed, boxed and computed with.
 
-Importing `fxjit._numba.lessons` is all that it takes for `@njit`.
+Importing `fxjit._numba.registration` is all that it takes for `@njit`.
 """

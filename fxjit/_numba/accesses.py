@@ -5,8 +5,8 @@ from typing import Any
 
 from numba import types
 
-from fxjit._ir.word import Word
-from fxjit._llvm.numba_values import held_as, is_integer
+from fxjit._backends.llvm.numba_values import held_as, is_integer
+from fxjit._ir.node import Node
 from fxjit._numba.rules import Rule
 from fxjit._routines.indexing import require_in_range
 from fxjit._routines.views import View, narrowed
@@ -16,7 +16,7 @@ def _check(array: View, index: Any, source: Any = None, *, dtypes: Any) -> None:
     require_in_range(array.shape, index if isinstance(index, tuple) else (index,))
     if dtypes[0] is not None:
         for item in source if isinstance(source, tuple) else (source,):
-            if isinstance(item, int | Word):
+            if isinstance(item, int | Node):
                 narrowed(item, dtypes[0])
 
 

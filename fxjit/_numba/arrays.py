@@ -10,8 +10,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing import signature
 from numba.extending import lower_builtin
 
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context, is_integer
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context, is_integer
 from fxjit._numba.define import (
     Codegen,
     Refusal,

@@ -6,9 +6,9 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.extending import box, unbox
 
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context
-from fxjit._llvm.objects import constant_object, new_object, unboxed, without_unpickling
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context
+from fxjit._backends.llvm.objects import constant_object, new_object, unboxed, without_unpickling
 from fxjit._numba.formats import FormatType
 from fxjit._numba.kinds import (
     FixedArrayType,

@@ -22,8 +22,8 @@ from numba.core.typing.templates import (
 )
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, unbox
 
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context
 
 
 class Refusal(TypingError):

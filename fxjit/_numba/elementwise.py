@@ -7,12 +7,12 @@ from typing import Any
 
 from numba import types
 
-from fxjit._kernels.operation import Operation
-from fxjit._kernels.table import OPERATIONS
 from fxjit._numba.define import Refusal, Typed, define
 from fxjit._numba.kinds import RecordType, format_of, is_array
 from fxjit._numba.rules import rule_of
 from fxjit._numba.values import spellings, with_exponent_checked
+from fxjit._ops.operation import Operation
+from fxjit._ops.table import OPERATIONS
 from fxjit._routines.whole import Formula, Whole
 
 # For each function, what it is for the types of some arguments.

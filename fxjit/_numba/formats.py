@@ -9,12 +9,11 @@ import numba
 from numba import types
 from numba.extending import models, register_model
 
-from fxjit._arrays.fourier.signals import Kind
-from fxjit._ir import Word
+from fxjit._backends.llvm.numba_values import reinterpreted
+from fxjit._fft.signals import Kind
+from fxjit._ir import Node
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
-from fxjit._kernels.table import OPERATIONS
-from fxjit._llvm.numba_values import reinterpreted
 from fxjit._numba.define import (
     CallableConstant,
     Refusal,
@@ -24,6 +23,7 @@ from fxjit._numba.define import (
 )
 from fxjit._numba.kinds import FixedArrayType, fixed_type, is_array, tag
 from fxjit._numba.rules import Rule, holds_floats, of_float_bits, rule_of, takes
+from fxjit._ops.table import OPERATIONS
 from fxjit._routines import solving, sums, transforms
 from fxjit._routines.elementwise import views_in
 from fxjit._routines.explaining import explained
@@ -112,7 +112,7 @@ def _call(Q: Format, x: Any) -> Any:
         return Whole(Formula("convert", (0,), Q)).record(x)
     if isinstance(x, str | Record):
         return Q(x)
-    if isinstance(x, int | Word):
+    if isinstance(x, int | Node):
         return loaded("load_int", Q, x)
     return apply(OPERATIONS["convert"], x, into=Q)
 
@@ -140,7 +140,7 @@ def _zeros(Q: Format, shape: Any) -> View:
 
 
 def _full(Q: Format, shape: Any, item: Any) -> View:
-    if not isinstance(item, str | int | Word | Fixed | float):
+    if not isinstance(item, str | int | Node | Fixed | float):
         raise TypeError("compiled code fills an array with one value, int or literal text")
     value = _call(Q, item)
     return filled(new_array(shape_of(shape), Q), value)

@@ -13,10 +13,10 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method, register_jitable
 
-from fxjit._ir.word import Int, Word
+from fxjit._ir.node import Int, Node
 from fxjit._numba.define import Typed, define, delegate, method
 from fxjit._numba.kinds import FixedArrayType, format_of, is_array, is_or_holds_ours
-from fxjit._numba.rules import RULES, Rule, holds_floats, on_words, takes
+from fxjit._numba.rules import RULES, Rule, holds_floats, on_nodes, takes
 from fxjit._routines import indexing, making, reductions, solving, sorting, sums
 from fxjit._routines.elementwise import views_in
 from fxjit._routines.views import View
@@ -36,7 +36,7 @@ def _cumsum(a: View) -> View:
 
 
 def _contains(a: View, item: Any) -> Int:
-    if not isinstance(item, int | Word | Fixed):
+    if not isinstance(item, int | Node | Fixed):
         raise NotAnOperand
     return reductions.has(a, lambda raw: a.value(raw) == item)
 
@@ -217,7 +217,7 @@ def _method(name: str) -> Callable[[types.Type], Typed]:
     return method(rule.run, typer)
 
 
-@on_words
+@on_nodes
 def _on(format: Any, raw: View) -> View:
     return View(raw.array, format, raw.is_writable)
 

@@ -1,4 +1,4 @@
-"""All that fxjit changes in Numba for the whole process, but for `_stale_caches.py`.
+"""All that fxjit changes in Numba for the whole process, but for `_numba/stale_caches.py`.
 
 None changes what code without fxjit's types does. `tests/numba/test_patches.py` has a test for
 each, which fails when Numba no longer needs it.
@@ -19,7 +19,7 @@ from numba.core.rewrites import Rewrite, register_rewrite
 from numba.np.ufunc.array_exprs import RewriteArrayExprs
 from numba.parfors import parfor_lowering
 
-from fxjit._llvm import folds, objects, parallel_errors, target
+from fxjit._backends.llvm import folds, objects, parallel_errors, target
 from fxjit._numba.arguments import typeof_argument
 from fxjit._numba.define import Refusal
 from fxjit._numba.frozen import Reading

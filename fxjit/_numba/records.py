@@ -13,11 +13,11 @@ from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
 
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context
 from fxjit._ir import recording
 from fxjit._ir.primitives import picked
 from fxjit._ir.program import Error, from_start, is_out_of_range
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context
 from fxjit._numba.define import (
     CallableConstant,
     Refusal,

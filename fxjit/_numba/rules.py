@@ -1,4 +1,4 @@
-"""Teaches Numba a function by running it on words.
+"""Teaches Numba a function by running it on nodes.
 
 That one definition gives the result's type, the instructions for `@njit`, and the IR for `fx.jit`.
 A TypeError from it, which is what Python would raise, becomes the TypingError.
@@ -13,16 +13,16 @@ from typing import Any, TypeVar
 from numba import types
 from numba.core.errors import TypingError
 
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context, float_bits, held_as, is_integer
 from fxjit._ir.function import Function
 from fxjit._ir.program import Raise
 from fxjit._ir.recording import recording
 from fxjit._ir.structure import finished
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context, float_bits, held_as, is_integer
 from fxjit._numba.define import Refusal, Typed, Typer, define
 from fxjit._numba.kinds import FixedType, is_array
 from fxjit._numba.running import run_function
-from fxjit._numba.symbols import dtype_of, fresh, kind_of, words_of
+from fxjit._numba.symbols import dtype_of, fresh, kind_of, nodes_of
 from fxjit._routines.whole import Whole
 from fxjit._settings import CHECKS_OVERFLOW, Checks
 from fxjit._values.operands import FLOAT_ADVICE, NotAnOperand
@@ -100,7 +100,7 @@ def define_recorded(function: Callable[..., Any], rule: Rule) -> None:
     define(function)(rule.typer)
 
 
-def on_words(function: F) -> F:
+def on_nodes(function: F) -> F:
     """Lets compiled code call a function that takes any arguments as symbols."""
     define_recorded(function, Rule(function, lambda *kinds: True))
     return function
@@ -142,7 +142,7 @@ def _recorded(
 ) -> tuple[types.Type, Function] | None:
     """None if one of the arguments is no operand."""
     arguments = [fresh(kind, "operand") for kind in kinds]
-    # A float has no words, and stands for itself so that it is refused as Python refuses it.
+    # A float has no nodes, and stands for itself so that it is refused as Python refuses it.
     is_float = [isinstance(kind, types.Float | types.Complex) for kind in kinds]
     with recording() as recorder:
         recorder.checks = checks
@@ -156,6 +156,6 @@ def _recorded(
             raise Refusal(str(error)) from None
     if value is NotImplemented:
         return None
-    result, inputs = kind_of(value, rule.ints), [x for _, words in arguments for x in words]
+    result, inputs = kind_of(value, rule.ints), [x for _, nodes in arguments for x in nodes]
     name = getattr(rule.run, "__name__", "rule")
-    return result, finished(recorder, name, inputs, words_of(result, value))
+    return result, finished(recorder, name, inputs, nodes_of(result, value))

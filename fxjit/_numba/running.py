@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from numba import types
 
+from fxjit._backends.llvm import Builder, Value, functions, programs
+from fxjit._backends.llvm.callbacks import Locate, location_of
+from fxjit._backends.llvm.inputs import leaves
+from fxjit._backends.llvm.numba_values import Context, assembled, flattened, held_as, is_integer
+from fxjit._backends.llvm.target import target
 from fxjit._ir.function import Function, Part, is_owner
-from fxjit._ir.lowering import addressed
 from fxjit._ir.program import Flag, Load, Program, Raise, Store
-from fxjit._llvm import Builder, Value, functions, programs
-from fxjit._llvm.callbacks import Locate, location_of
-from fxjit._llvm.inputs import leaves
-from fxjit._llvm.numba_values import Context, assembled, flattened, held_as, is_integer
-from fxjit._llvm.target import target
-from fxjit._loops.planning import Plan, planned
+from fxjit._passes.lowering import addressed
+from fxjit._passes.vectorize.planning import Plan, planned
 
 
 def plan_of(function: Function) -> Plan:
@@ -35,18 +35,18 @@ def run_function(
         program = Program(
             function.inputs, tuple(addressed(function.blocks[0].body)), function.outputs
         )
-        words = programs.emit(
+        nodes = programs.emit(
             builder, program, values, _widths(result), programs.raising(context, builder)
         )
-        value = assembled(context, builder, result, iter(words), sources)
+        value = assembled(context, builder, result, iter(nodes), sources)
         if context.enable_nrt:
             context.nrt.incref(builder, result, value)
         return value
     given, here = dict(zip(function.inputs, values, strict=True)), location_of(builder)
-    words = functions.call(
+    nodes = functions.call(
         context, builder, plan_of(function).function, given, locate or (lambda _: here)
     )
-    return assembled(context, builder, result, iter(words), sources)
+    return assembled(context, builder, result, iter(nodes), sources)
 
 
 def _is_straight(function: Function) -> bool:

@@ -1,6 +1,6 @@
 """What stands for a value of compiled code while it is being recorded.
 
-An int or a bool is a word. A value, a record or a tuple is the very Python object, made of words,
+An int or a bool is a node. A value, a record or a tuple is the very Python object, made of nodes,
 so that compiled code follows the rules that Python does by running the same code.
 """
 
@@ -15,12 +15,12 @@ import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
+from fxjit._backends.llvm.inputs import array_of, leaves, range_of
+from fxjit._backends.llvm.numba_values import held_as, is_integer
 from fxjit._ir.division import nonzero
+from fxjit._ir.node import Int, Node, bounds
 from fxjit._ir.primitives import wrap, wrap_to
 from fxjit._ir.program import Array
-from fxjit._ir.word import Int, Word, bounds
-from fxjit._llvm.inputs import array_of, leaves, range_of
-from fxjit._llvm.numba_values import held_as, is_integer
 from fxjit._numba.kinds import FixedType, RecordType, RngType, fixed_type, of_raw, record_type
 from fxjit._routines.generators import Generator
 from fxjit._routines.views import View, steps_between
@@ -32,12 +32,12 @@ _BY_RANGE = {range_of(x): x for x in (types.boolean, *types.integer_domain)}
 
 @dataclass(frozen=True, eq=False)
 class Opaque:
-    """Something that words cannot stand for."""
+    """Something that nodes cannot stand for."""
 
     kind: types.Type
 
 
-class HasNoWords(Exception):
+class HasNoNodes(Exception):
     def __init__(self, kind: types.Type) -> None:
         self.kind = kind
 
@@ -59,27 +59,27 @@ class Range:
         return wrap_to(self.start + n * self.step, *range_of(self.kind))
 
 
-def value_of(kind: types.Type, words: Iterator[Int]) -> Any:
-    """From words in the order of `leaves`."""
+def value_of(kind: types.Type, nodes: Iterator[Int]) -> Any:
+    """From nodes in the order of `leaves`."""
     raw = held_as(kind)
     if isinstance(kind, types.BoundFunction):
-        return value_of(kind.this, words)
+        return value_of(kind.this, nodes)
     if isinstance(kind, FixedType):
-        return kind.format._value(next(words))
+        return kind.format._value(next(nodes))
     if isinstance(kind, RecordType):
-        return kind.record._of(value_of(raw, words))
+        return kind.record._of(value_of(raw, nodes))
     if isinstance(kind, types.BaseTuple):
-        return tuple(value_of(part, words) for part in kind)
+        return tuple(value_of(part, nodes) for part in kind)
     if isinstance(raw, types.Array):
-        array = array_of(raw, [next(words) for _ in range(2 + 2 * raw.ndim)])
+        array = array_of(raw, [next(nodes) for _ in range(2 + 2 * raw.ndim)])
         view = View(array, getattr(kind, "format", None), raw.mutable)
         return Generator.on(view) if isinstance(kind, RngType) else view
     if isinstance(kind, types.RangeType):  # Numba takes its step as signed, whatever the type
-        start, stop, step = (next(words) for _ in range(3))
+        start, stop, step = (next(nodes) for _ in range(3))
         return Range(kind.dtype, start, stop, nonzero(wrap(step, 64)))
     if isinstance(kind, types.SliceType):
-        return slice(*(next(words) for _ in range(kind.members)))
-    return next(words) if is_integer(raw) and not isinstance(raw, types.Literal) else constant(kind)
+        return slice(*(next(nodes) for _ in range(kind.members)))
+    return next(nodes) if is_integer(raw) and not isinstance(raw, types.Literal) else constant(kind)
 
 
 def constant(kind: types.Type) -> Any:
@@ -106,13 +106,13 @@ def constant(kind: types.Type) -> Any:
     return getattr(kind, "constant", Opaque(kind))
 
 
-def fresh(kind: types.Type, name: str) -> tuple[Any, list[Word]]:
-    words = leaves(kind, name)
-    return value_of(kind, iter(words)), words
+def fresh(kind: types.Type, name: str) -> tuple[Any, list[Node]]:
+    nodes = leaves(kind, name)
+    return value_of(kind, iter(nodes)), nodes
 
 
 def tuple_kind(kinds: Iterable[types.Type]) -> types.Type:
-    """For `words_of` and the like. `types.Tuple` would turn helpers into function pointers."""
+    """For `nodes_of` and the like. `types.Tuple` would turn helpers into function pointers."""
     return types.StarArgTuple(tuple(kinds))
 
 
@@ -124,16 +124,16 @@ def is_plain(kind: types.Type) -> bool:
     return is_integer(raw) or raw == types.none
 
 
-def words_of(kind: types.Type, value: Any) -> list[Int]:
+def nodes_of(kind: types.Type, value: Any) -> list[Int]:
     """The reverse of `value_of`."""
     raw = held_as(kind)
     if isinstance(value, Opaque):
         if leaves(kind, ""):
-            raise HasNoWords(value.kind)
+            raise HasNoNodes(value.kind)
         return []
     if isinstance(raw, types.BaseTuple):
         parts = value._parts if isinstance(value, Record) else value
-        return [x for pair in zip(raw, parts, strict=True) for x in words_of(*pair)]
+        return [x for pair in zip(raw, parts, strict=True) for x in nodes_of(*pair)]
     if isinstance(raw, types.Array):
         (array,) = arrays_in(value)
         return [array.address, *array.shape, *array.strides, array.owner]
@@ -162,7 +162,7 @@ def arrays_in(value: Any) -> list[Array]:
 
 
 def kind_of(value: Any, ints: types.Type | None) -> types.Type:
-    """Of what a rule gives. A word is of type `ints`; or if that is None, of the type whose range
+    """Of what a rule gives. A node is of type `ints`; or if that is None, of the type whose range
     it has, and else an int64."""
     if isinstance(value, Fixed):
         return fixed_type(value._format)

@@ -9,17 +9,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, overload_method
 
+from fxjit._backends.llvm import Builder, Value
+from fxjit._backends.llvm.numba_values import Context, flattened, is_integer
 from fxjit._ir import Int, floor_divide, select
-from fxjit._kernels.multiply import EXPONENTS
-from fxjit._kernels.operation import Operation
-from fxjit._kernels.table import OPERATIONS
-from fxjit._llvm import Builder, Value
-from fxjit._llvm.numba_values import Context, flattened, is_integer
 from fxjit._numba.define import Refusal, Typed, Typer, constant, define, define_attributes
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
 from fxjit._numba.refusals import refuse_text
-from fxjit._numba.rules import RULES, Rule, define_recorded, has_a_value, on_words
+from fxjit._numba.rules import RULES, Rule, define_recorded, has_a_value, on_nodes
+from fxjit._ops.multiply import EXPONENTS
+from fxjit._ops.operation import Operation
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.fixed import Fixed
 from fxjit._values.functions import FUNCTIONS
 from fxjit._values.operands import POWER, apply, not_a_count
@@ -102,7 +102,7 @@ def _type_attribute(kind: FixedType, name: str) -> Typed:
     return None
 
 
-@on_words
+@on_nodes
 def _hash(x: Any) -> Int:
     """Python's, which is the number modulo 2^61 − 1. There a halving is a rotation."""
     prime, turn = 2**61 - 1, -x.format.frac_bits % 61

@@ -1,15 +1,15 @@
-"""NumPy's broadcasting on words, and the rows in which a whole-array loop is best walked."""
+"""NumPy's broadcasting on nodes, and the rows in which a whole-array loop is best walked."""
 
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
+from fxjit._ir.node import Int, same
 from fxjit._ir.primitives import maximum, minimum, select, wrap
 from fxjit._ir.program import Array
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT
-from fxjit._ir.word import Int, same
 
 Shape = tuple[Int, ...]
 

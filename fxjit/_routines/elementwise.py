@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from fxjit._ir.node import Int, same
 from fxjit._ir.primitives import select
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import either
-from fxjit._ir.word import Int, same
 from fxjit._routines.broadcasting import Shape, common_shape, may_clash, stretched, stretches_to
 from fxjit._routines.views import View, new_array
 from fxjit._routines.walking import each_index, fill_with

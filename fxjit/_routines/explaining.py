@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._ir.function import Ask
+from fxjit._ir.function import HostCall
+from fxjit._ir.node import Int, Node, bounds
 from fxjit._ir.primitives import wrap
 from fxjit._ir.recording import active
-from fxjit._ir.word import Int, Word, bounds
 from fxjit._routines.views import View
 from fxjit._settings import python_checking
 from fxjit._values.fixed import Fixed
@@ -28,11 +28,11 @@ class Operand(NamedTuple):
     format: Format | None
     ndim: int | None  # None for a scalar
 
-    def made(self, words: Iterator[int]) -> Any:
+    def made(self, nodes: Iterator[int]) -> Any:
         if self.ndim is None:
-            number = next(words) % 2**64 if self.dtype.kind == "u" else next(words)
+            number = next(nodes) % 2**64 if self.dtype.kind == "u" else next(nodes)
             return self.format._value(number) if self.format else number
-        address, *sizes = (next(words) for _ in range(1 + 2 * self.ndim))
+        address, *sizes = (next(nodes) for _ in range(1 + 2 * self.ndim))
         layout = {"shape": tuple(sizes[: self.ndim]), "strides": tuple(sizes[self.ndim :])}
         layout |= {"typestr": self.dtype.str, "version": 3, "data": (address, True)}  # type: ignore[dict-item]
         raw = np.asarray(SimpleNamespace(__array_interface__=layout))
@@ -47,8 +47,8 @@ class Again:
     operands: tuple[Operand, ...]
     checks_overflow: bool
 
-    def __call__(self, *words: int) -> Exception | None:
-        rest = iter(words)
+    def __call__(self, *nodes: int) -> Exception | None:
+        rest = iter(nodes)
         try:
             with python_checking(self.checks_overflow):
                 self.run(*(x.made(rest) for x in self.operands))
@@ -61,32 +61,32 @@ class Again:
 def explained(run: Callable[..., Any], *args: Any) -> Iterator[Callable[[Int], None]]:
     """Any error in the block is the one that `run(*args)` raises in Python, and a profile sees
     that and not the block. It gives a function that has Python look for one, under a mask."""
-    recorder, words = active(), tuple(wrap(x, 64) for arg in args for x in _words(arg))
-    words += tuple(x.array.owner for x in args if isinstance(x, View))  # which must live till then
+    recorder, nodes = active(), tuple(wrap(x, 64) for arg in args for x in _nodes(arg))
+    nodes += tuple(x.array.owner for x in args if isinstance(x, View))  # which must live till then
     again = Again(run, tuple(map(_described, args)), recorder.checks.overflow)
     before = recorder.watcher, recorder.explanation, recorder.checks
     if recorder.watcher and not recorder.stands_alone:
         watched = recorder.watcher.of_arrays(recorder.line, run)
-        recorder.add(Ask(1, replace(again, run=watched), words, recorder.line))
+        recorder.add(HostCall(1, replace(again, run=watched), nodes, recorder.line))
     if not recorder.stands_alone:
-        recorder.watcher, recorder.explanation = None, (again, words)
+        recorder.watcher, recorder.explanation = None, (again, nodes)
     recorder.checks = recorder.checks._replace(indices=False)
     try:
         yield lambda mask: recorder.add(
-            Ask(0 if recorder.stands_alone else mask, again, words, recorder.line)
+            HostCall(0 if recorder.stands_alone else mask, again, nodes, recorder.line)
         )
     finally:
         recorder.watcher, recorder.explanation, recorder.checks = before
 
 
-def _words(x: View | Fixed | Int) -> tuple[Int, ...]:
+def _nodes(x: View | Fixed | Int) -> tuple[Int, ...]:
     if isinstance(x, View):
         return x.array.address, *x.shape, *x.array.strides
-    return (x if isinstance(x, int | Word) else x._raw,)
+    return (x if isinstance(x, int | Node) else x._raw,)
 
 
 def _described(x: View | Fixed | Int) -> Operand:
     if isinstance(x, View):
         return Operand(x.dtype, x.format, x.ndim)
-    dtype = np.dtype("u8" if bounds(*_words(x))[0] >= 0 else "i8")
+    dtype = np.dtype("u8" if bounds(*_nodes(x))[0] >= 0 else "i8")
     return Operand(dtype, getattr(x, "format", None), None)

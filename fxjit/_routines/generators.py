@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.node import Int, Node
 from fxjit._ir.program import INT64, Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, either, repeat_until
-from fxjit._ir.word import Int, Word
-from fxjit._kernels import pcg
-from fxjit._loops.flattening import GENERATOR
+from fxjit._ops import pcg
+from fxjit._passes.vectorize.flattening import GENERATOR
 from fxjit._routines.views import View, new_array
 from fxjit._values.fixed import Fixed
 from fxjit._values.records import in_format_of
@@ -32,8 +32,8 @@ class Generator:
 def new_generator(seed: Any, stream: Any = 0) -> Generator:
     _require_ints(seed, stream)
     rng = Generator.on(new_array((2,), np.dtype(np.int64)))
-    for n, word in enumerate(pcg.seeded(seed, stream)):
-        rng.view.store((n,), word)
+    for n, node in enumerate(pcg.seeded(seed, stream)):
+        rng.view.store((n,), node)
     return rng
 
 
@@ -72,5 +72,5 @@ def _up_to(rng: Generator, last: Int) -> Int:
 
 
 def _require_ints(*args: Any) -> None:
-    if not all(isinstance(x, int | Word) for x in args):
+    if not all(isinstance(x, int | Node) for x in args):
         raise TypeError("seeds, streams and counts are ints")

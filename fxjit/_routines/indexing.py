@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.node import Int, Node
 from fxjit._ir.program import OUT_OF_RANGE, Error, is_out_of_range
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, counted_up, either
-from fxjit._ir.word import Int, Word
 from fxjit._routines.broadcasting import Shape, are_apart, is_same
 from fxjit._routines.elementwise import broadcast, copied, overwrite, views_in
 from fxjit._routines.reductions import count_nonzero, has
@@ -131,7 +131,7 @@ def _picked(view: View, indices: Sequence[Any]) -> tuple[View, Shape, Callable[.
     require_in_range(view.shape, indices)
     each = (nonzero(x) if isinstance(x, View) and x.array.holds_bools else [x] for x in indices)
     indices = spelled_out([y for x in each for y in x], view.ndim)
-    advanced = [n for n, x in enumerate(indices) if isinstance(x, View | int | Word)]
+    advanced = [n for n, x in enumerate(indices) if isinstance(x, View | int | Node)]
     if advanced != list(range(advanced[0], advanced[-1] + 1)):
         raise NotAnOperand  # where Numba's releases differ from NumPy, and from each other
     rest = view.part(*(slice(None) if isinstance(x, View) else x for x in indices))

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from fxjit._ir.division import machine_divide, nonzero
+from fxjit._ir.node import Int, Node
 from fxjit._ir.primitives import clip, maximum, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT, repeat
-from fxjit._ir.word import Int, Word
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.table import OPERATIONS
 from fxjit._routines.broadcasting import Shape, is_in_c_order
 from fxjit._routines.elementwise import computed, copied, views_in
 from fxjit._routines.indexing import assign
@@ -33,7 +33,7 @@ Dtypes = Sequence[np.dtype[Any] | None]  # of the arguments that are ints or boo
 
 def shape_of(shape: Any) -> Shape:
     lengths = shape if isinstance(shape, tuple) else (shape,)
-    if not all(isinstance(x, int | Word) for x in lengths):
+    if not all(isinstance(x, int | Node) for x in lengths):
         raise NotAnOperand
     return lengths
 

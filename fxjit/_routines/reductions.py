@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.node import Int
 from fxjit._ir.primitives import maximum, minimum, select
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, counted_up
-from fxjit._ir.word import Int
 from fxjit._routines.views import View, cast, item_of, new_array
 from fxjit._routines.walking import axis_of, each_line, fold, with_last
 

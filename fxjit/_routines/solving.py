@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.node import Int, Node
 from fxjit._ir.primitives import clip, maximum, minimum, picked, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import either, repeat
-from fxjit._ir.word import Int, Word
-from fxjit._kernels import faults
+from fxjit._ops import faults
 from fxjit._routines.explaining import explained
 from fxjit._routines.making import shape_of
 from fxjit._routines.views import View, new_array
@@ -34,7 +34,7 @@ def eye(Q: Format, n: Any) -> View:
 
 
 def diag(v: View, k: Any = 0) -> View:
-    if v.ndim not in (1, 2) or not isinstance(k, int | Word):
+    if v.ndim not in (1, 2) or not isinstance(k, int | Node):
         raise NotAnOperand
     k = clip(k, -(2**62), 2**62)
     top, left = maximum(-k, 0), maximum(k, 0)

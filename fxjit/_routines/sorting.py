@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from fxjit._ir.node import Int, Node
 from fxjit._ir.primitives import select
 from fxjit._ir.structure import State, counted_up, either, repeat, repeat_until
-from fxjit._ir.word import Int, Word
 from fxjit._routines.elementwise import computed, copied
 from fxjit._routines.reductions import INDEX
 from fxjit._routines.views import View, new_array
@@ -102,7 +102,7 @@ def searchsorted(a: View, v: Any, side: Any = "left") -> Any:
         )
 
     def place_of(value: Any) -> Int:
-        if not (a.format or isinstance(value, int | Word)):
+        if not (a.format or isinstance(value, int | Node)):
             raise NotAnOperand
         key = a.stored(value) if a.format else value
 

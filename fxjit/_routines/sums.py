@@ -7,13 +7,12 @@ from functools import partial, reduce
 from itertools import zip_longest
 from typing import Any
 
-from fxjit._arrays.sums import Ending
+from fxjit._ir.node import Int, leaf, same, signed_bits
 from fxjit._ir.primitives import maximum, minimum, select, wrap
 from fxjit._ir.program import INT64, Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, either, repeat
-from fxjit._ir.word import Int, leaf, same, signed_bits
-from fxjit._kernels import faults, total
+from fxjit._ops import faults, total
 from fxjit._routines.elementwise import copied
 from fxjit._routines.explaining import explained
 from fxjit._routines.reductions import along
@@ -21,6 +20,7 @@ from fxjit._routines.views import View, new_array
 from fxjit._routines.walking import each_row, fill_with, fold
 from fxjit._values import products, reductions
 from fxjit._values.format import Format
+from fxjit._values.loops.sums import Ending
 
 _OTHER_SHAPES = Error(ValueError, ("the shapes do not multiply",))
 _NO_SIGNAL = Error(ValueError, (products.NOT_TWO_SIGNALS,))

@@ -3,16 +3,16 @@
 from functools import partial
 from typing import Any
 
-from fxjit._arrays.fourier.deciding import NOWHERE, batch
-from fxjit._arrays.fourier.memory import called, natively
-from fxjit._arrays.fourier.signals import Kind
+from fxjit._fft.deciding import NOWHERE, batch
+from fxjit._fft.memory import called, natively
+from fxjit._fft.signals import Kind
+from fxjit._ir.node import Int
 from fxjit._ir.primitives import clip, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import repeat
-from fxjit._ir.word import Int
-from fxjit._kernels import faults
-from fxjit._kernels.overflow import is_reported
+from fxjit._ops import faults
+from fxjit._ops.overflow import is_reported
 from fxjit._routines.broadcasting import is_in_c_order, size_of
 from fxjit._routines.elementwise import copied
 from fxjit._routines.explaining import explained

@@ -11,6 +11,7 @@ import numpy as np
 
 from fxjit._ir.division import machine_divide, nonzero
 from fxjit._ir.function import Cut, New, Part, new_owner
+from fxjit._ir.node import Int, Node, bounds, leaf, same
 from fxjit._ir.primitives import assume, clip, maximum, minimum, select, wrap, wrap_to
 from fxjit._ir.program import (
     INT64,
@@ -25,7 +26,6 @@ from fxjit._ir.program import (
 )
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT
-from fxjit._ir.word import Int, Word, bounds, leaf, same
 from fxjit._routines.broadcasting import Shape, is_in_c_order, size_of
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
@@ -91,7 +91,7 @@ class View:
         if isinstance(value, Fixed) and self.format:
             common_format([self.format, value.format])
             return value._raw
-        if not isinstance(value, int | Word):
+        if not isinstance(value, int | Node):
             raise NotAnOperand
         if self.format:
             return self.stored(loaded("load_int", self.format, value))
@@ -114,7 +114,7 @@ class View:
         self.store(list(map(checked, indices, self.shape)), raw)
 
     def is_element(self, indices: Sequence[Any]) -> bool:
-        return len(indices) == self.ndim and all(isinstance(x, int | Word) for x in indices)
+        return len(indices) == self.ndim and all(isinstance(x, int | Node) for x in indices)
 
     def part(self, *indices: Any) -> View:
         """For ints, slices, None and `...`."""
@@ -178,7 +178,7 @@ def item_of(dtype: np.dtype[Any]) -> Item:
 
 
 def checked(index: Any, length: Int) -> Int:
-    if not isinstance(index, int | Word):
+    if not isinstance(index, int | Node):
         raise NotAnOperand
     if active().checks.indices:
         active().raise_if(is_out_of_range(index, length), OUT_OF_RANGE)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fxjit._ir.node import Int, Node, same
 from fxjit._ir.primitives import picked, select, wrap
 from fxjit._ir.program import Array, Error, from_start, is_out_of_range
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT, State, Values, repeat
-from fxjit._ir.word import Int, Word, same
 from fxjit._routines.broadcasting import Shape, in_long_rows, joined_rows
 from fxjit._routines.views import View
 from fxjit._values.operands import NotAnOperand
@@ -90,7 +90,7 @@ def fold(
 
 def axis_of(view: View, axis: Any) -> Int:
     """Counted from the start."""
-    if not isinstance(axis, int | Word):
+    if not isinstance(axis, int | Node):
         raise NotAnOperand
     active().raise_if(is_out_of_range(axis, view.ndim), _NO_SUCH_AXIS)
     return from_start(wrap(axis, 64), view.ndim)

@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fxjit._ir.node import Int, Node
 from fxjit._ir.program import Error, Flag, Raise
 from fxjit._ir.recording import active, recording
-from fxjit._ir.word import Int, Word
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.table import OPERATIONS
 from fxjit._routines.elementwise import computed, overwrite, views_in
 from fxjit._routines.explaining import explained
 from fxjit._routines.views import View
@@ -71,7 +71,7 @@ class Whole:
             format = getattr(evaluated(self.tree, items), "format", None)
 
         def element(*items: Any) -> Int:
-            value: Fixed | Word = evaluated(self.tree, dict(zip(read, items, strict=True)))
+            value: Fixed | Node = evaluated(self.tree, dict(zip(read, items, strict=True)))
             return value._raw if isinstance(value, Fixed) else value
 
         operands, faults = list(read.values()), {type(x) for x in trial.body}

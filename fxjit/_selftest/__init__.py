@@ -11,7 +11,7 @@ import numpy as np
 
 from fxjit import _api as fx
 from fxjit import forces
-from fxjit._llvm.cache import keep_on_disk
+from fxjit._backends.llvm.cache import keep_on_disk
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
 from fxjit._selftest.loops import algebra, signals, swarm

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fxjit._arrays.chunks import Array
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.table import OPERATIONS
 from fxjit._values import products, reductions, text
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.fixed import Fixed, Integer, reflected
 from fxjit._values.loading import load_assigned
+from fxjit._values.loops.chunks import Array
 from fxjit._values.numpy_calls import NumPyAware, int_type, searchsorted, store
 from fxjit._values.operands import NotAnOperand, apply
 from fxjit._values.reductions import Axes

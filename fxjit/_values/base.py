@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
-from fxjit._kernels.overflow import wrapped
-from fxjit._kernels.spec import Overflow, Rounding, Spec
+from fxjit._ops.overflow import wrapped
+from fxjit._ops.spec import Overflow, Rounding, Spec
 
 if TYPE_CHECKING:
     import fxjit

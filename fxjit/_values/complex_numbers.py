@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import FormatBase
 from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import apply, common_format, result_of

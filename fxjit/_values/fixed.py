@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fxjit._ir import Word
-from fxjit._kernels.operation import ANY_SCALE, NO_VALUE, Call, observers
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ir import Node
+from fxjit._ops.operation import ANY_SCALE, NO_VALUE, Call, observers
+from fxjit._ops.table import OPERATIONS
 from fxjit._values import text
 from fxjit._values.base import FormatBase
 from fxjit._values.numpy_calls import NumPyAware
@@ -32,7 +32,7 @@ def _unary(name: str) -> Callable[[Fixed], Any]:
 
     def method(self: Fixed) -> Any:
         raw, fault = kernel(self._format._spec, self._raw)
-        if observers or type(fault) is Word or fault:
+        if observers or type(fault) is Node or fault:
             return apply(operation, self)
         return self._format._value(raw) if is_value else raw
 
@@ -64,7 +64,7 @@ def _binary(name: str) -> Any:
             raw, fault = kernel(spec, self._raw, other._raw, spec.frac_bits, spec.frac_bits)
         else:
             raw, fault = kernel(spec, self._raw, other._raw)
-        if observers or type(fault) is Word or fault:
+        if observers or type(fault) is Node or fault:
             return apply(operation, self, other)
         if not is_value:
             return raw

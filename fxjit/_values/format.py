@@ -11,14 +11,14 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias, TypeVar, get_args, o
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
-from fxjit._kernels.spec import Overflow, Rounding, Spec
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.spec import Overflow, Rounding, Spec
+from fxjit._ops.table import OPERATIONS
 from fxjit._values import loading, products, solving, transforms
 from fxjit._values.array import FixedArray, Operand
 from fxjit._values.base import Components, FormatBase
 from fxjit._values.complex_numbers import Complex, cis_parts, product, quotient
 from fxjit._values.fixed import Fixed, Integer, Scalar
+from fxjit._values.loops.chunks import Array
 from fxjit._values.operands import apply
 from fxjit._values.vectors import Vec2, Vec3, cross_product
 

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, overload
 
-from fxjit._kernels.operation import Operation
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Operation
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.array import FixedArray, Operand
 from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import apply

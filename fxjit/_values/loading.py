@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays import decimals
-from fxjit._arrays.chunks import Array, at_index
-from fxjit._arrays.elementwise import mapper
-from fxjit._ir import Word
-from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ir import Node
+from fxjit._ops import faults
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._values import text
 from fxjit._values.base import Components, FixedPoint, FormatBase
+from fxjit._values.loops import decimals
+from fxjit._values.loops.chunks import Array, at_index
+from fxjit._values.loops.elementwise import mapper
 from fxjit._values.nested import holds_items, load_nested
 from fxjit._values.operands import INTEGERS, NotAnOperand, apply, common_format, result_of, split
 
@@ -181,10 +181,10 @@ def _map(name: str, format: FormatBase, *arrays: Array) -> Array:
 
 
 def loaded(name: str, format: FormatBase, x: Any) -> Any:
-    """An int, a word or an ndarray, by one of the operations that load."""
+    """An int, a node or an ndarray, by one of the operations that load."""
     if isinstance(x, np.ndarray):
         return format._array(_map(name, format, x))
-    if not isinstance(x, int | Word):
+    if not isinstance(x, int | Node):
         raise NotAnOperand
     return result_of(Call(OPERATIONS[name], format._spec, (0,)), format, x)
 

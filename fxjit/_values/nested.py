@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array, at_index
 from fxjit._values.base import Components, FixedPoint
+from fxjit._values.loops.chunks import Array, at_index
 
 Index = tuple[int, ...]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.table import OPERATIONS
 from fxjit._values import products, reductions, solving
 from fxjit._values.base import FixedPoint
 from fxjit._values.loading import load_assigned
+from fxjit._values.loops.chunks import Array
 from fxjit._values.operands import NotAnOperand, apply, common_format
 
 Function = Callable[..., Any]

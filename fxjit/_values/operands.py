@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
-from fxjit._arrays.elementwise import TOO_WIDE, mapper, storage
-from fxjit._arrays.faults import act_on
-from fxjit._ir import Word
-from fxjit._kernels import faults
-from fxjit._kernels import operation as rows
-from fxjit._kernels.multiply import EXPONENTS
-from fxjit._kernels.operation import Call, Operation
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ir import Node
+from fxjit._ops import faults
+from fxjit._ops import operation as rows
+from fxjit._ops.multiply import EXPONENTS
+from fxjit._ops.operation import Call, Operation
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import FixedPoint, FormatBase
+from fxjit._values.faults import act_on
+from fxjit._values.loops.chunks import Array
+from fxjit._values.loops.elementwise import TOO_WIDE, mapper, storage
 
 FLOAT_ADVICE = (
     'fixed point does not mix with floats: write Q("0.5") for a constant, '
@@ -51,7 +51,7 @@ def split(operand: object) -> tuple[Array | int, FormatBase | None]:
         return operand._raw, operand._format
     if isinstance(operand, INTEGERS):
         return int(operand), None
-    if type(operand) is Word:  # an int, in code that is being compiled
+    if type(operand) is Node:  # an int, in code that is being compiled
         return operand, None  # type: ignore[return-value]
     if type(operand) is np.ndarray or isinstance(operand, np.memmap):
         if operand.dtype.kind in "iub":
@@ -83,7 +83,7 @@ def common_format(formats: Sequence[FormatBase | None]) -> FormatBase:
 
 def apply(operation: Operation, *operands: object, into: FormatBase | None = None) -> Any:
     """The operation on values, arrays and ints. With `into`, they may be of any formats."""
-    if operation is POWER and type(exponent := operands[1]) is not Word:
+    if operation is POWER and type(exponent := operands[1]) is not Node:
         if not isinstance(exponent, INTEGERS) or exponent not in EXPONENTS:
             raise TypeError(not_a_count(operation))
         operation, operands = OPERATIONS[f"power{int(exponent)}"], operands[:1]
@@ -109,7 +109,7 @@ def show_taken(format: FormatBase | None, raws: Any) -> None:
 def result_of(call: Call, format: FormatBase, *raws: Any) -> Any:
     """Of a call on scalars."""
     result, fault = call(*raws)
-    if type(fault) is Word or fault:
+    if type(fault) is Node or fault:
         act_on(fault, call.origin, *raws)
     return format._value(result) if call.operation.gives == "value" else result
 

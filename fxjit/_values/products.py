@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fxjit._arrays.chunks import Array
-from fxjit._arrays.matrices import product_on_lanes
-from fxjit._arrays.sums import Ending, sum_last_axes
-from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops import faults
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import Components, FormatBase
+from fxjit._values.loops.chunks import Array
+from fxjit._values.loops.matrices import product_on_lanes
+from fxjit._values.loops.sums import Ending, sum_last_axes
 from fxjit._values.operands import common_format, result_of, show_taken, split
 
 MODES = "full", "same", "valid"

@@ -1,7 +1,7 @@
 """The base of vectors and their like: a few values of one format, under one name.
 
 A record type is declared once, as a subclass with `_shape`. Compiled code has every method and
-operator that the class has, since the compiler runs those very methods on words.
+operator that the class has, since the compiler runs those very methods on nodes.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from functools import reduce, wraps
 from typing import Any, Self, TypeVar
 
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.array import FixedArray
 from fxjit._values.base import Components, FormatBase
 from fxjit._values.fixed import Fixed, Integer

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
-from fxjit._kernels.overflow import wrapped
-from fxjit._kernels.pcg import (
+from fxjit._ops.overflow import wrapped
+from fxjit._ops.pcg import (
     advance,
     last_below,
     needs_one_draw,
@@ -16,6 +15,7 @@ from fxjit._kernels.pcg import (
     two_draws_below,
 )
 from fxjit._values.fixed import Fixed, Integer
+from fxjit._values.loops.chunks import Array
 from fxjit._values.records import in_format_of
 
 EMPTY_RANGE = "below(n) needs n from 1 to 2^64"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any, overload
 
-from fxjit._kernels.operation import Call
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import result_of
 from fxjit._values.records import (

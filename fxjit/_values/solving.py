@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import at_index
-from fxjit._arrays.faults import act_on
 from fxjit._ir import Int
-from fxjit._kernels import faults
-from fxjit._kernels.operation import Call
-from fxjit._kernels.spec import Spec
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops import faults
+from fxjit._ops.operation import Call
+from fxjit._ops.spec import Spec
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import FormatBase
+from fxjit._values.faults import act_on
+from fxjit._values.loops.chunks import at_index
 from fxjit._values.operands import split
 from fxjit._values.products import factors
 

@@ -5,9 +5,9 @@ import reprlib
 import unicodedata
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
 
-from fxjit._kernels.decimals import nearest_raw as nearest_raw
-from fxjit._kernels.decimals import number_of as number_of
-from fxjit._kernels.decimals import shortest as shortest
+from fxjit._ops.decimals import nearest_raw as nearest_raw
+from fxjit._ops.decimals import number_of as number_of
+from fxjit._ops.decimals import shortest as shortest
 
 MAX_LENGTH = 1000
 

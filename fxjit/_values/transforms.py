@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array, at_index
-from fxjit._arrays.faults import act_on
-from fxjit._arrays.fourier import running
-from fxjit._arrays.fourier.cosines import MOST_LEVELS
-from fxjit._arrays.fourier.deciding import NOWHERE
-from fxjit._arrays.fourier.signals import Kind, Transform
-from fxjit._arrays.loops import is_interpreted
+from fxjit._fft import running
+from fxjit._fft.cosines import MOST_LEVELS
+from fxjit._fft.deciding import NOWHERE
+from fxjit._fft.signals import Kind, Transform
 from fxjit._ir import Int
-from fxjit._kernels.operation import Call, observers
-from fxjit._kernels.overflow import is_reported
-from fxjit._kernels.spec import Spec
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.operation import Call, observers
+from fxjit._ops.overflow import is_reported
+from fxjit._ops.spec import Spec
+from fxjit._ops.table import OPERATIONS
 from fxjit._settings import mode
 from fxjit._values.base import FixedPoint, FormatBase
+from fxjit._values.faults import act_on
+from fxjit._values.loops.chunks import Array, at_index
+from fxjit._values.loops.compiling import is_interpreted
 from fxjit._values.operands import show_taken
 
 LONGEST = 1 << MOST_LEVELS

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._kernels.table import OPERATIONS
+from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import FormatBase
 from fxjit._values.fixed import Fixed, Scalar
 from fxjit._values.operands import apply

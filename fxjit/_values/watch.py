@@ -9,7 +9,7 @@ import threading
 from types import TracebackType
 from typing import Self
 
-from fxjit._llvm.flag import byte
+from fxjit._backends.llvm.flag import byte
 
 _open_watches: set["watch_overflow"] = set()
 _lock = threading.RLock()

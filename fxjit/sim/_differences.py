@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._state import RNG, Field, Flat
 
 _MOST_REPORTED = 100

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._classes import type_of_state
 from fxjit.sim._frames import ReplayError
 from fxjit.sim._records import Checkpoint, Path, Recording, Tick, opened

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._classes import built
 from fxjit.sim._frames import MAX_RECORD_BYTES, Bookmark, FrameReader, ReplayError
 from fxjit.sim._rows import padded, row_of

@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._broadcast import Audience, Broadcast
 from fxjit.sim._recorder import Recorder
 from fxjit.sim._rows import Row, padded, trimmed

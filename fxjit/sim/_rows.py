@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 
 Row: TypeAlias = bytes  # little-endian int64s, less every zero byte at the end
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._state import Flat
 
 _ADVICE = "but in a copy of the state each element has its own: give it a copy()"

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fxjit._arrays.chunks import Array
 from fxjit._values.array import FixedArray
 from fxjit._values.format import Format
+from fxjit._values.loops.chunks import Array
 from fxjit._values.rng import Rng
 
 State = TypeVar("State", bound=tuple[Any, ...])

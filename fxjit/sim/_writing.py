@@ -8,7 +8,7 @@ from typing import Any
 
 import msgpack
 
-from fxjit._arrays.chunks import Array
+from fxjit._values.loops.chunks import Array
 from fxjit.sim._frames import FrameWriter, Sink
 from fxjit.sim._records import (
     MAX_METADATA_BYTES,

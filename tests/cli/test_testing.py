@@ -15,7 +15,7 @@ from numba import njit
 import fxjit as fx
 from fuzz import users
 from fuzz.user_kernels import PAIRS
-from fxjit._checking.guards import TimedOut, Watchdog
+from fxjit._analysis.check.guards import TimedOut, Watchdog
 from fxjit._cli import main
 from fxjit.testing import arrays, check_kernel, values
 from tests.user_kernels import (

@@ -20,8 +20,8 @@ from fuzz.targets import exported
 from fuzz.toolchains import TOOLCHAINS, Toolchain, build, loaded_with
 from fxjit import _selftest, sim
 from fxjit._ir import control
-from fxjit._kernels.functions import nearest
 from fxjit._numba import rules
+from fxjit._ops.functions import nearest
 from fxjit._values.functions import FUNCTIONS
 from tests import toy
 from tests.export.conftest import output, require, toolchain

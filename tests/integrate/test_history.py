@@ -12,10 +12,10 @@ from numba.core import event
 
 import fxjit as fx
 import fxref
-from fxjit._arrays import elementwise
 from fxjit._integrate import plans
 from fxjit._numba import arguments
 from fxjit._values import operands
+from fxjit._values.loops import elementwise
 from tests.support import number, random_array, twin
 
 Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow

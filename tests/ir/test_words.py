@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fxjit import _ir as ir
-from fxjit._ir.demands import of_program
 from fxjit._ir.flow import Varying
 from fxjit._ir.interpreter import interpret
 from fxjit._ir.lanes import LANE, lane_of
-from fxjit._ir.limbs import in_limbs
+from fxjit._ir.node import backward_slice, leaf
 from fxjit._ir.program import Program
-from fxjit._ir.word import cone, leaf
+from fxjit._passes.demands import of_program
+from fxjit._passes.limbs import in_limbs
 
 STEPS = [
     *(operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor),
@@ -79,7 +79,7 @@ def test_one_step_is_one_word():
 
 
 def steps_of(x):
-    return [word.op for word in cone([x]) if word.operands]
+    return [word.op for word in backward_slice([x]) if word.operands]
 
 
 def test_a_q16_quotient_and_root_need_no_correction():

@@ -7,10 +7,10 @@ import pytest
 
 import fxjit as fx
 import fxref
-from fxjit._kernels import faults
-from fxjit._kernels.operation import NO_VALUE, Call
-from fxjit._kernels.table import OPERATIONS
-from fxjit._numba.rules import on_words
+from fxjit._numba.rules import on_nodes
+from fxjit._ops import faults
+from fxjit._ops.operation import NO_VALUE, Call
+from fxjit._ops.table import OPERATIONS
 from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
 
 RAWS = range(-128, 128)
@@ -82,7 +82,7 @@ def test_operator(name, frac_bits):
             if len(fracs) == 1 or (overflow == in_python and frac_bits == 4):  # Python is slow
                 runs.append(np.array(list(itertools.starmap(call, cases))))
             if len(fracs) == 2:
-                runs.append(run_compiled(on_words(lambda a, b, call=call: call(a, b)), operands))
+                runs.append(run_compiled(on_nodes(lambda a, b, call=call: call(a, b)), operands))
             for raws, found_faults in (run.T for run in runs):
                 wanted = np.where(errors, errors, overflowed * OVERFLOW_FAULT.get(overflow, 0))
                 assert np.array_equal(found_faults, wanted), Q

@@ -15,7 +15,8 @@ from numba import njit
 
 import fxjit as fx
 from fxjit._ir import clip
-from fxjit._kernels.functions import (
+from fxjit._numba.rules import on_nodes
+from fxjit._ops.functions import (
     arcsine,
     arctangent,
     exponential,
@@ -25,7 +26,6 @@ from fxjit._kernels.functions import (
     sine,
     tangent,
 )
-from fxjit._numba.rules import on_words
 from tests.support import expected, filled, formats, observed, random_array, values
 
 Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow
@@ -136,7 +136,7 @@ def _accurate(name, spec, *raws):
 
 @cache
 def _compiled_accurate(name, F):
-    kernel = on_words(lambda *raws: _accurate(name, F._spec, *raws))
+    kernel = on_nodes(lambda *raws: _accurate(name, F._spec, *raws))
     return njit(lambda raws: kernel(*raws))
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fxjit._backends.llvm.standalone import compiled_together
 from fxjit._ir import wrap
 from fxjit._ir.program import Element
 from fxjit._ir.recording import Recorder
-from fxjit._llvm.standalone import compiled_together
-from fxjit._loops.independence import sharing
-from fxjit._loops.iterations import Iterations, new_index
-from fxjit._loops.lanes import lane_loop
+from fxjit._passes.vectorize.independence import sharing
+from fxjit._passes.vectorize.iterations import Iterations, new_index
+from fxjit._passes.vectorize.lanes import lane_loop
 from tests.ir.test_words import follow, recipes
 from tests.support import ir_array
 

@@ -10,12 +10,12 @@ from numpy.lib.stride_tricks import as_strided
 
 from fxjit._ir import maximum, wrap
 from fxjit._ir.interpreter import interpret
+from fxjit._ir.node import leaf
 from fxjit._ir.program import Carried, Element, Loop
 from fxjit._ir.recording import Recorder
-from fxjit._ir.word import leaf
-from fxjit._loops.independence import sharing
-from fxjit._loops.iterations import HeldBack, Iterations, new_index
-from fxjit._loops.lanes import lane_loop
+from fxjit._passes.vectorize.independence import sharing
+from fxjit._passes.vectorize.iterations import Iterations, NotVectorizable, new_index
+from fxjit._passes.vectorize.lanes import lane_loop
 from tests.support import ir_array
 
 LENGTH = 40
@@ -94,7 +94,7 @@ def on_lanes(memory, written, read, count, lanes, moves_back):
 def sharing_or_none(iterations):
     try:
         return sharing(iterations)
-    except HeldBack:
+    except NotVectorizable:
         return None
 
 

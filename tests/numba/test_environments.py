@@ -69,7 +69,7 @@ def test_the_disk_cache_serves_until_fxjit_changes(python, install):
     program = COUNT_COMPILES + PROGRAM + "    print(len(compiles.buffer) > 0)"
     assert python(program) == f"{EXPECTED}\nTrue"
     assert python(program) == f"{EXPECTED}\nFalse"
-    kernel = install / "_kernels/additive.py"
+    kernel = install / "_ops/additive.py"
     kernel.write_text(kernel.read_text().replace("fit(spec, a + b)", "fit(spec, a + b + 1)"))
     assert python(program).split()[2] == "-10045"
 

@@ -11,7 +11,7 @@ from numba._dispatcher import compute_fingerprint
 from numba.core import compiler_lock, ir, ir_utils
 from numba.np.ufunc.array_exprs import RewriteArrayExprs
 
-from fxjit._llvm import folds
+from fxjit._backends.llvm import folds
 from fxjit._numba import patches
 from tests.numba.test_njit import G, Q, State, neighbours, through_a_field
 from tests.support import plain, random_array

@@ -8,7 +8,7 @@ import pytest
 
 import fxjit as fx
 from fuzz.programs.running import eager_threads
-from fxjit._loops import threads
+from fxjit._passes.vectorize import threads
 from tests.numba.test_jit_errors import at
 from tests.support import plain, random_array
 
@@ -177,7 +177,7 @@ def test_ctrl_c_passes_compiled_callers(python):
 
 def test_no_thread_writes_after_a_second_ctrl_c(python):
     program = """
-    from fxjit._loops.threads import Job, run
+    from fxjit._passes.vectorize.threads import Job, run
     writes = []
 
     def advance(start, *_):

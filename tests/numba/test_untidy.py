@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import fxjit as fx
 from fuzz.programs.running import eager_plans, eager_threads
 from fuzz.targets import untidy
-from fxjit._llvm.target import target
+from fxjit._backends.llvm.target import target
 from tests.numba.loops import Maker
 from tests.numba.test_jit import outcome
 from tests.numba.test_jit_errors import at

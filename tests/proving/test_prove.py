@@ -13,9 +13,9 @@ import fxjit as fx
 from bench import controllers, filters
 from fuzz import user_kernels
 from fuzz.targets import proofs
+from fxjit._analysis.prove import analysing, trials
 from fxjit._cli import main
 from fxjit._cli.kernels import argument_from
-from fxjit._proving import analysing, trials
 from fxjit.testing import arrays, check_kernel, profile, prove, values
 
 Q, SAMPLE, R = fx.Q16_16, fx.Q1_15, fx.Format(6, 26)

@@ -14,7 +14,7 @@ import fxjit as fx
 import fxref
 from fuzz.targets.common import oracles_whole_verdict, whole_verdict
 from fxjit import Complex
-from fxjit._kernels.functions import sine
+from fxjit._ops.functions import sine
 from fxjit.testing import prove
 from fxjit.testing import values as within
 from tests.support import formats, number, plain, random_array, twin, values

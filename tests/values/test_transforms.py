@@ -13,7 +13,7 @@ from numba.core.errors import TypingError
 
 import fxjit as fx
 from fuzz.targets import transforms as target
-from fxjit._arrays.fourier import cosines
+from fxjit._fft import cosines
 from fxjit.testing import arrays, check_kernel, profile, prove
 from fxref._transforms import TRANSFORMS, transform
 from tests.support import number, plain, random_array, twin

@@ -1,0 +1,173 @@
+"""`fxjit.testing.profile`: the range and the precision that each line of a program uses.
+
+Python's operations are seen by an observer of calls. Compiled functions give way to twins that
+count as they go.
+"""
+
+import inspect
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.registry import CPUDispatcher
+
+from fxjit._analysis.profile import counters
+from fxjit._analysis.profile.arrays import tally_of_arrays
+from fxjit._analysis.profile.report import Operand, Report, line_report
+from fxjit._analysis.profile.tallies import Tally, tally_of
+from fxjit._driver.helpers import twin_of
+from fxjit._driver.pipeline import Pipeline
+from fxjit._driver.redirecting import redirecting
+from fxjit._ir import Int, Node, recording
+from fxjit._ir.program import Line
+from fxjit._numba.frozen import is_library
+from fxjit._ops import measuring
+from fxjit._ops.decimals import number_of
+from fxjit._ops.operation import Call, observers
+from fxjit._ops.spec import Spec
+from fxjit._settings import Checks, mode, python_checking
+
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+
+
+class _Counted(Pipeline):
+    threads = 1
+    checks = Checks(overflow=False, indices=True)
+    watcher = counters.Counting()
+
+
+def profile(function: Callable[..., Any], *args: Any) -> Report:
+    """Runs `function(*args)` once, with the usual bits, and compiled where Numba can.
+
+    The report has, for each of your lines and each format, the range of the results, and how many
+    overflowed or vanished. If the function raises, the error has the report so far as `profile`.
+    """
+    if not callable(function):
+        raise TypeError(
+            f"profile takes a function and its arguments, not a {type(function).__name__}"
+        )
+    profiler = _Profiler(function)
+    if mode.profiler:
+        raise RuntimeError("a function that is being profiled cannot start another profile")
+    with redirecting(_twin), python_checking(False):
+        mode.profiler = profiler
+        observers.append(profiler.observe)
+        try:
+            result = _compiled_if_possible(function, args)(*args)
+        except BaseException as error:
+            error.profile = profiler.report(None)  # type: ignore[attr-defined]
+            raise
+        finally:
+            observers.remove(profiler.observe)
+            mode.profiler = None
+        return profiler.report(result)
+
+
+def _twin(dispatcher: Any) -> Any:
+    is_twin = getattr(dispatcher._compiler.pipeline_class, "watcher", None)
+    return None if is_twin or is_library(dispatcher.py_func) else twin_of(dispatcher, _Counted)
+
+
+def _compiled_if_possible(function: Any, args: Sequence[Any]) -> Any:
+    has_objects = any(isinstance(x, list | set) for x in args)  # which Numba would copy
+    if not inspect.isfunction(function) or numba.config.DISABLE_JIT or has_objects:
+        return function
+    twin: Any = twin_of(_dispatcher(function), _Counted)
+    try:
+        _, kinds = twin._compiler.fold_argument_types(list(map(twin.typeof_pyval, args)), {})
+        twin.compile(tuple(kinds))
+    except (NumbaError, UnsupportedBytecodeError):  # it is Python, and may call compiled code
+        return function
+    return twin
+
+
+@lru_cache(64)
+def _dispatcher(function: Callable[..., Any]) -> CPUDispatcher:
+    return CPUDispatcher(function, {}, {"nopython": True})
+
+
+class _Profiler:
+    integrating = _Counted
+
+    def __init__(self, function: Any) -> None:
+        self.name = getattr(function, "__name__", "the function")
+        self.tallies: defaultdict[tuple[Line, Spec], Tally] = defaultdict(Tally)
+        self.operands: dict[tuple[int, bool], tuple[int, int]] = {}  # the extremes: see `_take`
+        self.line: Line | None = None  # of compiled code, while Python runs on its behalf
+
+    def observe(self, call: Call, raws: Sequence[Int]) -> None:
+        if mode.profiler is not self:
+            return
+        if (recorder := recording.current.get()) is not None:
+            if recorder.watcher:
+                recorder.watcher.observe(recorder, call, raws)
+        elif not any(type(x) is Node for x in raws):
+            for raw, frac_bits in measuring.values_taken(call, raws):
+                self._take(raw, frac_bits, call.spec.overflow == "modular")
+            if measuring.computes(call):
+                self.note(call, raws, self.line or _users_line())
+
+    def note(self, call: Call, raws: Sequence[int], line: Line) -> None:
+        self._add(line, call.spec, tally_of(call, raws))
+
+    def note_arrays(self, call: Call, storages: Any, specs: Any, operands: Sequence[Any]) -> None:
+        if type(call) is not Call:
+            return
+        for raws, frac_bits in measuring.values_taken(call, operands):
+            for raw in (np.min(raws), np.max(raws)) if np.size(raws) else ():
+                self._take(int(raw), frac_bits, call.spec.overflow == "modular")
+        if measuring.computes(call):
+            tally = tally_of_arrays(call, storages, specs, operands)
+            self._add(self.line or _users_line(), call.spec, tally)
+
+    def at_line(self, line: Line, run: Callable[..., Any], *args: Any) -> None:
+        self.line = line
+        try:
+            run(*args)
+        finally:
+            self.line = None
+
+    def at_callers_line(self, run: Callable[..., Any], *args: Any) -> None:
+        """For compiled code of fxjit's own."""
+        try:
+            run(*args)
+        finally:
+            self._collect()
+
+    def report(self, result: Any) -> Report:
+        self._collect()
+        found = [line_report(*key, tally) for key, tally in self.tallies.items() if tally.count]
+        found.sort(key=lambda x: (x.file, x.line, str(x.format)))
+        operands = [
+            Operand(number_of(raw, frac_bits), is_modular)
+            for (frac_bits, is_modular), ends in self.operands.items()
+            for raw in ends
+        ]
+        return Report(result, found, self.name, operands)
+
+    def _collect(self) -> None:
+        for line, spec, tally in counters.taken():
+            self._add(line, spec, tally)
+        for operand in counters.operands_taken():
+            self._take(*operand)
+
+    def _take(self, raw: int, frac_bits: int, is_modular: bool) -> None:
+        low, high = self.operands.get((frac_bits, is_modular), (raw, raw))
+        self.operands[frac_bits, is_modular] = min(low, raw), max(high, raw)
+
+    def _add(self, line: Line, spec: Spec, tally: Tally) -> None:
+        self.tallies[_users_line() if line.file.startswith(_PACKAGE) else line, spec].add(tally)
+
+
+def _users_line() -> Line:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return Line(frame.f_code.co_filename, frame.f_lineno)

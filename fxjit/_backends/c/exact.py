@@ -1,0 +1,70 @@
+"""Rewrites the steps that LLVM takes through float64 as steps on integers, and folds what a C
+compiler would not."""
+
+from fxjit._ir.division import Ratio, machine_divide
+from fxjit._ir.node import Int, Node, Op, bounds, held_bits, negated, same, signed_bits, step
+from fxjit._ir.operations import Substitution, within
+from fxjit._ir.primitives import assume, bit_length, maximum, negate_if, wrap
+from fxjit._ir.program import from_start
+
+_LIMB = 2**64 - 1
+_ROOT_SPLIT = 62
+
+
+class Exact(Substitution):
+    """What is left of a quotient takes two limbs and a divisor, and of a root two parts."""
+
+    def revise(self, x: Int) -> Int:
+        match x:
+            case Node(op=Op.QUOTIENT | Op.ROOT, detail=Ratio(above, below)):
+                terms = [y << n for y, n in zip(x.operands, above + below, strict=True)]
+                top, bottom = sum(terms[: len(above)]), sum(terms[len(above) :])
+                return within(x, _quotient(top, bottom, x)) if below else _root(top, x)
+            case Node(op=Op.WRAP, detail=64, operands=(Node(op=Op.SUB, operands=(a, b)),)):
+                return x if (gap := _distance(a, b)) is None else gap
+            case Node(op=Op.EQ, operands=(a, b)) if _distance(a, b):
+                return 0
+            case Node(op=Op.OR, operands=(beyond, Node(op=Op.LT, operands=(index, lowest)))):
+                if (test := negated(beyond)) is not None and test.op == Op.LT:
+                    own, length = test.operands
+                    if own is index and same(lowest, -length) and _is_length(length, index):
+                        return from_start(index, length) & _LIMB >= length  # one comparison
+        return x
+
+
+def _is_length(length: Int, index: Int) -> bool:
+    return bounds(length)[0] >= 0 and max(signed_bits(length), signed_bits(index)) <= 64
+
+
+def _quotient(top: Int, bottom: Int, model: Node) -> Int:
+    """It is exact for a divisor of up to 64 bits, and else within 1, as a guess may be."""
+    if held_bits(top, bottom) <= 64:
+        return machine_divide(top, bottom)[0]
+    dividend, divisor = abs(top), maximum(abs(bottom), 1)
+    dropped = maximum(bit_length(divisor) - 64, 0)
+    dividend, divisor = dividend >> dropped, assume(divisor >> dropped, 0, _LIMB)
+    limbs, most = (dividend & _LIMB, dividend >> 64 & _LIMB), max(map(abs, bounds(model)))
+    size = step(Op.QUOTIENT, 0, most, *limbs, divisor, detail=Ratio((0, 64), (0,)))
+    is_negative = (top < 0) ^ (bottom < 0)
+    return negate_if(is_negative, size + (is_negative & (wrap(dividend - size * divisor, 64) != 0)))
+
+
+def _root(x: Int, model: Node) -> Int:
+    parts = x & (1 << _ROOT_SPLIT) - 1, x >> _ROOT_SPLIT
+    return step(Op.ROOT, model.low, model.high, *parts, detail=Ratio((0, _ROOT_SPLIT)))
+
+
+def _distance(a: Int, b: Int) -> Int | None:
+    """Modulo 2^64, if the two are one address plus constants."""
+    (base, first), (other, second) = _based(a), _based(b)
+    return wrap(first - second, 64) if base is other and isinstance(base, Node) else None
+
+
+def _based(x: Int) -> tuple[Int, int]:
+    match x:
+        case Node(op=Op.WRAP, detail=64):
+            return _based(x.operands[0])
+        case Node(op=Op.ADD, operands=(a, int(offset))):
+            base, more = _based(a)
+            return base, offset + more
+    return x, 0

@@ -1,5 +1,0 @@
-"""The IR as C99.
-
-Every word is unsigned, so that no step can be undefined, and an address is a `uint64_t`. A word
-wider than that is a struct of 64-bit limbs. `helpers.c` has the functions that the text may call.
-"""

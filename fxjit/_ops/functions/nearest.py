@@ -1,0 +1,76 @@
+"""From an approximation to the nearest value, and that into the format."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from fxjit._ir import Int, rarely
+from fxjit._ops.faults import Result
+from fxjit._ops.operation import ANY_SCALE, operation
+from fxjit._ops.overflow import fit
+from fxjit._ops.rounding import shift_rounded
+from fxjit._ops.spec import Spec
+
+_GUARD = 20  # bits beyond the format's, which leave about one result in 10^5 undecided
+_LEAST_GUARD = 11  # and these about one in 100
+
+
+class Estimate(NamedTuple):
+    """A result to `guard` more bits than the format has, within `error` units."""
+
+    value: Int
+    guard: Int
+    error: Int
+
+
+Estimator = Callable[..., Estimate]  # from a spec, the operands and a precision
+
+
+def precisions(spec: Spec, rough: int) -> tuple[int, ...]:
+    """In fraction bits. `rough` is the most that 32-bit lanes can work with."""
+    fine = spec.frac_bits + _GUARD
+    return (rough, fine) if spec.frac_bits + _LEAST_GUARD <= rough < fine else (fine,)
+
+
+def nearest(
+    estimate: Estimator,
+    tries: tuple[int, ...],
+    accurate: Callable[..., Int],
+    spec: Spec,
+    *operands: Int,
+) -> Int:
+    """The rounded result. While a tie lies within the error, it tries the next precision; and after
+    the last, `accurate(spec, *operands)` decides."""
+    value, guard, error = estimate(spec, *operands, tries[0])
+    highest = value + (error + (1 << (guard - 1)))
+    undecided = (highest & ((1 << guard) - 1)) <= 2 * error
+    detour = _next_try(estimate, tries[1:], accurate) if tries[1:] else accurate
+    layout = _layout(spec.signed_bits, spec.frac_bits)
+    return rarely(undecided, highest >> guard, 1 << spec.signed_bits, detour, layout, *operands)
+
+
+@cache
+def _next_try(
+    estimate: Estimator, tries: tuple[int, ...], accurate: Callable[..., Int]
+) -> Callable[..., Int]:
+    def again(spec: Spec, *operands: Int) -> Int:
+        return nearest(estimate, tries, accurate, spec, *operands)
+
+    again.__name__ = f"{tries}, then {accurate.__name__}"
+    return again
+
+
+def fit_result(spec: Spec, x: Int) -> Result:
+    """A function's result follows the overflow policy, except that it never wraps."""
+    return fit(spec, x, may_wrap=False)
+
+
+@operation("nearest", [ANY_SCALE])
+def nearest_value(spec: Spec, x: Int, frac_bits: int) -> Result:
+    return fit_result(spec, shift_rounded(x, frac_bits - spec.frac_bits, "half_up"))
+
+
+@cache
+def _layout(bits: int, frac_bits: int) -> Spec:
+    """Formats that differ only in policy share one accurate path."""
+    return Spec(bits, frac_bits, "half_up", "saturate")
