@@ -268,22 +268,22 @@ def the_last_group_does_some_iterations_twice(right: Function, self: Any) -> Any
     return right(replace(self, done=0))
 
 
-@fault("_frontend.integers:apply", target="portable")
+@fault("_routines.integers:computed_in", target="portable")
 def a_shift_takes_its_count_modulo_64(
-    right: Function, function: Any, signature: Any, args: Any, raises: bool
+    right: Function, dtype: Any, function: Any, a: Int, b: Int
 ) -> Any:
-    if function in (operator.lshift, operator.rshift):
-        args = args[0], args[1] & 63
-    return right(function, signature, args, raises)
+    return right(
+        dtype, function, a, b & 63 if function in (operator.lshift, operator.rshift) else b
+    )
 
 
-@fault("_frontend.integers:apply", target="portable")
+@fault("_routines.integers:binary", target="portable")
 def a_uint64_is_compared_as_signed(
-    right: Function, function: Any, signature: Any, args: Any, raises: bool
+    right: Function, function: Any, a: Any, b: Any, *more: bool
 ) -> Any:
     if function in (operator.lt, operator.le, operator.gt, operator.ge):
-        args = [wrap(x, 64) for x in args]
-    return right(function, signature, args, raises)
+        a, b = (replace(x, node=wrap(x.node, 64)) for x in (a, b))
+    return right(function, a, b, *more)
 
 
 @fault("_routines.views:steps_between", target="portable")

@@ -12,10 +12,15 @@ from typing import Any
 
 from numpy.ctypeslib import as_ctypes_type
 
-from fxjit._backends.llvm.standalone import compiled_together
+from fxjit._backends.llvm import programs
+from fxjit._backends.llvm.basics import unique
+from fxjit._backends.llvm.engine import engine
+from fxjit._backends.llvm.functions import new_module
+from fxjit._backends.llvm.linking import optimized
 from fxjit._backends.llvm.target import target
 from fxjit._ir.program import Array, Element, Item, Program
 from fxjit._ir.recording import Recorder
+from fxjit._numba import registration  # noqa: F401
 from fxjit._ops.operation import Call
 from fxjit._ops.overflow import wrapped
 from fxjit._ops.spec import Spec
@@ -28,6 +33,15 @@ Compiled = Callable[..., list[list[int]]]  # the raw result and the fault, in ea
 
 INT64 = Spec(64, 0, "floor", "modular")
 _FAULTS = Spec(8, 0, "floor", "modular")
+
+
+def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int]]:
+    """As `programs.function` describes them, for ctypes. It is quicker than one at a time."""
+    module, kind = new_module(), ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+    names = [programs.function(module, x, unique("program")).name for x in batch]
+    with engine().lock:
+        engine().load(engine().object_code(optimized(module, *names)), names[0])
+        return [kind(engine().address(x)) for x in names]
 
 
 def compile_all(kernels: Sequence[Kernel]) -> dict[Kernel, Compiled]:

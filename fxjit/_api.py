@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from fxjit._driver.jit import jit as jit
 from fxjit._integrate import integrate as integrate
+from fxjit._numba.jit import jit as jit
 from fxjit._values.array import FixedArray as FixedArray
 from fxjit._values.complex_numbers import Complex as Complex
 from fxjit._values.fixed import Fixed as Fixed

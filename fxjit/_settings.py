@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,10 +41,22 @@ def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    """On disk or in a zip file. Where there are none, as in a frozen program, the program will do."""
+    found = False
+    for x in sorted(folder.iterdir(), key=lambda x: x.name) if folder.is_dir() else ():
+        if x.is_dir() and x.name != "__pycache__":
+            yield from _sources(x)
+        elif x.name.endswith((".py", ".pyc")):
+            found = True
+            yield x.read_bytes()
+    if not found and folder.name == "fxjit":
+        yield Path(sys.executable).read_bytes()
+
+
 # Goes into the key of all machine code on disk.
-BUILD = digest(
-    *(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))), _CHECK.encode()
-)[:8]
+BUILD = digest(*_sources(files("fxjit")), _CHECK.encode())[:8]
+PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class _Mode(threading.local):

@@ -6,18 +6,16 @@ Every function works in Python and in `@njit` code. An int argument is first cut
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numba import types
-from numba.extending import register_jitable
 
-from fxjit._backends.llvm.numba_values import is_integer
 from fxjit._ir import Int, Node, wrap
 from fxjit._numba import registration  # noqa: F401
-from fxjit._numba.define import Refusal, define
-from fxjit._numba.rules import Rule, define_recorded, of_float_bits
+from fxjit._numba.rules import on_float_bits, on_nodes
+from fxjit._numba.tools import jitable
 from fxjit._ops import faults, load
 from fxjit._ops.operation import Call
 from fxjit._ops.spec import Spec
@@ -42,7 +40,7 @@ def from_float(x: float) -> int:
     return _from_bits(load.ieee_bits(float(x)))
 
 
-@register_jitable
+@jitable
 def to_float(a: SupportsIndex) -> float:
     """a / 65536, which is exact."""
     return add(a, 0) / ONE
@@ -75,14 +73,14 @@ _CALLS = {
 
 
 def _run(function: Callable[..., int], a: SupportsIndex, b: SupportsIndex) -> int:
-    try:
+    with suppress(TypeError):
         a, b = operator.index(a), operator.index(b)
-    except TypeError:
-        raise TypeError(_NOT_RAW) from None
     return _on_ints(function, a, b)
 
 
-def _on_ints(function: Callable[..., int], a: Int, b: Int) -> int:
+def _on_ints(function: Callable[..., int], a: Any, b: Any) -> int:
+    if not (isinstance(a, int | Node) and isinstance(b, int | Node)):
+        raise TypeError(_NOT_RAW)
     return _checked(*_CALLS[function](wrap(a, 32), wrap(b, 32)))
 
 
@@ -96,12 +94,6 @@ def _checked(raw: Any, fault: Int) -> int:
     return raw  # type: ignore[no-any-return]
 
 
-def _are_two_ints(*kinds: types.Type) -> bool:
-    if not all(map(is_integer, kinds)):
-        raise Refusal(_NOT_RAW)
-    return len(kinds) == 2
-
-
 for _function in _CALLS:
-    define_recorded(_function, Rule(partial(_on_ints, _function), _are_two_ints))
-define(from_float)(of_float_bits(Rule(_from_bits, lambda *kinds: True)))
+    on_nodes(_function, partial(_on_ints, _function))
+on_float_bits(from_float, _from_bits)

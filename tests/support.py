@@ -1,5 +1,6 @@
 """Formats, edge-seeking strategies and the bridge to the oracle."""
 
+import linecache
 import math
 import operator
 
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 
 import fxjit as fx
 import fxref
+from fxjit._backends.llvm.target import target
+from fxjit._frontend.source import remember
 from fxjit._ir.program import Array, Item
-from fxjit._numba.running import plan_of
+from fxjit._passes.vectorize.planning import planned
 from fxjit._values.records import Record
 
 ROUNDINGS = ["floor", "ceil", "trunc", "half_up", "half_away", "half_even"]
@@ -168,6 +171,16 @@ def ir_array(array, address=None):
     return Array("a", item, address, array.shape, array.strides, array.flags.c_contiguous)
 
 
-def has_lanes(result):
-    """The first loop of what Numba gives for a compiled function."""
-    return plan_of(result.metadata["fxjit"].parts[0]).choices[0].lanes > 1
+def has_lanes(function):
+    """The first loop of the latest version of a compiled function."""
+    *_, version = function._versions.values()
+    return planned(version.translation.function, target().register_lanes).choices[0].lanes > 1
+
+
+def defined(source, parameters="a", scope=()):
+    """A function of game.py, whose first statement is on line 2."""
+    lines = [f"def function({parameters}):\n", *(f"    {x}\n" for x in source.splitlines())]
+    linecache.cache["game.py"] = 0, None, lines, "game.py"
+    exec(compile("".join(lines), "game.py", "exec"), names := {"fx": fx, "np": np, **dict(scope)})
+    remember(names["function"])
+    return names["function"]

@@ -33,6 +33,9 @@ def step(state: Toy, inputs):
     state.score[0] += 1
 
 
+endless_step = fx.jit(checks=False)(step.py_func)  # since its positions grow without end
+
+
 def faulty_step(state: Toy, inputs):
     step(state, inputs)
     if state.score[0] == 7:

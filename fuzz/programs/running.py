@@ -1,5 +1,6 @@
 """Runs a program in several ways on the same inputs, and compares all that it does."""
 
+import linecache
 import random
 import re
 import traceback
@@ -20,8 +21,12 @@ from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
 from fxjit._analysis.check.edges import edges
-from fxjit._numba.kinds import FixedArrayType
+from fxjit._backends.llvm import linking
+from fxjit._frontend import Translation
+from fxjit._numba.conversion import to_numba
+from fxjit._numba.explanation import of_portable
 from fxjit._passes.vectorize import candidates, queued, queues, slices, sparse, threads
+from fxjit._routines.types import Type, type_of
 
 FILE = "<random program>"
 
@@ -118,19 +123,23 @@ class Runner:
         program = self.program
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.threads = 1 if as_shipped else chance.choice([1, None, 3])
-        self.jit: Any = fx.jit(
-            checks=program.checks,
-            boundscheck=program.checks_indices,
-            threads=self.threads,
-            strict=program.is_portable,
-        )(self.define(self.fxjit))
+        options = {"checks": program.checks, "boundscheck": program.checks_indices}
+        self.jit: Any = fx.jit(threads=self.threads, strict=program.is_portable, **options)(
+            self.define(self.fxjit)
+        )
         self.ways = {"njit": self.njit} if program.is_for_njit and program.checks else {}
-        self.ways["jit"] = self.jit
         is_eager, in_bursts = chance.random() < 0.7 and not as_shipped, chance.random() < 0.6
-        for function in self.ways.values():
-            with eager_threads(self.threads == 3, in_bursts), eager_plans(is_eager):
+        with eager_threads(self.threads == 3, in_bursts), eager_plans(is_eager):
+            self.translation = self.jit.translation(list(map(self.type_of, self.examples())))
+            if isinstance(self.translation, Translation):
+                version = self.jit.linked(self.translation)
+                jit: Any = lambda *args: version.call(args)  # noqa: E731
+            else:
+                jit = self.jit.compile(self.signature())
+            for function in self.ways.values():
                 function.compile(self.signature())
-            function.disable_compile()
+                function.disable_compile()
+        self.ways["jit"] = jit
 
     def define(self, side: _Side) -> Any:
         Q, is_small = side.Q, "Rng(" not in self.program.source
@@ -146,17 +155,20 @@ class Runner:
             "IntEnum": IntEnum,
             "__name__": "program",
         }
-        exec(compile(self.program.source, FILE, "exec"), names)
+        run_source(self.program.source, names)
         return names["program"]
 
-    def signature(self) -> tuple[Any, ...]:
-        def of(x: Any) -> Any:
-            kind = numba.typeof(x)
-            if self.is_strided and isinstance(kind, FixedArrayType):
-                return FixedArrayType(kind.format, kind.raw.copy(layout="A"))
-            return kind
+    def examples(self) -> list[Any]:
+        return self.arguments(self.fxjit, 0)[0]
 
-        return tuple(map(of, self.arguments(self.fxjit, 0)[0]))
+    def type_of(self, x: Any) -> Type:
+        kind: Any = type_of(x)
+        return (
+            replace(kind, layout="A") if self.is_strided and isinstance(x, fx.FixedArray) else kind
+        )
+
+    def signature(self) -> tuple[Any, ...]:
+        return tuple(to_numba(self.type_of(x)) for x in self.examples())
 
     def raws(self, chance: random.Random, kind: int, count: int) -> Any:
         """Small, any, on the edges, or zero but for a few."""
@@ -229,7 +241,7 @@ class Runner:
         is_short = self.arguments(self.fxjit, seed)[0][-1] <= _INTERPRETED
         if self.program.is_portable and is_short and "jit" in ways:
             with_lanes = self.threads == 1 and seed % 2 == 0
-            ways["the interpreter"] = partial(interpreted, self.jit, with_lanes=with_lanes)
+            ways["the interpreter"] = partial(interpreted, self.translation, with_lanes=with_lanes)
         for name, function in ways.items():
             found = self.outcome(function, self.fxjit, seed)
             if name == "njit" and found.error and wanted.error:
@@ -241,8 +253,14 @@ class Runner:
         return wanted
 
     def has_lanes(self) -> bool:
-        (result,) = self.jit.overloads.values()
-        return any(loop.lanes > 1 for loop in self.jit._explained(result).loops)
+        is_portable = isinstance(self.translation, Translation)
+        return is_portable and any(x.lanes > 1 for x in of_portable(self.translation).loops)
+
+
+def run_source(source: str, names: dict[str, Any], file: str = FILE) -> None:
+    """As a notebook runs a cell, so that the source can be found."""
+    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    exec(compile(source, file, "exec"), names)
 
 
 @contextmanager
@@ -250,6 +268,7 @@ def eager_threads(is_on: bool = True, in_bursts: bool = True) -> Iterator[None]:
     """Loops that are compiled and run in the block take threads, and the shortest slices."""
     with ExitStack() as stack:
         if is_on:
+            stack.enter_context(mock.patch.object(linking, "_compiled", {}))
             stack.enter_context(mock.patch.multiple(slices, WORTH_THREADS=-1, WORTH_A_HELPER=1))
             stack.enter_context(mock.patch.object(slices, "BRIEF", 2**62 if in_bursts else -1))
             brief: Any = dict.fromkeys(["WORTH_A_THREAD_SECONDS", "_SHORTEST_SHARE_SECONDS"], 1e-12)
@@ -263,7 +282,7 @@ def eager_threads(is_on: bool = True, in_bursts: bool = True) -> Iterator[None]:
 def eager_plans(is_on: bool = True) -> Iterator[None]:
     """Loops that are compiled in the block take any method that they can, and short queues."""
     with ExitStack() as stack:
-        for module, limits in _EAGER.items() if is_on else ():
+        for module, limits in (_EAGER | {linking: {"_compiled": {}}}).items() if is_on else ():
             stack.enter_context(mock.patch.multiple(module, **limits))
         yield
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import fxjit as fx
-from fuzz.programs.running import Program, Runner
+from fuzz.programs.running import Program, Runner, run_source
 from fuzz.programs.writing import PARAMETERS
 from fuzz.targets import portable, programs, untidy
 from fuzz.targets.common import Case, Layout
@@ -14,7 +14,7 @@ from fuzz.toolchains import TOOLCHAINS, loaded_with
 
 __all__ = ["SECONDS_A_FORMAT", "check", "draw", "simpler"]
 
-_WITH_ITS_LENGTH = f"lambda {PARAMETERS}: program({PARAMETERS.removesuffix('n')}len(a))"
+_WITH_ITS_LENGTH = f"function = lambda {PARAMETERS}: program({PARAMETERS.removesuffix('n')}len(a))"
 
 
 def draw(data: bytes, layout: Layout) -> Case:
@@ -43,7 +43,9 @@ class _Runner(Runner):
             super().compile(chance, as_shipped=True)
         checks = self.program.checks_indices or chance.random() < 0.7
         export = fx.Export("fuzzed", boundscheck=checks, checks=self.program.checks)
-        function = eval(_WITH_ITS_LENGTH, {"program": fx.jit(self.define(self.fxjit))})
+        names = {"program": fx.jit(self.define(self.fxjit))}
+        run_source(_WITH_ITS_LENGTH, names, "<with its length>")
+        function = names["function"]
         try:
             export.add(function, *self.arguments(self.fxjit, 0)[0], name="program")
         except ValueError as error:  # as for the slices from and up to an argument, joined

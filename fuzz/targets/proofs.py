@@ -19,7 +19,7 @@ import fxjit as fx
 from fuzz.programs import writing
 from fuzz.programs.bounded import BoundedWriter
 from fuzz.programs.portable import PortableWriter
-from fuzz.programs.running import FILE, Program, Runner
+from fuzz.programs.running import Program, Runner, run_source
 from fuzz.targets.common import Case, Layout, both
 from fuzz.targets.programs import SECONDS_A_FORMAT, any_layout, simpler
 from fxjit._analysis import prove as _proving
@@ -116,7 +116,7 @@ def _small(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]
         "fx": fx,
         "np": np,
     }
-    exec(compile(what[0], FILE, "exec"), names)
+    run_source(what[0], names)
     ints, length = Argument(INTS, 0, chance.randint(0, 6), None, True), chance.choice([1, 6, 7, 40])
     arguments = [
         _range(Q, chance),

@@ -77,12 +77,12 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
     for stream in sys.stdout, sys.stderr:
         os.dup2(log, stream.fileno())
     import numpy as np
-    from numba.core.errors import NumbaError
 
     from fxjit._analysis.check.campaign import fuzz
     from fxjit._analysis.check.checker import Checker, Problem
     from fxjit._analysis.check.space import Space
     from fxjit._analysis.prove import worst_inputs
+    from fxjit._numba.tools import CANNOT_COMPILE
 
     def found(args: list[Any], problem: Problem | None) -> NoReturn:
         report = checker.report(args, problem)
@@ -107,7 +107,7 @@ def _work(options: argparse.Namespace, folder: Path) -> None:
         fuzz(checker, Space(arguments, kernel), worst, options.seconds, corpus, found)
     except UsageError as error:
         leave("usage", str(error))
-    except NumbaError as error:
+    except CANNOT_COMPILE as error:
         cause = next(line for line in str(error).splitlines()[1:] if line.strip())
         leave("usage", f"Numba cannot compile {options.target} for those arguments: {cause}")
 

@@ -11,14 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    import numba
-    from numba.core.registry import cpu_target
-
     from fxjit import _selftest
+    from fxjit._backends.llvm.engine import engine
+    from fxjit._numba.tools import NUMBA_VERSION
 
-    _, cpu, _ = cpu_target.target_context.codegen().magic_tuple()
-    machine = f"{platform.machine()} ({'JIT off' if numba.config.DISABLE_JIT else cpu})"
-    print(f"{machine}, Python {platform.python_version()}, Numba {numba.__version__}")
+    _, cpu, _ = engine().machine
+    machine = f"{platform.machine()} ({'JIT off' if engine().is_disabled else cpu})"
+    print(f"{machine}, Python {platform.python_version()}, Numba {NUMBA_VERSION}")
     checks, failures = _selftest.checks(), 0
     for name, check in tqdm(checks.items(), unit="check", disable=None, delay=1, leave=False):
         if ways := _selftest.failing_ways(name, check):

@@ -9,7 +9,6 @@ import sys
 import traceback
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any, NamedTuple
-from unittest.mock import patch
 
 from tqdm import tqdm
 
@@ -90,15 +89,12 @@ def _joined(whole: Report | None, parts: list[Any]) -> Report | _Failure:
 
 def _verify(job: _Job) -> Report | _Failure:
     """In a process that ends with this command."""
-    from numba.core.caching import Cache
-
+    from fxjit._numba.tools import without_numbas_caches
     from fxjit.sim import ReplayError
     from fxjit.sim._checking import rerun
 
     os.chdir(job.folder)
-    # Numba's cache misses edits to the helpers and constants that a function uses.
-    no_cache = patch.multiple(Cache, load_overload=lambda *_: None, save_overload=lambda *_: None)
-    with no_cache, redirect_stdout(sys.stderr):
+    with without_numbas_caches(), redirect_stdout(sys.stderr):
         step = find_function(job.step)[1]
         try:
             return rerun(job.file, step, None, job.start)

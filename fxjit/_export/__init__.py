@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from fxjit._backends.c.specializing import Specializer
-from fxjit._driver.reading import python_function
 from fxjit._export import javascript
 from fxjit._export.building import web_assembly
 from fxjit._export.calling import loaded
 from fxjit._export.entries import Entry, new_entry
 from fxjit._export.naming import Naming
 from fxjit._export.source import Program, program
+from fxjit._numba.reading import python_function
 from fxjit._settings import Checks
 
 

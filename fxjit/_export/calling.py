@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from fxjit._backends.llvm import flag
-from fxjit._backends.llvm.callbacks import Location
 from fxjit._export.building import shared_library
 from fxjit._export.entries import Entry, arguments_of, require_apart
 from fxjit._export.header import is_by_value
 from fxjit._export.layouts import built, cells, raws_of, view
 from fxjit._export.source import Program
+from fxjit._ir.locations import Location
 
 Run = Callable[[list[Any]], int]  # from each argument's memory, or a scalar in no dimensions
 

@@ -3,20 +3,21 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from fxjit._backends.c.specializing import Specializer
-from fxjit._backends.llvm.callbacks import naming_lines
-from fxjit._driver.reading import Reading, portable_frame, python_function
-from fxjit._export.layouts import Layout, Numbers, Shape, arrays_of, cells, layout_of
+from fxjit._export.layouts import Layout, Nothing, Numbers, Shape, arrays_of, cells, layout_of
+from fxjit._frontend.calls import arrays_in
+from fxjit._frontend.options import Options
 from fxjit._ir.function import Function
+from fxjit._ir.locations import naming_lines
 from fxjit._ir.node import Int, Node, bounds
 from fxjit._ir.program import Line
-from fxjit._numba.symbols import arrays_in, value_of
+from fxjit._numba.reading import portable, python_function
+from fxjit._routines.types import Constant, TupleType
 from fxjit._settings import Checks
 from fxjit.sim._sharing import overlaps_itself
 from fxjit.sim._state import Field, Flat, is_state
@@ -44,14 +45,7 @@ class Entry:
 
 def _taken(numbers: Numbers, nodes: Iterator[Any]) -> list[Any]:
     """An array has an address, a shape, strides and an owner."""
-    if numbers.literal is not None:
-        return [int(numbers.literal)]
     return [next(nodes) for _ in range(1 if numbers.shape is None else 2 + 2 * len(numbers.shape))]
-
-
-@cache
-def _pipeline(checks: Checks) -> type[Reading]:
-    return type("Exporting", (Reading,), {"reader": "An export", "checks": checks})
 
 
 def new_entry(
@@ -61,22 +55,26 @@ def new_entry(
     checks: Checks,
     specializer: Specializer,
 ) -> Entry:
-    frame, original = (
-        portable_frame(function, examples, _pipeline(checks)),
-        python_function(function),
+    options, original = Options(checks, threads=1, stands_alone=True), python_function(function)
+    whole, kinds, result_type, _ = portable(
+        function, examples, options, "An export", in_c_order=True
     )
-    assert frame.whole
-    given = arguments_of(original, examples, {})
+    given, rest = arguments_of(original, examples, {}), iter(kinds.values())
     require_apart(given)
-    shapes = (x.shape for x in arrays_of(tuple(examples)))
-    parameters = {x: layout_of(kind, given[x], shapes) for x, kind in frame.parameters.items()}
+    shapes, parameters = (x.shape for x in arrays_of(tuple(examples))), {}
+    for own, x in inspect.signature(original).parameters.items():
+        kind = (
+            TupleType(tuple, tuple(rest))
+            if x.kind is x.VAR_POSITIONAL
+            else next(rest, Constant(given[own]))
+        )
+        parameters[own] = layout_of(kind, shapes)
     ranges = [y for layout in parameters.values() for x in cells(layout) for y in _known(x.numbers)]
     code = specializer.version(
-        frame.whole,
-        [bounds(x if y is None else y) for x, y in zip(frame.whole.inputs, ranges, strict=True)],
+        whole, [bounds(x if y is None else y) for x, y in zip(whole.inputs, ranges, strict=True)]
     )
-    made = arrays_in(value_of(frame.result, iter(code.outputs)))
-    result = layout_of(frame.result, None, (_fixed(x.shape, original) for x in made))
+    made = arrays_in(result_type.build(iter(code.outputs)))
+    result = layout_of(result_type, (_fixed(x.shape, original) for x in made))
     states = {x: y for own, layout in parameters.items() for x, y in _states(layout, given[own])}
     return Entry(name, original, parameters, result, code, states)
 
@@ -124,6 +122,8 @@ def _fixed(shape: Sequence[Int], function: Any) -> Shape:
 
 
 def _states(layout: Any, example: Any) -> Iterator[tuple[Layout, list[Field]]]:
+    if isinstance(layout, Nothing):
+        return
     try:
         if is_state(example) and example:
             yield layout, Flat.of(example).fields

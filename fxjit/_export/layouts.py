@@ -9,11 +9,9 @@ from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba import types
-from numba.np.numpy_support import as_dtype
 
-from fxjit._backends.llvm.numba_values import held_as, is_integer
-from fxjit._numba.kinds import RecordType, RngType, record_type
+from fxjit._routines import types
+from fxjit._routines.integers import BOOL, INT64
 from fxjit._values.base import FixedPoint
 from fxjit._values.format import Format
 from fxjit._values.records import Record
@@ -31,7 +29,6 @@ class Numbers:
     dtype: np.dtype[Any]
     shape: Shape | None
     meaning: Format | type[Enum] | type[Rng] | None = None
-    literal: int | None = None  # of a result that is always the same
 
     @property
     def count(self) -> int:
@@ -63,7 +60,7 @@ class Nothing:
 
 @dataclass(frozen=True)
 class Struct:
-    kind: type  # `tuple`, a NamedTuple or a record
+    kind: type  # `tuple`, a NamedTuple, a record, or `Maybe` for what may be None
     names: tuple[str, ...]
     members: tuple["Layout", ...]
 
@@ -103,30 +100,36 @@ def cells(layout: Layout, offset: int = 0, path: Any = ()) -> Iterator[Cell]:
             yield from cells(member, offset + own, (*path, (layout, n)))
 
 
-def layout_of(kind: types.Type, example: Any, shapes: Iterator[Shape]) -> Layout:
-    """`shapes` are those of its arrays in turn. A result has no example."""
-    raw = held_as(kind)
-    if isinstance(kind, RecordType):
-        names, rest = tuple(inspect.signature(kind.record).parameters), kind.record._shape[1:]
-        part = record_type(VECTORS[rest[0]], kind.format) if rest else raw.dtype
-        return Struct(kind.record, names, (layout_of(part, None, shapes),) * len(names))
-    if isinstance(kind, types.BaseTuple):
-        examples = example if isinstance(example, tuple) else [None] * len(kind)
-        members = tuple(layout_of(x, y, shapes) for x, y in zip(kind, examples, strict=True))
-        if isinstance(kind, types.BaseNamedTuple):
-            return Struct(kind.instance_class, tuple(kind.fields), members)
-        return Struct(tuple, tuple(f"_{n}" for n in range(len(kind))), members)
-    meaning = Rng if isinstance(kind, RngType) else getattr(kind, "format", None)
-    if isinstance(raw, types.Array):
-        return Numbers(as_dtype(raw.dtype), next(shapes), meaning)
-    if isinstance(raw, types.RangeType | types.SliceType):
-        raise TypeError("C has no range or slice: pass its ends as ints")
-    if not is_integer(raw):
-        return Nothing(getattr(kind, "literal_value", example))
-    meaning = kind.instance_class if isinstance(kind, types.EnumMember) else meaning
-    return Numbers(
-        as_dtype(types.unliteral(raw)), None, meaning, getattr(raw, "literal_value", None)
+def layout_of(kind: types.Type, shapes: Iterator[Shape]) -> Layout:
+    """`shapes` are those of its arrays in turn."""
+    match kind:
+        case types.RecordType(record, format):
+            names, rest = tuple(inspect.signature(record).parameters), record._shape[1:]
+            part = types.RecordType(VECTORS[rest[0]], format) if rest else types.ValueType(format)
+            return Struct(record, names, (layout_of(part, shapes),) * len(names))
+        case types.TupleType(own, parts) if type(kind) is types.TupleType:
+            names = getattr(own, "_fields", None) or tuple(f"_{n}" for n in range(len(parts)))
+            return Struct(own, names, tuple([layout_of(x, shapes) for x in parts]))
+        case types.OptionalType(inner):
+            return Struct(
+                types.Maybe, ("has_value", "value"), (Numbers(BOOL, None), layout_of(inner, shapes))
+            )
+        case types.ArrayType():
+            return Numbers(kind.dtype, next(shapes), kind.format)
+        case types.RngType():
+            return Numbers(INT64, next(shapes), Rng)
+        case types.ValueType(format):
+            return Numbers(format.dtype, None, format)
+        case types.IntType() | types.EnumType():
+            return Numbers(getattr(kind, "dtype", INT64), None, getattr(kind, "kind", None))
+        case types.Constant(value):
+            return Nothing(value)
+    advice = (
+        "pass its ends as ints"
+        if isinstance(kind, types.RangeType | types.SliceType)
+        else "write into an array"
     )
+    raise TypeError(f"C has nothing for {kind}: {advice}")
 
 
 def arrays_of(value: Any) -> Iterator[Any]:
@@ -182,8 +185,15 @@ def built(layout: Layout, raws: Iterator[Any]) -> Any:
     if isinstance(layout, Nothing):
         return layout.value
     if isinstance(layout, Struct):
+        if layout.kind is types.Maybe:
+            is_there, *own = (next(raws) for _ in cells(layout))
+            return built(layout.members[1], iter(own)) if is_there else None
         parts = [built(x, raws) for x in layout.members]
-        return tuple(parts) if layout.kind is tuple else layout.kind(*parts)
+        return (
+            tuple.__new__(layout.kind, parts)
+            if issubclass(layout.kind, tuple)
+            else layout.kind(*parts)
+        )
     raw, meaning = next(raws).copy(), layout.meaning
     if isinstance(meaning, Format):
         return meaning._value(raw.item()) if layout.shape is None else meaning._array(raw)

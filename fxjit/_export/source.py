@@ -18,7 +18,7 @@ from fxjit._export.naming import Naming
 from fxjit._ir.node import Int, Node
 from fxjit._ir.program import Error, Line
 from fxjit._passes.demands import Demands
-from fxjit._passes.lowering import lowered
+from fxjit._passes.lowering import lowered_with_callees
 from fxjit._values.format import Format
 
 _ASSUMPTIONS = """\
@@ -42,7 +42,7 @@ class Program:
 
 def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: bool) -> Program:
     naming = Naming(prefix, entries)
-    unit = Unit([lowered(x.code) for x in entries], naming.names, scratch)
+    unit = Unit([lowered_with_callees(x.code) for x in entries], naming.names, scratch)
     written = {
         x: {
             name
@@ -78,7 +78,10 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
 
 
 def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
-    code, own = lowered(entry.code), {x: f"arg_{y}" for x, y in naming.parameters(entry).items()}
+    code, own = (
+        lowered_with_callees(entry.code),
+        {x: f"arg_{y}" for x, y in naming.parameters(entry).items()},
+    )
     given, used = {}, set()
     for name, cell, (first, *rest) in entry.inputs():
         is_whole = is_by_value(entry.parameters[name])

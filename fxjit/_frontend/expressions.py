@@ -1,379 +1,378 @@
-"""One statement of Numba's, other than a jump."""
+"""Expressions, each by the method that is named after its class in `ast`."""
 
+import ast
+import builtins
+import inspect
 import operator
-from collections.abc import Sequence
-from enum import Enum
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
-import numpy as np
-from numba import types
-from numba.core import ir
-from numba.core.typing import fold_arguments
+from fxjit._frontend.calls import Calls, Evaluated, signature_of, takes_expressions
+from fxjit._frontend.context import Frame, Path
+from fxjit._frontend.flow import UNSET, Unsure
+from fxjit._frontend.objects import Definition, Mapping, parts_in
+from fxjit._frontend.refusals import nearest
+from fxjit._frontend.scopes import ITERABLE
+from fxjit._frontend.text import Deferred, concatenated, formatted, is_constant, outline
+from fxjit._ir.function import Part, is_owner
+from fxjit._ir.program import Error, Load
+from fxjit._routines.integers import truth
+from fxjit._routines.lists import Known
+from fxjit._routines.operations import Expression, forced
+from fxjit._routines.types import HasNoType, Mismatch, type_of
+from fxjit._routines.views import UNNAMED, View
 
-from fxjit._backends.llvm.inputs import item_of, leaves
-from fxjit._backends.llvm.numba_values import can_be_assembled, held_as, is_integer
-from fxjit._frontend import int_arrays, integers
-from fxjit._frontend.frames import Frame, line_of, users_name
-from fxjit._frontend.portability import (
-    NotPortable,
-    described,
-    foreign_part,
-    is_attribute_redefined,
-    is_redefined,
-)
-from fxjit._frontend.python_names import builtin
-from fxjit._frontend.sequences import items_of, tuple_item
-from fxjit._ir.function import Call
-from fxjit._ir.node import Int, Node, Op, bounds, leaf, next_serial
-from fxjit._ir.program import INT64, Array, Error
-from fxjit._ir.recording import Recorder
-from fxjit._numba.elementwise import WHOLES
-from fxjit._numba.kinds import FixedArrayType, FixedType, RngType
-from fxjit._numba.numpy_names import METHODS
-from fxjit._numba.rules import RULES, Rule, holds_floats, rule_of
-from fxjit._numba.symbols import (
-    HasNoNodes,
-    Opaque,
-    Range,
-    arrays_in,
-    constant,
-    is_plain,
-    nodes_of,
-    tuple_kind,
-    value_of,
-)
-from fxjit._routines.indexing import get_item, set_item
-from fxjit._routines.views import UNNAMED, View, contiguous
-from fxjit._values.fixed import Fixed
-from fxjit._values.operands import NotAnOperand
-from fxjit._values.records import Record
+_NAMES = [
+    "Add",
+    "add",
+    "Sub",
+    "sub",
+    "Mult",
+    "mul",
+    "Div",
+    "truediv",
+    "FloorDiv",
+    "floordiv",
+    "Mod",
+    "mod",
+    "Pow",
+    "pow",
+    "LShift",
+    "lshift",
+    "RShift",
+    "rshift",
+    "BitAnd",
+    "and_",
+    "BitOr",
+    "or_",
+    "BitXor",
+    "xor",
+    "MatMult",
+    "matmul",
+    "USub",
+    "neg",
+    "UAdd",
+    "pos",
+    "Invert",
+    "invert",
+    "Eq",
+    "eq",
+    "NotEq",
+    "ne",
+    "Lt",
+    "lt",
+    "LtE",
+    "le",
+    "Gt",
+    "gt",
+    "GtE",
+    "ge",
+]
+OPERATORS = {
+    getattr(ast, x): getattr(operator, y) for x, y in zip(_NAMES[::2], _NAMES[1::2], strict=True)
+}
+ROUTINE_ERRORS = TypeError, ValueError, ArithmeticError, Mismatch, HasNoType
 
-Variables = dict[str, Any]
-
-
-def cast(value: Any, kind: types.Type) -> Any:
-    if isinstance(value, tuple) and isinstance(kind, types.BaseTuple):
-        return tuple(map(cast, value, kind))
-    if isinstance(value, int | Node):
-        if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral | types.Omitted):
-            return constant(kind)
-        return integers.cast(value, kind) if is_integer(held_as(kind)) else Opaque(kind)
-    if isinstance(value, Fixed) and kind == types.boolean:
-        return value._raw != 0
-    return Opaque(kind) if isinstance(kind, types.Optional) else value
-
-
-def method_name(callee: Any) -> Any:
-    """If it is the type of one of Numba's own methods of a plain array."""
-    if not (isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.Array)):
-        return None
-    key = callee.typing_key
-    return (
-        key[1] if isinstance(key, tuple) else key.split(".")[-1] if isinstance(key, str) else None
-    )
-
-
-def rule_for(callee: Any, kinds: Sequence[types.Type]) -> Rule | None:
-    """For a function, or the type of one. The kinds of a method's call begin with its owner's."""
-    key = getattr(callee, "typing_key", callee)
-    if (name := method_name(callee)) in METHODS:
-        rules = [METHODS[name]]
-    else:
-        rules = [callee.rule] if getattr(callee, "rule", None) else RULES.get(key, [])
-    return next((x for x in rules if x.accepts(*kinds)), None)
-
-
-class Evaluator:
-    def __init__(self, frame: Frame, recorder: Recorder, args: Sequence[Any] = ()) -> None:
-        self.frame, self.recorder, self.args = frame, recorder, args
-        self.variables: Variables = {}
-        self.arrays: dict[int, View] = {}  # the global ones
-        recorder.checks, recorder.watcher = frame.checks, frame.watcher
-        recorder.stands_alone = frame.stands_alone
-
-    def refuse(self, what: str) -> NoReturn:
-        raise NotPortable(what, self.recorder.line)
-
-    def kind(self, variable: ir.Var) -> types.Type:
-        return self.frame.types[variable.name]
-
-    def value(self, variable: ir.Var) -> Any:
-        if variable.name in self.variables:
-            return self.variables[variable.name]
-        return constant(self.kind(variable))
-
-    def known(self, value: Any) -> Any:
-        for part in value if isinstance(value, tuple) else ():
-            self.known(part)
-        if isinstance(value, Opaque):
-            self.refuse(described(value.kind))
-        return value
-
-    def run(self, statement: ir.Stmt) -> None:
-        self.recorder.line = line_of(statement)
-        if self.frame.stands_alone:
-            self.recorder.marks.append((next_serial(), self.recorder.line))
-        try:
-            self._run(statement)
-        except HasNoNodes as error:
-            raise NotPortable(described(error.kind), self.recorder.line) from None
-
-    def _run(self, statement: ir.Stmt) -> None:
-        if isinstance(statement, ir.Assign):
-            name, kind = statement.target.name, self.kind(statement.target)
-            self.variables[name] = value = cast(self.evaluate(statement.value, kind), kind)
-            if (
-                isinstance(value, View)
-                and value.array.name == UNNAMED
-                and not statement.target.is_temp
-            ):
-                value.array.name = users_name(name)
-        elif isinstance(statement, ir.SetItem | ir.StaticSetItem):
-            is_static = isinstance(statement, ir.StaticSetItem)
-            index = statement.index if is_static else self.value(statement.index)
-            args = [self.value(statement.target), index, self.value(statement.value)]
-            self.apply(operator.setitem, self.frame.signatures[statement], args)
-        elif isinstance(statement, ir.Print):
-            self.refuse("prints")
-        elif isinstance(statement, ir.SetAttr | ir.DelItem | ir.StoreMap):
-            self.refuse(described(self.kind(statement.list_vars()[0])))
-        elif not isinstance(statement, ir.Del | ir.PopBlock):
-            self.refuse("is in a `try` block")
-
-    def evaluate(self, node: Any, kind: types.Type) -> Any:
-        if isinstance(node, ir.Const | ir.Global | ir.FreeVar):
-            return self.constant(node.value, kind, getattr(node, "name", "a constant"))
-        if isinstance(node, ir.Var):
-            return self.value(node)
-        if isinstance(node, ir.Arg):
-            given = self.frame.types[f"arg.{node.name}"]
-            is_omitted = isinstance(given, types.Omitted)
-            return (
-                self.constant(given.value, kind, node.name) if is_omitted else self.args[node.index]
-            )
-        if isinstance(node, ir.Yield):
-            self.refuse("yields")
-        try:
-            return self.expression(node, kind)
-        except NotAnOperand:
-            kinds = [kind, *map(self.kind, node.list_vars())]
-            odd = next((x for x in kinds if foreign_part(x) is not None), None)
-            self.refuse("computes in a way that is not portable" if odd is None else described(odd))
-
-    def constant(self, value: Any, kind: types.Type, name: str) -> Any:
-        if isinstance(kind, types.Omitted):
-            return kind.value
-        if isinstance(kind, types.BaseTuple):
-            return tuple(self.constant(*pair, name) for pair in zip(value, kind, strict=True))
-        if isinstance(kind, FixedArrayType | types.Array):
-            if id(value) not in self.arrays:
-                own = value.copy() if self.frame.stands_alone else value  # in C order
-                self.arrays[id(value)] = _global_array(own, held_as(kind), name)
-            return self.arrays[id(value)]
-        if isinstance(value, Fixed | Record | slice):
-            return value
-        if is_integer(held_as(kind)) and not isinstance(kind, FixedType):
-            return int(value.value if isinstance(value, Enum) else value)
-        return Opaque(kind) if isinstance(kind, RngType) else constant(kind)
-
-    def expression(self, node: ir.Expr, kind: types.Type) -> Any:
-        signature = self.frame.signatures.get(node)
-        match node.op:
-            case "binop" | "inplace_binop":
-                return self.apply(node.fn, signature, [self.value(node.lhs), self.value(node.rhs)])
-            case "unary":
-                return self.apply(node.fn, signature, [self.value(node.value)])
-            case "arrayexpr":
-                own = {x.name: (self.known(self.value(x)), self.kind(x)) for x in node.list_vars()}
-                return int_arrays.expression(node, own)
-            case "call":
-                return self.call(node, signature)
-            case "getattr":
-                return self.attribute(
-                    self.value(node.value), self.kind(node.value), node.attr, kind
-                )
-            case "static_getitem" if isinstance(owner := self.kind(node.value), types.EnumClass):
-                return self.constant(owner.instance_class[node.index], kind, "")
-            case "static_getitem" if isinstance(parts := self.value(node.value), tuple):
-                if signature is None or not is_redefined(operator.getitem, signature.args):
-                    return tuple_item(self.kind(node.value), parts, node.index)
-            case "static_getitem" | "getitem" | "typed_getitem" if signature is not None:
-                index = node.index if node.op == "static_getitem" else self.value(node.index)
-                return self.apply(operator.getitem, signature, [self.value(node.value), index])
-            case "build_tuple":
-                return tuple(map(self.value, node.items))
-            case "cast":
-                return self.value(node.value)
-            case "null" | "undef":
-                return value_of(kind, iter(int, 1))
-            case "getiter" | "exhaust_iter":
-                return self.iterated(node)
-            case "pair_first" | "pair_second":
-                return self.value(node.value)[node.op == "pair_second"]
-        raise NotAnOperand
-
-    def iterated(self, node: ir.Expr) -> Any:
-        source, kind = self.value(node.value), self.kind(node.value)
-        if node.op == "exhaust_iter" and isinstance(source, tuple):
-            return source
-        if isinstance(source, View) and holds_floats(kind):
-            raise NotAnOperand
-        items = items_of(source, kind)
-        if node.op == "getiter":
-            return items
-        if not items.taken():
-            self.refuse("goes on with an iterator that was begun elsewhere")
-        self.recorder.raise_if(items.count != node.count, Error(ValueError, ()))
-        return tuple(map(items.item, range(node.count)))
-
-    def attribute(self, owner: Any, owner_kind: types.Type, name: str, kind: types.Type) -> Any:
-        if isinstance(owner_kind, types.Module):
-            return self.constant(getattr(owner_kind.pymod, name), kind, name)
-        if is_attribute_redefined(owner_kind, name):
-            self.refuse(f"uses `{name}`, which an `@overload` defines")
-        if isinstance(kind, types.BoundFunction):
-            return owner
-        if isinstance(kind, types.Callable) and isinstance(owner_kind, types.Callable):
-            return constant(kind)
-        if isinstance(owner_kind, types.EnumClass):
-            return self.constant(getattr(owner_kind.instance_class, name), kind, name)
-        if isinstance(owner, Opaque):
-            raise NotAnOperand
-        if isinstance(owner_kind, types.BaseNamedTuple) and name in owner_kind.fields:
-            return owner[owner_kind.fields.index(name)]
-        if isinstance(owner_kind, types.EnumMember) and name == "value":
-            return owner
-        if (
-            isinstance(owner, View)
-            and name in ("dtype", "itemsize")
-            and not holds_floats(owner_kind)
-        ):
-            return owner.dtype if name == "dtype" else owner.array.item.size
-        if isinstance(owner, Fixed | Record | Range) or (
-            isinstance(owner, View) and name in _OF_VIEWS
-        ):
-            return getattr(owner, name)
-        if hasattr(owner_kind, "constant"):
-            return self.constant(getattr(owner, name), kind, name)
-        self.refuse(f"uses `{name}`, which is not portable")
-
-    def call(self, node: ir.Expr, signature: Any) -> Any:
-        callee, args = self.kind(node.func), list(map(self.value, node.args))
-        if isinstance(callee, types.ExceptionClass):
-            return Opaque(signature.return_type)
-        if isinstance(callee, types.RecursiveCall):
-            self.refuse("calls a function that calls itself")
-        if node.vararg:
-            rest = self.value(node.vararg)
-            args += (
-                rest if isinstance(rest, tuple) else self.refuse(described(self.kind(node.vararg)))
-            )
-        if signature.pysig is not None:
-            handlers = (
-                (lambda n, _, x: x),
-                (lambda n, _, x: self.constant(x, signature.args[n], "a default")),
-                (lambda n, _, xs: tuple(xs)),
-            )
-            named = {name: self.value(x) for name, x in node.kws}
-            args = list(fold_arguments(signature.pysig, args, named, *handlers))
-        if isinstance(callee, types.Dispatcher):
-            return self.call_helper(callee.dispatcher, signature, args)
-        if signature.args and isinstance(
-            signature.args[-1], types.StarArgTuple | types.StarArgUniTuple
-        ):
-            *kinds, rest = signature.args
-            args, signature = (
-                [*args[:-1], *args[-1]],
-                signature.replace(args=(*kinds, *rest), pysig=None),
-            )
-        if isinstance(callee, types.BoundFunction):
-            args = [self.value(node.func), *args]
-            signature = signature.replace(args=(callee.this, *signature.args), pysig=None)
-        if isinstance(callee, types.NamedTupleClass):
-            return tuple(args)
-        if isinstance(callee, types.NumberClass) and isinstance(args[0], int | Node):
-            return cast(args[0], signature.return_type)
-        return self.apply(callee, signature, args)
-
-    def call_helper(self, dispatcher: Any, signature: Any, args: Sequence[Any]) -> Any:
-        helper, name = self.frame.helper(dispatcher, signature.args), dispatcher.__name__
-        if helper is None:
-            self.refuse(f"calls `{name}`, which is compiled in a way of its own")
-        kinds, function = tuple_kind(signature.args), helper.whole
-        if function is None or (function.external and not can_be_assembled(kinds)):
-            assert helper.obstacle
-            raise NotPortable(helper.obstacle.what, helper.obstacle.line)
-        given, results = cast(tuple(args), kinds), leaves(helper.result, f"{name}(...)")
-        values: list[Int] = list(results)
-        if is_plain(helper.result):
-            results = [
-                leaf(x.detail, *bounds(y)) for x, y in zip(results, function.outputs, strict=True)
-            ]
-            values = [x.low if x.low == x.high else x for x in results]
-        result = value_of(helper.result, iter(values))
-        arguments, arrays = tuple(nodes_of(kinds, given)), tuple(arrays_in((given, result)))
-        self.recorder.add(Call(function, arguments, tuple(results), arrays, self.recorder.line))
-        return result
-
-    def apply(self, callee: Any, signature: Any, args: list[Any]) -> Any:
-        function, kinds = getattr(callee, "typing_key", callee), signature.args
-        name = _name_of(function)
-        if name in ("mark_try_block", "end_try_block", "exception_check", "exception_match"):
-            self.refuse("is in a `try` block")
-        if is_redefined(function, kinds):
-            self.refuse(f"uses `{name}` as an `@overload` or `@intrinsic` defines it")
-        if args and all(isinstance(x, int | Node) for x in args):
-            if (
-                found := integers.apply(function, signature, args, self.frame.raises_on_zero)
-            ) is not None:
-                return found
-        own = list(map(cast, args, kinds))
-        if function is operator.setitem and isinstance(args[2], Node | int):
-            own[2] = args[2]  # whose range the store tests
-        whole = function in WHOLES and WHOLES[function](*kinds)
-        if rule := rule_of(whole) if whole else rule_for(callee, kinds):
-            return rule(kinds, list(map(self.known, own)))
-        try:
-            if function in (operator.getitem, operator.setitem) and isinstance(args[0], View):
-                if holds_floats(kinds[0]) or holds_floats(kinds[-1]) or _has_a_bool(kinds[1]):
-                    raise NotAnOperand
-                return (get_item if len(own) == 2 else set_item)(*map(self.known, own))
-            return builtin(function, signature, args)
-        except NotAnOperand:
-            for kind in (*kinds, signature.return_type):
-                if foreign_part(kind) is not None:
-                    self.refuse(described(kind))
-            self.refuse(_ADVICE.get(name) or f"calls `{name}`, which is not portable")
-
-
-_OF_VIEWS = "shape", "ndim", "size", "T", "raw", "format"
-_ADVICE = {
-    "argsort": 'calls `argsort` on ints without kind="stable", so Numba decides the order of ties',
-    "getitem": "indexes in a way that is not portable",
-    "setitem": "assigns to an element or a slice in a way that is not portable",
+_MOST_LITERAL_BITS = 1024
+_OTHERS = {
+    ast.Set: ("uses a set", "Use a tuple, or an array of bools."),
+    ast.SetComp: ("uses a set", "Use a list, or an array of bools."),
+    ast.DictComp: ("uses a dict that is made at run time", "Use an array, or a global dict."),
+    ast.Try: ("is in a `try` block", "Test for the error with `if` before it can happen."),
+    ast.With: ("uses `with`", "Put it around the call, in Python."),
+    ast.Import: ("imports", "Import at the top of the file."),
+    ast.ImportFrom: ("imports", "Import at the top of the file."),
+    ast.ClassDef: ("defines a class", "Define it outside the function."),
 }
 
 
-def _has_a_bool(index: types.Type) -> bool:
-    return any(
-        isinstance(x, types.Boolean)
-        for x in (index if isinstance(index, types.BaseTuple) else [index])
-    )
+def _literal(node: Any) -> Any:
+    """The exact value of arithmetic on literal ints, such as 2**64 - 1; or else None."""
+    if isinstance(node, ast.Constant):
+        return node.value if type(node.value) is int else None
+    if isinstance(node, ast.UnaryOp | ast.BinOp) and type(node.op) in OPERATORS:
+        parts = [node.operand] if isinstance(node, ast.UnaryOp) else [node.right, node.left]
+        values: list[int] = []
+        for part in parts:
+            if (value := _literal(part)) is None:
+                return None
+            values.insert(0, value)
+        if not (
+            isinstance(node.op, ast.Pow | ast.LShift)
+            and max(map(abs, values[1:])) > _MOST_LITERAL_BITS
+        ):
+            with suppress(ArithmeticError, ValueError, TypeError):
+                result = OPERATORS[type(node.op)](*values)
+                return (
+                    result
+                    if type(result) is int and result.bit_length() <= _MOST_LITERAL_BITS
+                    else None
+                )
+    return None
 
 
-def _name_of(function: Any) -> str:
-    name = function[-1] if isinstance(function, tuple) else function
-    name = getattr(name, "__name__", None) or getattr(name, "method", None) or str(name)
-    is_random = (
-        "random" in str(function) or "random" in str(getattr(function, "__self__", "")).lower()
-    )
-    return "np.random." * is_random + name.split(".")[-1]
+class Expressions(Calls):
+    def evaluate(self, node: Any) -> Any:
+        return forced(self.visit(node))
 
+    def visit(self, node: Any) -> Any:
+        """Runs a statement, or gives the value of an expression, which may be an `Expression`."""
+        outer = self.frame.node
+        self.at(node)
+        try:
+            result = getattr(self, f"_{type(node).__name__}", self._unknown)(node)
+            if type(result) is Expression and not (self.is_holding or result.is_on_arrays):
+                result = forced(result)
+        except ROUTINE_ERRORS as error:
+            self.refuse_for(error)
+        self.at(outer)
+        return result
 
-def _global_array(value: Any, kind: types.Array, name: str) -> View:
-    raw: np.ndarray[Any, Any] = getattr(value, "_raw", value)
-    address, item = Node(Op.DATA, *INT64, detail=raw), item_of(kind.dtype)
-    is_contiguous = raw.flags.forc and is_integer(kind.dtype)
-    array = Array(name, item, address, raw.shape, raw.strides, False, kind.dtype == types.boolean)
-    array = contiguous(array, raw.shape, not raw.flags.c_contiguous) if is_contiguous else array
-    return View(array, getattr(value, "_format", None), is_writable=False)
+    def _unknown(self, node: Any) -> None:
+        self.refuse(*_OTHERS.get(type(node), ("uses syntax that is not portable",)))
+
+    def in_turn(self, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+        """An operation on arrays is put off, so that the next can join it in one loop, only past
+        steps that neither write nor raise."""
+        values: list[Any] = []
+        for step in steps:
+            if Expression not in map(type, values):
+                values.append(step())
+                continue
+            recorder, roll_back, was_holding = self.recorder, self.checkpoint(), self.is_holding
+            blocks, body = len(recorder.blocks), len(recorder.body)
+            try:
+                self.is_holding, value = True, UNSET
+                [value] = self.within(self.leave(), lambda: [step()]) or [UNSET]  # noqa: B023
+            finally:
+                self.is_holding = was_holding
+            is_harmless = len(recorder.blocks) == blocks and all(
+                isinstance(x, Load | Part) for x in recorder.body[body:]
+            )
+            if value is UNSET or not is_harmless:
+                roll_back()
+                values, value = list(map(forced, values)), step()
+            values.append(value)
+        return values
+
+    def operands(self, *nodes: Any) -> list[Any]:
+        return self.in_turn([partial(self.visit, x) for x in nodes])
+
+    def test(self, node: Any) -> tuple[list[Path], list[Path]]:
+        """The paths on which it is true, and those on which it is false."""
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return self.test(node.operand)[::-1]
+        if not isinstance(node, ast.BoolOp):
+            value, outer = self.evaluate(node), self.frame.node
+            self.at(node)
+            ways = self.fork(self.truth(value))
+            self.at(outer)
+            return ways
+        is_or, undecided, decided = isinstance(node.op, ast.Or), self.leave(), list[Path]()
+        for value in node.values:
+            ways = self.tested(undecided, value)
+            undecided, decided = ways[is_or], decided + ways[not is_or]
+        return (decided, undecided) if is_or else (undecided, decided)
+
+    def tested(
+        self, paths: Sequence[Path], node: Any, live: int | None = None
+    ) -> tuple[list[Path], list[Path]]:
+        return self.within(paths, partial(self.test, node), live) or ([], [])
+
+    def _holder(self, name: str) -> Frame | None:
+        frame: Frame | None = self.frame
+        while frame and name not in frame.scope.bits:
+            frame = None if name in frame.scope.globals else frame.definition.parent
+        return frame
+
+    def _Name(self, node: ast.Name) -> Any:
+        name, function = node.id, self.frame.definition.function
+        if holder := self._holder(name):
+            value = self.state.get((holder, name), UNSET)
+            kind = UnboundLocalError if holder is self.frame else NameError
+            unset = Error(kind, (f"`{name}` is used before it has a value",))
+            if value is UNSET and holder is not self.frame:
+                self.refuse(f"uses `{name}` where it may have no value", "Pass it as an argument.")
+            if value is UNSET:
+                self.fail(kind, *unset.args)
+            if type(value) is Unsure:
+                value = self.required(value, unset)
+            return self.narrowed(self.readable(value, f"`{name}`"))
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        scopes = function.__globals__, vars(builtins)
+        if name in cells and name not in self.frame.scope.globals:
+            with suppress(ValueError):  # if it is empty
+                return self.constant(cells[name].cell_contents, name)
+        elif scope := next((x for x in scopes if name in x), None):
+            return self.constant(scope[name], name)
+        known = [
+            x for names in (self.frame.scope.bits, *scopes) for x in names if isinstance(x, str)
+        ]
+        self.reject(f"name '{name}' is not defined", nearest(name, known))
+
+    def bind(self, name: str, value: Any) -> None:
+        if (holder := self._holder(name)) is None:
+            self.refuse(
+                f"assigns to `{name}`, which is outside compiled code and so is frozen",
+                "Return the new value, or keep it in an array that is an argument.",
+            )
+        self.require_portable(
+            *parts_in(value) if type(value) is tuple and len(value) < 9 else [value]
+        )
+        if isinstance(value, Deferred) and any(map(is_owner, type_of(value).leaves(""))):
+            self.refuse("keeps text that shows an array", "Print it or raise it at once.")
+        if isinstance(value, View) and value.array.name == UNNAMED:
+            value.array.name = name
+        self.state[holder, name] = value
+
+    def _Constant(self, node: ast.Constant) -> Any:
+        return node.value
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Any:
+        self.bind(node.target.id, value := self.evaluate(node.value))
+        return value
+
+    def _items(self, nodes: Sequence[Any]) -> list[Any]:
+        each = (
+            self.unpacked(self.evaluate(x.value))
+            if isinstance(x, ast.Starred)
+            else [self.evaluate(x)]
+            for x in nodes
+        )
+        return [x for items in each for x in items]
+
+    def _Tuple(self, node: ast.Tuple) -> Any:
+        return tuple(self._items(node.elts))
+
+    def _List(self, node: ast.List) -> Any:
+        self.require_portable(*(items := self._items(node.elts)))
+        return self.new_list(Known(items))
+
+    def _Dict(self, node: ast.Dict) -> Any:
+        items = {}
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key is None or not is_constant(own := self.evaluate(key)):
+                self.refuse(*_OTHERS[ast.DictComp])
+            items[outline(own)] = self.evaluate(value)
+        return Mapping(items) if items else self.refuse("uses a dict that changes", "Use an array.")
+
+    def _Slice(self, node: ast.Slice) -> Any:
+        return self.call(
+            slice, [x and self.evaluate(x) for x in (node.lower, node.upper, node.step)]
+        )
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        return self.attribute(self.evaluate(node.value), node.attr)
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        return self.item(self.evaluate(node.value), self.evaluate(node.slice))
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if isinstance(node.op, ast.Not):
+            return truth(self.truth(self.evaluate(node.operand)) ^ 1)
+        exact = _literal(node)
+        return (
+            self.unary(OPERATORS[type(node.op)], self.visit(node.operand))
+            if exact is None
+            else exact
+        )
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        exact = _literal(node)
+        return (
+            self.binary(OPERATORS[type(node.op)], *self.operands(node.left, node.right))
+            if exact is None
+            else exact
+        )
+
+    def _BoolOp(self, node: ast.BoolOp, start: int = 0) -> Any:
+        value = self.evaluate(node.values[start])
+        if start == len(node.values) - 1:
+            return value
+        sides = partial(self._BoolOp, node, start + 1), lambda: self.narrowed(value)
+        return self.choose(self.truth(value), *sides[:: 1 if isinstance(node.op, ast.And) else -1])
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        return self.either(
+            self.test(node.test), [partial(self.evaluate, x) for x in (node.body, node.orelse)]
+        )
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        def rest(left: Any, n: int) -> Any:
+            right = self.evaluate(node.comparators[n])
+            result = forced(self._comparison(node.ops[n], left, right))
+            if n == len(node.ops) - 1:
+                return result
+            return self.choose(self.truth(result), partial(rest, right, n + 1), lambda: result)
+
+        if len(node.ops) == 1 and type(node.ops[0]) in OPERATORS:
+            return self._comparison(node.ops[0], *self.operands(node.left, *node.comparators))
+        return rest(self.evaluate(node.left), 0)
+
+    def _comparison(self, op: ast.cmpop, a: Any, b: Any) -> Any:
+        if type(op) in OPERATORS:
+            return self.binary(OPERATORS[type(op)], a, b)
+        holds = self.is_same(a, b) if isinstance(op, ast.Is | ast.IsNot) else self.contains(b, a)
+        return truth(holds ^ isinstance(op, ast.IsNot | ast.NotIn))
+
+    def _Call(self, node: ast.Call) -> Any:
+        callee, keywords = self.evaluate(node.func), {}
+        if (
+            takes_expressions(callee)
+            and not node.keywords
+            and ast.Starred not in map(type, node.args)
+        ):
+            return self.call(callee, self.operands(*node.args))
+        args = self._items(node.args)
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            if keyword.arg is None and not isinstance(value, Mapping):
+                self.refuse_to("takes keywords from", value)
+            for name, x in [(keyword.arg, value)] if keyword.arg else value.items.items():
+                if name in keywords:
+                    self.reject(f"the keyword `{name}` is given twice")
+                keywords[name] = x
+        return self.call(callee, args, keywords)
+
+    def closure(self, node: Any) -> Definition:
+        signature, outer = inspect.Signature(), self.frame.definition
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            defaults = [Evaluated(self.evaluate(x)) for x in node.args.defaults]
+            pairs = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
+            signature = signature_of(
+                node.args, defaults, {x.arg: Evaluated(self.evaluate(y)) for x, y in pairs if y}
+            )
+        return Definition(
+            outer.scope.inner[node], outer.function, signature, self.frame, outer.raises_on_zero
+        )
+
+    _Lambda = closure
+
+    def _GeneratorExp(self, node: Any) -> Any:
+        items = self.begun(self.iterator(self.evaluate(node.generators[0].iter)))
+        return self.expanded(self.closure(node), {ITERABLE: items})
+
+    def _ListComp(self, node: ast.ListComp) -> Any:
+        return self.call(list, [self._GeneratorExp(node)])
+
+    def _Yield(self, node: ast.Yield) -> None:
+        frame = self.frame
+        if frame.consumer is None:
+            self.refuse("yields", "Return a list, or write a generator expression.")
+        frame.consumer(self.evaluate(node.value))
+
+    _YieldFrom = _Yield
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Any:
+        text = self.deferred(concatenated, list(map(self.evaluate, node.values)), {})
+        return text.result() if is_constant(text) else text
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Any:
+        value = self.evaluate(node.value)
+        return self.deferred(
+            formatted,
+            [value, node.conversion, self.evaluate(node.format_spec) if node.format_spec else ""],
+            {},
+        )

@@ -80,7 +80,7 @@ def integrate(
 
     `p` and `v` are values, or arrays of shape (n,). If they are vectors, or have shape (n, 2) or
     (n, 3), `accel` takes and returns vectors. Each of `args` is a value, a vector or an int, or an
-    array of n of them. `accel` is any function that Numba can compile, with or without `@njit`.
+    array of n of them. `accel` is any function that `fx.jit` can compile. It needs no decorator.
 
     With `time=t0` the call is `accel(p, v, t, *args)`: t is t0 + n * dt in step n, plus h for
     leapfrog. With `every=k` the results gain a first axis: the states after 0, k, 2k, ... steps.
@@ -113,7 +113,7 @@ def integrate(
     if method != "euler" or time is not None or every is not None:
         scheme, spans = _scheme(method, time, every), _spans(dt, method, time)
         frames = () if every is None else _frames(format, every, steps, p_start, v_start)
-    loop = loop_for(accel, p_end, dt, args, scheme, bool(checks))
+    loop = loop_for(accel, p_end, args, scheme, bool(checks))
 
     def advance(start: int, stop: int, done: int, more: int) -> None:
         if not done:  # by the thread that goes on with them, while they are in its cache

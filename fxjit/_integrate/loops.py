@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._numba import records
+from fxjit._frontend.objects import named
+from fxjit._ir.recording import current
+from fxjit._numba.errors import CannotCompile
 from fxjit._numba.rules import on_nodes
+from fxjit._routines.library import record_at
 from fxjit._routines.views import View
 from fxjit._values.array import FixedArray
+from fxjit._values.fixed import Fixed
+from fxjit._values.loading import loaded
 from fxjit._values.vectors import VECTORS
 
 Loop = Callable[..., None]
@@ -24,7 +29,7 @@ class Scheme(NamedTuple):
 def stepping(accel: Callable[..., Any], share: Callable[..., Any], scheme: Scheme) -> Loop:
     """`spans` is dt and, where the scheme has them, half of that and t0. `frames` is the steps
     between two, and an array each for `p` and `v`. The bodies have had `done` steps."""
-    is_leapfrog, has_time, has_frames = scheme  # Numba drops the branches that these rule out
+    is_leapfrog, has_time, has_frames = scheme  # the branches that these rule out are dropped
 
     def integrate(
         p: Any,
@@ -48,9 +53,9 @@ def stepping(accel: Callable[..., Any], share: Callable[..., Any], scheme: Schem
                     x = x + u * h
                 if has_time:
                     t = spans[-1] + (done + n) * dt
-                    u = u + accel(x, u, t + h if is_leapfrog else t, *own) * dt
+                    u = u + _like(u, accel(x, u, t + h if is_leapfrog else t, *own)) * dt
                 else:
-                    u = u + accel(x, u, *own) * dt
+                    u = u + _like(u, accel(x, u, *own)) * dt
                 x = x + u * h
                 if has_frames:
                     since += 1
@@ -60,6 +65,21 @@ def stepping(accel: Callable[..., Any], share: Callable[..., Any], scheme: Schem
             p[i], v[i] = x, u
 
     return integrate
+
+
+@on_nodes
+def _like(velocity: Any, result: Any) -> Any:
+    """What `accel` has returned, if it is of the right type."""
+    if (
+        type(velocity) is Fixed and type(result) is int and not current.get()
+    ):  # as on some paths it may
+        return loaded("load_int", velocity._format, result)
+    if type(result) is not type(velocity) or result._format is not velocity._format:
+        raise (TypeError if current.get() else CannotCompile)(
+            f"accel must return {named(velocity)} on every path, not {named(result)}: "
+            'write constants as Q(0) or Q("0.5"), convert other formats with Q(x), and use no floats'
+        )
+    return result
 
 
 @cache
@@ -81,7 +101,7 @@ def sharer(sizes: tuple[int, ...]) -> Callable[..., Any]:
 
 def _share(column: Any, size: int, i: Any) -> Any:
     if isinstance(column, View):
-        return records.at(VECTORS[size], column, i) if size > 1 else column.get(i)
+        return record_at(VECTORS[size], column, i) if size > 1 else column.get(i)
     if isinstance(column, np.ndarray):
         return int(column[i])
     if isinstance(column, FixedArray):

@@ -133,6 +133,7 @@ class Header:
     is_over_tuple: bool = False
     is_short: bool = False  # it is expected to do no more than a few rounds
     lines: Mapping[Node, Line] = field(default_factory=dict)  # where each parameter is set
+    statement: Any = None  # of the syntax tree
 
 
 @dataclass(eq=False)
@@ -160,7 +161,8 @@ class Function:
     arrays: tuple[Array, ...] = ()  # among the inputs, and then among the outputs
     threads: int | None = 1  # the most that a loop may have
     keeps_order: bool = False  # whether all that comes before an error must be done, and no more
-    external: Any = None  # is called instead, if this has a `Raise` without an error
+    external: Any = None  # for one without blocks: what a back end or an analysis does instead
+    origin: str = ""  # tells it from others of its name, in a cache
     marks: Sequence[Mark] = ()  # of code that stands alone
 
     def __repr__(self) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from xxhash import xxh3_128_hexdigest
+
 from fxjit._ir.node import Int, Node, Op, step
 from fxjit._ir.primitives import assume, wrap
 
@@ -47,6 +49,10 @@ class Table:
             packed = step(Op.TABLE, -(2**63), 2**63 - 1, index, detail=(self, word))
             row[column] += wrap(packed >> offset, bits) << position
         return [assume(x, *ends) for x, ends in zip(row, self.ranges, strict=True)]
+
+    @cached_property
+    def digest(self) -> str:
+        return xxh3_128_hexdigest(repr(self.rows).encode())
 
     @cached_property
     def width(self) -> int:

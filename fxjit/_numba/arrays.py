@@ -10,8 +10,6 @@ from numba.core.registry import cpu_target
 from numba.core.typing import signature
 from numba.extending import lower_builtin
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context, is_integer
 from fxjit._numba.define import (
     Codegen,
     Refusal,
@@ -21,7 +19,7 @@ from fxjit._numba.define import (
     define_attributes,
     delegate,
 )
-from fxjit._numba.formats import format_type
+from fxjit._numba.formats import format_type, loading
 from fxjit._numba.kinds import (
     FixedArrayIterator,
     FixedArrayType,
@@ -31,12 +29,11 @@ from fxjit._numba.kinds import (
     is_array,
     of_raw,
 )
+from fxjit._numba.native_values import Builder, Context, Value, is_integer
 from fxjit._numba.numpy_names import method_of
-from fxjit._numba.records import is_set_item
 from fxjit._numba.refusals import refuse_text
-from fxjit._numba.rules import Rule, holds_floats, rule_of
-from fxjit._routines.indexing import set_item
-from fxjit._routines.whole import Formula, Whole
+from fxjit._numba.rules import Rule, always
+from fxjit._routines import library
 from fxjit._values.format import Format
 from fxjit._values.operands import FLOAT_ADVICE, mixed_formats
 
@@ -68,16 +65,15 @@ def _raw_getitem(array: FixedArrayType, index: types.Type) -> tuple[types.Type, 
 
 @cache
 def _item_rule(format: Format) -> Rule:
-    return Rule(format._item, lambda raw: True)
+    return Rule(library.typed(format._item), always)
 
 
 @define(operator.setitem)
 def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> Typed:
     if not isinstance(array, FixedArrayType):
         return None
-    if is_set_item(array, index, source):
-        return None  # which `records` writes more quickly
-    if isinstance(source, RecordType) and len(source.record._shape) > 1:
+    is_item = isinstance(index, types.Integer) and isinstance(source, RecordType)
+    if isinstance(source, RecordType) and len(source.record._shape) > 1 and not is_item:
         raise Refusal(f"a {source.record.__name__} is assigned to one item: array[i] = m")
     parts = index if isinstance(index := _checked_index(index), types.BaseTuple) else [index]
     is_element = len(parts) == array.raw.ndim and all(isinstance(x, types.Integer) for x in parts)
@@ -100,25 +96,12 @@ def _type_setitem(array: types.Type, index: types.Type, source: types.Type) -> T
     return result, codegen
 
 
-def _has_known_parts(array: types.Type, index: types.Type, source: types.Type) -> bool:
-    parts = index if isinstance(index, types.BaseTuple) else [index]
-    return not any(isinstance(x, types.Boolean) for x in parts) and not holds_floats(source)
-
-
-_SET_ITEM = Rule(set_item, _has_known_parts)
+_SET_ITEM = Rule(library.set_item)
 
 
 def _loader(format: Format, source: types.Type) -> Typed:
-    if isinstance(source, types.Array) and is_integer(source.dtype):
-        return rule_of(Whole(Formula("load_int", (0,), format))).typer(source)
-    return format_type(format).typer(source) if is_integer(source) else None
-
-
-def is_view(index: types.Type) -> bool:
-    """Whether what it picks lies in the array's own memory."""
-    parts = index if isinstance(index, types.BaseTuple) else [index]
-    basic = types.Integer | types.SliceType | types.EllipsisType | types.NoneType
-    return all(isinstance(x, basic) for x in parts)
+    is_ints = is_integer(source.dtype if isinstance(source, types.Array) else source)
+    return loading(format, "load_int").typer(source) if is_ints else None
 
 
 def _checked_index(index: types.Type) -> types.Type:

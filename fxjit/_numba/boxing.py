@@ -6,9 +6,6 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.extending import box, unbox
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context
-from fxjit._backends.llvm.objects import constant_object, new_object, unboxed, without_unpickling
 from fxjit._numba.formats import FormatType
 from fxjit._numba.kinds import (
     FixedArrayType,
@@ -16,6 +13,8 @@ from fxjit._numba.kinds import (
     RecordType,
     RngType,
 )
+from fxjit._numba.native_values import Builder, Context, Value
+from fxjit._numba.objects import constant_object, new_object, unboxed, without_unpickling
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.rng import Rng

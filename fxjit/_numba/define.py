@@ -22,8 +22,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, unbox
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context
+from fxjit._numba.native_values import Builder, Context, Value
 
 
 class Refusal(TypingError):

@@ -1,7 +1,6 @@
 """A format in compiled code: calling it, and its attributes and methods."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, get_args
 
@@ -9,33 +8,17 @@ import numba
 from numba import types
 from numba.extending import models, register_model
 
-from fxjit._backends.llvm.numba_values import reinterpreted
 from fxjit._fft.signals import Kind
-from fxjit._ir import Node
-from fxjit._ir.program import Error
-from fxjit._ir.recording import active
-from fxjit._numba.define import (
-    CallableConstant,
-    Refusal,
-    Typed,
-    constant,
-    define_attributes,
-)
-from fxjit._numba.kinds import FixedArrayType, fixed_type, is_array, tag
-from fxjit._numba.rules import Rule, holds_floats, of_float_bits, rule_of, takes
-from fxjit._ops.table import OPERATIONS
-from fxjit._routines import solving, sums, transforms
-from fxjit._routines.elementwise import views_in
-from fxjit._routines.explaining import explained
-from fxjit._routines.making import filled, shape_of
-from fxjit._routines.reductions import has
-from fxjit._routines.views import View, new_array
+from fxjit._numba.define import CallableConstant, Refusal, Typed, constant, define_attributes
+from fxjit._numba.kinds import fixed_type, tag
+from fxjit._numba.native_values import reinterpreted
+from fxjit._numba.rules import Rule, always, of_float_bits
+from fxjit._routines import library
+from fxjit._routines.views import View
 from fxjit._routines.whole import Formula, Whole
-from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.loading import loaded
-from fxjit._values.operands import FLOAT_ADVICE, NotAnOperand, apply
-from fxjit._values.records import Record
+from fxjit._values.operands import FLOAT_ADVICE
 
 
 class FormatType(CallableConstant):
@@ -47,14 +30,6 @@ class FormatType(CallableConstant):
     def constant(self) -> Format:
         return self.format
 
-    @property
-    def rule(self) -> Rule:
-        return _rule(self.format, "__call__")
-
-    def whole(self, *kinds: types.Type) -> Whole | None:
-        is_ours = len(kinds) == 1 and isinstance(kinds[0], FixedArrayType)
-        return Whole(Formula("convert", (0,), self.format)) if is_ours else None
-
     def typer(self, *kinds: types.Type) -> Typed:
         match kinds:
             case (types.StringLiteral() as text,):
@@ -63,7 +38,7 @@ class FormatType(CallableConstant):
                 raise Refusal("compiled code loads only literal text: load it in Python")
             case (types.Float(),):
                 raise Refusal('a float is already rounded: write Q("0.5"), or Q.from_float(x)')
-        return self.rule.typer(*kinds)
+        return _rule(self.format, "").typer(*kinds) if len(kinds) == 1 else None
 
 
 class FormatMethodType(CallableConstant):
@@ -75,20 +50,18 @@ class FormatMethodType(CallableConstant):
         super().__init__(f"Format({tag(format)}).{method}")
 
     @property
-    def rule(self) -> Rule | None:
-        return _rule(self.format, self.method) if self.method in _METHODS else None
+    def constant(self) -> Any:
+        return getattr(self.format, self.method)
 
     @property
     def like(self) -> Any:
         return _KEYWORDS.get(self.method)
 
-    def whole(self, *kinds: types.Type) -> Whole | None:
-        applies = self.method in ("mul", "div") and len(kinds) == 2 and any(map(is_array, kinds))
-        return Whole(Formula(self.method, (0, 1), self.format)) if applies else None
-
     def typer(self, *kinds: types.Type) -> Typed:
-        if self.rule:
-            return self.rule.typer(*kinds)
+        if self.method != "from_float":
+            if any(isinstance(getattr(x, "dtype", x), types.Float | types.Complex) for x in kinds):
+                raise Refusal(FLOAT_ADVICE)
+            return _rule(self.format, self.method).typer(*kinds)
         return _type_from_float(self.format, *kinds) if len(kinds) in (1, 2) else None
 
 
@@ -105,83 +78,22 @@ _KEYWORDS = {
 }
 
 
-def _call(Q: Format, x: Any) -> Any:
-    if isinstance(x, View):
-        if not x.format:
-            raise NotAnOperand
-        return Whole(Formula("convert", (0,), Q)).record(x)
-    if isinstance(x, str | Record):
-        return Q(x)
-    if isinstance(x, int | Node):
-        return loaded("load_int", Q, x)
-    return apply(OPERATIONS["convert"], x, into=Q)
-
-
-def _across(name: str, Q: Format, a: Any, b: Any) -> Any:
-    if views_in((a, b)):
-        return Whole(Formula(name, (0, 1), Q)).record(a, b)
-    return getattr(Q, name)(a, b)
-
-
-def _from_raw(Q: Format, raw: Any) -> Any:
-    if not isinstance(raw, View):
-        return loaded("load_raw", Q, raw)
-    if raw.format:
-        raise NotAnOperand
-    if Q._has_spare_bits:
-        with explained(Q.from_raw, raw):
-            misfits = has(raw, lambda x: (x < Q.min.raw) | (x > Q.max.raw))
-            active().raise_if(misfits, Error(OverflowError, (f"a raw value does not fit {Q}",)))
-    return replace(raw, format=Q)
-
-
-def _zeros(Q: Format, shape: Any) -> View:
-    return new_array(shape_of(shape), Q, is_zeroed=True)
-
-
-def _full(Q: Format, shape: Any, item: Any) -> View:
-    if not isinstance(item, str | int | Node | Fixed | float):
-        raise TypeError("compiled code fills an array with one value, int or literal text")
-    value = _call(Q, item)
-    return filled(new_array(shape_of(shape), Q), value)
-
-
-_METHODS: dict[str, Callable[..., Any]] = {
-    "__call__": _call,
-    "from_raw": _from_raw,
-    "zeros": _zeros,
-    "empty": _zeros,
-    "full": _full,
-    "mul": partial(_across, "mul"),
-    "div": partial(_across, "div"),
-    "dot": lambda Q, a, b: Q.dot(a, b) if isinstance(a, Record) else sums.dot(Q, a, b),
-    "cross": lambda Q, a, b: Q.cross(a, b),
-    "matmul": sums.matmul,
-    "convolve": sums.convolve,
-    "eye": solving.eye,
-    "solve": solving.solve,
-    "cis": transforms.cis,
-    **{kind: partial(transforms.transform, kind) for kind in get_args(Kind)},
-}
-
-
 @cache
 def _rule(format: Format, method: str) -> Rule:
-    def applies(*kinds: types.Type) -> bool:
-        match method, kinds:
-            case "from_raw", (types.Array() as raw,) if raw.dtype != fixed_type(format).raw:
-                advice = "write array.astype(Q.dtype)"
-                raise Refusal(f"raw {format} is {format.dtype}, not {raw.dtype}: {advice}")
-        if any(map(holds_floats, kinds)):
-            raise Refusal(FLOAT_ADVICE)
-        return takes(run, len(kinds))
-
-    return Rule(run := partial(_METHODS[method], format), applies)
+    return Rule(partial(library.FORMAT_METHODS.get(method, library.convert), format), always)
 
 
 @cache
-def _loading(format: Format, operation: str) -> Rule:
-    return Rule(partial(loaded, operation, format), lambda bits: True)
+def loading(format: Format, operation: str) -> Rule:
+    def load(x: Any) -> Any:
+        is_array = isinstance(x, View)
+        return (
+            Whole(Formula(operation, (0,), format)).record(x)
+            if is_array
+            else loaded(operation, format, x)
+        )
+
+    return Rule(library.typed(load), always)
 
 
 format_type = cache(FormatType)
@@ -201,7 +113,7 @@ def _type_attribute(kind: FormatType, name: str) -> Typed:
 
 
 def is_method(name: str) -> bool:
-    return name == "from_float" or (name in _METHODS and name != "__call__")
+    return name == "from_float" or name in library.FORMAT_METHODS
 
 
 def _type_from_float(format: Format, x: types.Type, clamp: Any = None) -> Typed:
@@ -213,12 +125,12 @@ def _type_from_float(format: Format, x: types.Type, clamp: Any = None) -> Typed:
     if not isinstance(x, types.Array):
         if not isinstance(x, types.Float):
             raise Refusal(f"from_float takes floats, not {x}: write Q(x)")
-        result, load = of_float_bits(_loading(format, name))(x)  # type: ignore[misc]
+        result, load = of_float_bits(loading(format, name))(x)  # type: ignore[misc]
         return result, lambda c, b, args: load(c, b, args[:1])
     if x.dtype != types.float64:
         raise Refusal("in compiled code, from_float takes float64: write x.astype(np.float64)")
     bits = x.copy(dtype=types.int64)
-    result, load = rule_of(Whole(Formula(name, (0,), format))).typer(bits)  # type: ignore[misc]
+    result, load = loading(format, name).typer(bits)  # type: ignore[misc]
     return result, lambda c, b, args: load(c, b, [reinterpreted(c, b, args[0], bits)])
 
 

@@ -1,8 +1,10 @@
 """All that Numba freezes into a function's code: its source, and every global, closure variable,
 module attribute and helper that it reaches, however deep."""
 
+import dataclasses
 import dis
 import enum
+import sys
 from collections.abc import Hashable
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
@@ -124,7 +126,11 @@ class Reading:
         self.reached[id(x)] = x
         is_numpys = isinstance(x, np.ufunc) and getattr(np, x.__name__, None) is x
         is_own_code = isinstance(x, Dispatcher | DUFunc)
-        if (is_library(x) or is_numpys) and isinstance(x, Hashable) and not is_own_code:
+        if (
+            (is_library(x) or is_numpys or _package(x) in sys.stdlib_module_names)
+            and isinstance(x, Hashable)
+            and not is_own_code
+        ):
             return x
         if id(x) in self.order:
             return self.order[id(x)]
@@ -137,7 +143,7 @@ class Reading:
         if isinstance(x, Dispatcher):
             options = sorted(map(repr, [*x.targetoptions.items(), *x.locals.items()]))
             fixed = () if x._can_compile else tuple(map(str, x.nopython_signatures))  # type: ignore[attr-defined]
-            ours = tuple(getattr(x, name, None) for name in ("threads", "is_strict", "checks"))
+            ours = repr(getattr(x, "options", None))
             return Dispatcher, self._of(x.py_func), tuple(options), fixed, ours
         if isinstance(x, DUFunc):  # `@vectorize`
             options = sorted(map(repr, x.targetoptions.items()))
@@ -148,13 +154,40 @@ class Reading:
             return ModuleType
         if isinstance(x, enum.EnumType):
             members: Any = x.__members__
-            return x, tuple((name, self._of(y.value)) for name, y in members.items())
+            methods = [
+                getattr(y, "fget", y)
+                for y in vars(x).values()
+                if isinstance(y, FunctionType | property) and not is_library(y)
+            ]
+            return (
+                x,
+                tuple((name, self._of(y.value)) for name, y in members.items()),
+                self._of(methods),
+            )
         if isinstance(x, type) and (kind := getattr(x, "class_type", None)):  # a jitclass
             methods = kind.jit_methods, kind.jit_static_methods, *kind.jit_props.values()
             return x, str(kind.struct), self._of([y for table in methods for y in table.values()])
         if isinstance(x, type):
             defaults = tuple(getattr(x, "_field_defaults", {}).values())
-            return x, getattr(x, "_fields", ()), self._of(defaults)
+            own = [y for kind in x.__mro__ if not is_library(kind) for y in vars(kind).values()]
+            methods = [getattr(y, "fget", None) or getattr(y, "__func__", y) for y in own]
+            parts = [
+                y
+                for y in methods
+                if isinstance(y, FunctionType | Dispatcher) and y.__code__.co_filename[0] != "<"
+            ]
+            named = {
+                name: y
+                for name, y in vars(x).items()
+                if name[0] != "_"
+                and name not in getattr(x, "_fields", ())
+                and not hasattr(y, "__get__")
+            }
+            return x, getattr(x, "_fields", ()), self._of((defaults, parts, named))
+        if type(x) is dict:
+            return dict, self._of(list(x.items()))
+        if dataclasses.is_dataclass(x):
+            return self._of((type(x), [getattr(x, y.name) for y in dataclasses.fields(x)]))
         self.is_whole = False
         return type(x), id(x)
 

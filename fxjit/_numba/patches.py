@@ -8,6 +8,7 @@ import os
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import ffi
 from numba import types
 from numba.core import boxing, ir, ir_utils, pythonapi
 from numba.core.codegen import CPUCodeLibrary
@@ -19,7 +20,8 @@ from numba.core.rewrites import Rewrite, register_rewrite
 from numba.np.ufunc.array_exprs import RewriteArrayExprs
 from numba.parfors import parfor_lowering
 
-from fxjit._backends.llvm import folds, objects, parallel_errors, target
+from fxjit._backends.llvm import folds
+from fxjit._numba import objects, parallel_errors
 from fxjit._numba.arguments import typeof_argument
 from fxjit._numba.define import Refusal
 from fxjit._numba.frozen import Reading
@@ -109,7 +111,7 @@ for _kind in types.Tuple, types.UniTuple, types.NamedTuple, types.NamedUniTuple:
     pythonapi._boxers.functions[_kind] = _box_tuple
 
 # A child that is forked while another thread compiles would wait for these locks for ever.
-for _lock in (target.LLVM_LOCK, global_compiler_lock._lock) if hasattr(os, "fork") else ():
+for _lock in (ffi.lib._lock._lock, global_compiler_lock._lock) if hasattr(os, "fork") else ():
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )

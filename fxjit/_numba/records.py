@@ -1,107 +1,50 @@
 """Teaches Numba every record type, such as Vec2, from its class."""
 
 import inspect
-import itertools
 import operator
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context
-from fxjit._ir import recording
 from fxjit._ir.primitives import picked
 from fxjit._ir.program import Error, from_start, is_out_of_range
+from fxjit._ir.recording import active
 from fxjit._numba.define import (
     CallableConstant,
     Refusal,
     Typed,
     constant,
+    define,
     define_attributes,
     method,
 )
-from fxjit._numba.kinds import FixedArrayType, RecordType
-from fxjit._numba.rules import RULES, Rule, define_recorded
-from fxjit._routines.views import View
+from fxjit._numba.kinds import RecordType
+from fxjit._numba.native_values import Builder, Context, Value
+from fxjit._numba.rules import Rule, always
+from fxjit._routines.library import record_at, typed
 from fxjit._values import rotations, vectors  # noqa: F401
-from fxjit._values.functions import FUNCTIONS
-from fxjit._values.operands import NotAnOperand, common_format
 from fxjit._values.records import RECORDS, Record, Row
 
-_ARITHMETIC = "add", "sub", "mul", "truediv", "matmul"
-_OTHER_SHAPE = "the array's rows and the vector differ in length"
-
-
-def _has_a_record(*kinds: types.Type) -> bool:
-    return any(isinstance(kind, RecordType) for kind in kinds)
-
-
-def _is_item(kind: types.Type, index: types.Type, record: type[Record]) -> bool:
-    is_array = isinstance(kind, FixedArrayType) and kind.raw.ndim == 1 + len(record._shape)
-    return is_array and isinstance(index, types.Integer)
-
-
-def _places(record: type[Record], array: View, message: str) -> list[tuple[int, ...]]:
-    """Of each component within an item of the array, whose shape this tests."""
-    for length, wanted in zip(array.shape[1:], record._shape, strict=True):
-        recording.active().raise_if(length != wanted, Error(ValueError, (message,)))
-    return list(itertools.product(*map(range, record._shape)))
-
-
-def at(record: type[Record], array: View, i: Any) -> Record:
-    places = _places(record, array, record._wants_array())
-    return record._of([array.get(i, *place) for place in places])
-
-
-def set_item(array: View, i: Any, record: Record) -> None:
-    common_format([array.format, record._format])
-    array.require_writable()
-    places = _places(type(record), array, _OTHER_SHAPE)
-    for place, part in zip(places, record._parts, strict=True):
-        array.set((i, *place), part)
-
-
-def _update(name: str, item: View, record: Record) -> View:
-    """`array[i] += record`."""
-    common_format([item.format, record._format])
-    for length, wanted in zip(item.shape, record._shape, strict=True):
-        recording.active().raise_if(length != wanted, Error(ValueError, (_OTHER_SHAPE,)))
-    places = list(itertools.product(*map(range, record._shape)))
-    olds = [item.get(*place) for place in places]
-    for place, part in zip(
-        places, list(map(getattr(operator, name), olds, record._parts)), strict=True
-    ):
-        item.set(place, part)
-    return item
-
-
-def _is_update(*kinds: types.Type) -> bool:
-    match kinds:
-        case FixedArrayType() as array, RecordType() as record:
-            return bool(array.mutable and array.raw.ndim == len(record.record._shape))
-    return False
+_OUTSIDE = Error(IndexError, ("tuple index out of range",))
 
 
 def _part(record: Row, index: Any) -> Any:
-    count, raws = len(record._parts), record.raw
-    recording.active().raise_if(
-        is_out_of_range(index, count), Error(IndexError, ("tuple index out of range",))
-    )
-    return record._format._value(picked(raws, from_start(index, count)))
-
-
-def _is_part(*kinds: types.Type) -> bool:
-    return _is_row(kinds[0]) and isinstance(kinds[1], types.Integer)
+    active().raise_if(is_out_of_range(index, count := len(record._parts)), _OUTSIDE)
+    return record._format._value(picked(record.raw, from_start(index, count)))
 
 
 def _is_row(kind: types.Type) -> bool:
     return isinstance(kind, RecordType) and issubclass(kind.record, Row)
+
+
+define(operator.getitem)(
+    Rule(typed(_part), lambda x, i: _is_row(x) and isinstance(i, types.Integer)).typer
+)
 
 
 class RecordClassType(CallableConstant):
@@ -113,24 +56,19 @@ class RecordClassType(CallableConstant):
         super().__init__(f"{record.__name__}.{method}".rstrip("."))
 
     @property
-    def rule(self) -> Rule:
-        return _class_rule(self.record, self.method)
+    def constant(self) -> Any:
+        return getattr(self.record, self.method, self.record)
 
     def typer(self, *kinds: types.Type) -> Typed:
-        return self.rule.typer(*kinds)
+        return _rule(_at(self.record) if self.method == "at" else self.constant).typer(*kinds)
+
+
+_at = cache(partial(partial, record_at))
 
 
 @cache
-def _class_rule(record: Any, method: str) -> Rule:
-    def takes(*kinds: types.Type) -> bool:
-        if method == "at" and not (len(kinds) == 2 and _is_item(*kinds, record)):
-            dimensions = 1 + len(record._shape)
-            raise Refusal(
-                f"{record.__name__}.at takes a {dimensions}-D fixed-point array and an int"
-            )
-        return True
-
-    return Rule(partial(at, record) if method == "at" else getattr(record, method, record), takes)
+def _rule(function: Callable[..., Any]) -> Rule:
+    return Rule(typed(function), always)
 
 
 register_model(RecordClassType)(models.OpaqueModel)
@@ -148,30 +86,8 @@ def _type_attribute(kind: RecordType, name: str) -> Typed:
         return kind.raw, lambda context, builder, args: args[0]
     member = None if name.startswith("_") else inspect.getattr_static(kind.record, name, None)
     if isinstance(member, property):
-        return _member_rule(member.fget).typer(kind)
+        return _rule(member.fget).typer(kind)
     return _METHODS[member](kind) if inspect.isfunction(member) and name != "to_float" else None
-
-
-@cache
-def _member_rule(function: Callable[..., Any]) -> Rule:
-    RULES[function] = [Rule(function, _has_a_record)]
-    return RULES[function][0]
-
-
-def _arithmetic(name: str, a: Any, b: Any) -> Any:
-    if isinstance(a, View) or isinstance(b, View):
-        raise NotAnOperand
-    if isinstance(a, Record):
-        return getattr(operator, name)(a, b)
-    if not hasattr(b, f"__r{name}__"):
-        raise NotAnOperand
-    return getattr(b, f"__r{name}__")(a)
-
-
-def _compared(test: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    if type(a) is not type(b):
-        raise NotAnOperand
-    return test(a, b)
 
 
 _METHODS = {}
@@ -179,27 +95,7 @@ for _record in RECORDS:
     infer_global(_record, RecordClassType(_record))
     for _name, _member in inspect.getmembers_static(_record, inspect.isfunction):
         if not _name.startswith("_") and _member not in _METHODS:
-            _METHODS[_member] = method(_member, _member_rule(_member).typer)
-
-for _name in _ARITHMETIC:
-    for _spelling in getattr(operator, _name), getattr(operator, f"i{_name}"):
-        define_recorded(_spelling, Rule(partial(_arithmetic, _name), _has_a_record))
-for _name in "add", "sub":
-    define_recorded(getattr(operator, f"i{_name}"), Rule(partial(_update, _name), _is_update))
-define_recorded(operator.getitem, Rule(_part, _is_part))
-define_recorded(FUNCTIONS["lerp"], Rule(FUNCTIONS["lerp"], _has_a_record))
-define_recorded(np.linalg.norm, Rule(np.linalg.norm, _has_a_record))
-for _function in operator.neg, abs:
-    define_recorded(_function, Rule(_function, _has_a_record))
-for _spelling in operator.eq, operator.ne:
-    define_recorded(_spelling, Rule(partial(_compared, _spelling), _has_a_record, types.boolean))
-
-
-def is_set_item(array: types.Type, index: types.Type, source: types.Type) -> bool:
-    return isinstance(source, RecordType) and _is_item(array, index, source.record)
-
-
-define_recorded(operator.setitem, Rule(set_item, is_set_item))
+            _METHODS[_member] = method(_member, _rule(_member).typer)
 
 
 @overload_method(RecordType, "__hash__", strict=False)

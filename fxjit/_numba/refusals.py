@@ -1,4 +1,4 @@
-"""Calls that have no meaning in compiled code, refused in nodes that say what to write instead."""
+"""Calls that have no meaning in compiled code, refused in words that say what to write instead."""
 
 import math
 from typing import Any

@@ -3,7 +3,7 @@
 from fxjit._numba import (  # noqa: F401
     arrays,
     boxing,
-    elementwise,
+    engine,
     formats,
     numpy_names,
     patches,

@@ -1,24 +1,15 @@
-"""`Rng` in compiled code."""
-
-from typing import Any
+"""`Rng` in Numba's code."""
 
 from numba import types
 
 from fxjit._numba.define import Typed, define, define_attributes, method
 from fxjit._numba.kinds import RngType
-from fxjit._numba.rules import RULES, Rule, takes
-from fxjit._routines import generators
-from fxjit._routines.generators import below, next_u32, uniform
+from fxjit._numba.rules import Rule, always
+from fxjit._routines.library import FUNCTIONS, RNG_METHODS
 from fxjit._values.rng import Rng
 
-
-def _rule(key: object, routine: Any) -> Rule:
-    RULES[key] = [Rule(routine, lambda *kinds: takes(routine, len(kinds)))]
-    return RULES[key][0]
-
-
-define(Rng, generators.new_generator)(_rule(Rng, generators.new_generator).typer)
-_METHODS = {x.__name__: method(x, _rule(x, x).typer) for x in (next_u32, below, uniform)}
+define(Rng, FUNCTIONS[Rng])(Rule(FUNCTIONS[Rng], always).typer)
+_METHODS = {name: method(x, Rule(x).typer) for name, x in RNG_METHODS.items()}
 
 
 @define_attributes(RngType)

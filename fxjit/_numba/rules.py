@@ -1,29 +1,29 @@
 """Teaches Numba a function by running it on nodes.
 
-That one definition gives the result's type, the instructions for `@njit`, and the IR for `fx.jit`.
+That one definition gives the result's type and the instructions, and is the one that `fx.jit` uses.
 A TypeError from it, which is what Python would raise, becomes the TypingError.
 """
 
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from numba import types
-from numba.core.errors import TypingError
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context, float_bits, held_as, is_integer
+from fxjit._frontend.objects import why_foreign
+from fxjit._frontend.refusals import FLOATS
 from fxjit._ir.function import Function
-from fxjit._ir.program import Raise
 from fxjit._ir.recording import recording
 from fxjit._ir.structure import finished
+from fxjit._numba.conversion import from_numba, to_numba
 from fxjit._numba.define import Refusal, Typed, Typer, define
-from fxjit._numba.kinds import FixedType, is_array
-from fxjit._numba.running import run_function
-from fxjit._numba.symbols import dtype_of, fresh, kind_of, nodes_of
-from fxjit._routines.whole import Whole
+from fxjit._numba.kinds import is_or_holds_ours
+from fxjit._numba.native_values import Builder, Context, Value, float_bits
+from fxjit._numba.running import location_of, run_function
+from fxjit._routines import library
+from fxjit._routines.operations import forced
+from fxjit._routines.types import Constant, HasNoType, type_of
 from fxjit._settings import CHECKS_OVERFLOW, Checks
 from fxjit._values.operands import FLOAT_ADVICE, NotAnOperand
 
@@ -37,86 +37,37 @@ def checks_of(context: Context) -> Checks:
     return getattr(context, "checks", Checks(CHECKS_OVERFLOW, bool(context.enable_boundscheck)))
 
 
-def has_a_value(*kinds: types.Type) -> bool:
-    return any(isinstance(kind, FixedType) for kind in kinds)
+def has_ours(*kinds: types.Type) -> bool:
+    return any(map(is_or_holds_ours, kinds))
 
 
-def holds_floats(kind: types.Type) -> bool:
-    """Or anything else but ints, in an array."""
-    raw = held_as(kind)
-    if isinstance(raw, types.BaseTuple):
-        return any(map(holds_floats, raw))
-    return isinstance(raw, types.Array) and not is_integer(raw.dtype)
-
-
-@cache
-def takes(function: Callable[..., Any], count: int) -> bool:
-    """Whether it can be called with so many arguments."""
-    parameters = inspect.signature(function).parameters.values()
-    own = [x for x in parameters if x.kind is not x.KEYWORD_ONLY]
-    try:
-        return inspect.Signature(own).bind(*range(count)) is not None
-    except TypeError:
-        return False
+def always(*kinds: types.Type) -> bool:
+    return True
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    run: Callable[..., Any]
-    applies: Callable[..., bool] = has_a_value  # to these types of arguments
-    ints: types.Type | None = types.int64  # as `kind_of` takes it
-    takes_dtypes: bool = False  # then `run` gets those of its arguments too, by that name
-
-    def __call__(self, kinds: Sequence[types.Type], values: Sequence[Any]) -> Any:
-        more = {"dtypes": list(map(dtype_of, kinds))} if self.takes_dtypes else {}
-        return self.run(*values, **more)
+    run: Callable[..., Any]  # on the values of `_routines/types.py`
+    applies: Callable[..., bool] = has_ours  # to these types of arguments
 
     def typer(self, *kinds: types.Type) -> Typed:
         if not (self.applies(*kinds) and (found := _recorded(self, kinds, _AS_NJIT))):
             return None
 
         def codegen(context: Context, builder: Builder, args: list[Value]) -> Value:
-            result, function = _recorded(self, kinds, checks_of(context))  # type: ignore[misc]
+            watcher = getattr(context, "watcher", None)
+            line = watcher and location_of(builder).line
+            result, function = _recorded(self, kinds, checks_of(context), watcher, line)  # type: ignore[misc]
             return run_function(context, builder, function, kinds, args, result)
 
         return found[0], codegen
 
-    def accepts(self, *kinds: types.Type) -> bool:
-        try:
-            return self.typer(*kinds) is not None
-        except TypingError:
-            return False
 
-    def can_raise(self, checks: Checks, *kinds: types.Type) -> bool:
-        found = _recorded(self, kinds, checks)
-        return not found or any(isinstance(x, Raise) for y in found[1].blocks for x in y.body)
-
-
-RULES: dict[Any, list[Rule]] = {}
-
-
-def define_recorded(function: Callable[..., Any], rule: Rule) -> None:
-    RULES.setdefault(function, []).append(rule)
-    define(function)(rule.typer)
-
-
-def on_nodes(function: F) -> F:
-    """Lets compiled code call a function that takes any arguments as symbols."""
-    define_recorded(function, Rule(function, lambda *kinds: True))
+def on_nodes(function: F, run: Callable[..., Any] | None = None) -> F:
+    """Lets all compiled code call a function, by running it or `run` on bare nodes."""
+    library.FUNCTIONS[function] = routine = library.typed(run or function)
+    define(function)(Rule(routine, always).typer)
     return function
-
-
-@cache
-def rule_of(whole: Whole) -> Rule:
-    return Rule(whole.record, _are_operands)
-
-
-def _are_operands(*kinds: types.Type) -> bool:
-    if any(map(holds_floats, kinds)):
-        raise Refusal(FLOAT_ADVICE)
-    return all(
-        isinstance(x, FixedType | types.Number | types.Boolean) or is_array(x) for x in kinds
-    )
 
 
 def of_float_bits(rule: Rule) -> Typer:
@@ -136,26 +87,39 @@ def of_float_bits(rule: Rule) -> Typer:
     return typer
 
 
+def on_float_bits(function: Callable[..., Any], run: Callable[..., Any]) -> None:
+    define(function)(of_float_bits(Rule(library.typed(run), always)))
+
+
 @lru_cache(4096)
 def _recorded(
-    rule: Rule, kinds: tuple[types.Type, ...], checks: Checks
+    rule: Rule, kinds: tuple[types.Type, ...], checks: Checks, watcher: Any = None, line: Any = None
 ) -> tuple[types.Type, Function] | None:
     """None if one of the arguments is no operand."""
-    arguments = [fresh(kind, "operand") for kind in kinds]
-    # A float has no nodes, and stands for itself so that it is refused as Python refuses it.
-    is_float = [isinstance(kind, types.Float | types.Complex) for kind in kinds]
+    try:
+        # A float stands for itself, so that it is refused as Python refuses it.
+        own = (
+            Constant(0.0) if isinstance(x, types.Float | types.Complex) else from_numba(x)
+            for x in kinds
+        )
+        arguments = [x.fresh("operand") for x in own]
+    except HasNoType as error:
+        if has_ours(*kinds) and (why_foreign(*error.args) or [None])[0] == FLOATS:
+            raise Refusal(FLOAT_ADVICE) from None
+        return None
     with recording() as recorder:
-        recorder.checks = checks
+        recorder.checks, recorder.watcher, recorder.line = checks, watcher if line else None, line
         try:
-            value = rule(
-                kinds, [0.0 if y else x for (x, _), y in zip(arguments, is_float, strict=True)]
-            )
+            value = forced(rule.run(*(x for x, _ in arguments)))
         except NotAnOperand:
             return None
         except (TypeError, ValueError, OverflowError) as error:
             raise Refusal(str(error)) from None
-    if value is NotImplemented:
-        return None
-    result, inputs = kind_of(value, rule.ints), [x for _, nodes in arguments for x in nodes]
-    name = getattr(rule.run, "__name__", "rule")
-    return result, finished(recorder, name, inputs, nodes_of(result, value))
+        if value is NotImplemented:
+            return None
+        outputs = (result := type_of(value)).flatten(value)
+    inputs, name = (
+        [x for _, nodes in arguments for x in nodes],
+        getattr(rule.run, "__name__", "rule"),
+    )
+    return to_numba(result), finished(recorder, name, inputs, outputs)

@@ -1,88 +1,72 @@
-"""The operators, functions and attributes of a value in compiled code."""
+"""Operators and functions in Numba's code, on values, vectors and arrays; and a value's attributes."""
 
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, overload_method
 
-from fxjit._backends.llvm import Builder, Value
-from fxjit._backends.llvm.numba_values import Context, flattened, is_integer
 from fxjit._ir import Int, floor_divide, select
-from fxjit._numba.define import Refusal, Typed, Typer, constant, define, define_attributes
+from fxjit._numba.define import Refusal, Typed, constant, define, define_attributes
 from fxjit._numba.formats import format_type
 from fxjit._numba.kinds import FixedArrayType, FixedType, RecordType
+from fxjit._numba.native_values import Builder, Context, Value, flattened
 from fxjit._numba.refusals import refuse_text
-from fxjit._numba.rules import RULES, Rule, define_recorded, has_a_value, on_nodes
+from fxjit._numba.rules import Rule, on_nodes
 from fxjit._ops.multiply import EXPONENTS
-from fxjit._ops.operation import Operation
 from fxjit._ops.table import OPERATIONS
+from fxjit._routines import library
+from fxjit._routines.operations import SPELLINGS, forced, operate
+from fxjit._routines.views import View
 from fxjit._values.fixed import Fixed
-from fxjit._values.functions import FUNCTIONS
-from fxjit._values.operands import POWER, apply, not_a_count
-
-_ALSO: dict[str, list[Any]] = {"where": [np.where], "clamp": [np.clip], "round": [np.round]}
+from fxjit._values.operands import POWER, NotAnOperand, apply, not_a_count
 
 
-def spellings(operation: Operation) -> list[Callable[..., Any]]:
-    own = [FUNCTIONS[operation.name]] if operation.is_public else []
-    return [*operation.spellings, *own, *_ALSO.get(operation.name, ())]
-
-
-def with_exponent_checked(operation: Operation, typer: Typer, *kinds: types.Type) -> Typed:
-    is_literal = (
-        operation is POWER and len(kinds) == 2 and isinstance(kinds[1], types.IntegerLiteral)
+def _are_operands(*kinds: types.Type) -> bool:
+    has_ours = any(isinstance(x, FixedType | FixedArrayType | RecordType) for x in kinds)
+    return has_ours and not any(
+        isinstance(x, types.Optional | types.NoneType | types.BaseTuple) for x in kinds
     )
-    if not is_literal or kinds[1].literal_value in EXPONENTS:
-        return typer(*kinds)
+
+
+def _power(rule: Rule, *kinds: types.Type) -> Typed:
+    if getattr(kinds[-1], "literal_value", 0) in EXPONENTS:
+        return rule.typer(*kinds)
 
     def refuse(*_: object) -> None:
         """Only now, since Numba would answer a refusal in typing by dropping the literal."""
         raise Refusal(not_a_count(POWER))
 
-    typed = typer(kinds[0], types.int64)
+    typed = rule.typer(*kinds[:-1], types.int64)
     return typed and (typed[0], refuse)
 
 
-def _takes(operation: Operation, *kinds: types.Type) -> bool:
-    are_scalars = not any(isinstance(x, FixedArrayType | types.Array | RecordType) for x in kinds)
-    return len(kinds) == len(operation.operands) and has_a_value(*kinds) and are_scalars
-
-
-for _operation in OPERATIONS.values():
-    _rule = Rule(
-        partial(apply, _operation),
-        partial(_takes, _operation),
-        types.boolean if _operation.gives == "bool" else types.int64,
-    )
-    for _spelling in spellings(_operation):
-        RULES.setdefault(_spelling, []).append(_rule)
-        define(_spelling)(partial(with_exponent_checked, _operation, _rule.typer))
+for _spelling in (*SPELLINGS, operator.matmul, operator.imatmul):
+    _rule = Rule(partial(operate, _spelling), _are_operands)
+    define(_spelling)(partial(_power, _rule) if SPELLINGS.get(_spelling) is POWER else _rule.typer)
 
 
 def _extreme(name: str, *values: Any) -> Any:
     values = values[0] if len(values) == 1 else values
+    if isinstance(values, View) and values.ndim == 1:
+        return library.METHODS[name](values)
+    if not isinstance(values, tuple) or not any(isinstance(x, Fixed) for x in values):
+        raise NotAnOperand
     if not all(isinstance(x, Fixed) for x in values):
         raise TypeError(f"{name}() gives one of its arguments: write Q(0) for 0")
     return reduce(partial(apply, OPERATIONS[name]), values)
 
 
-def _are_several(*kinds: types.Type) -> bool:
-    kinds = tuple(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], types.BaseTuple) else kinds
-    is_number = (is_integer(kind) or isinstance(kind, FixedType | types.Float) for kind in kinds)
-    return len(kinds) > 1 and has_a_value(*kinds) and all(is_number)
+def _divmod(*operands: Any) -> Any:
+    return tuple([forced(operate(x, *operands)) for x in (operator.floordiv, operator.mod)])
 
 
-def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
-    return apply(OPERATIONS["floordiv"], a, b), apply(OPERATIONS["mod"], a, b)
-
-
-define_recorded(min, Rule(partial(_extreme, "min"), _are_several))
-define_recorded(max, Rule(partial(_extreme, "max"), _are_several))
-define_recorded(divmod, Rule(_divmod, partial(_takes, OPERATIONS["mod"])))
+define(min)(Rule(partial(_extreme, "min")).typer)
+define(max)(Rule(partial(_extreme, "max")).typer)
+define(divmod)(Rule(_divmod, _are_operands).typer)
 
 
 @lower_builtin(bool, FixedType)

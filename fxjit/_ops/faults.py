@@ -85,11 +85,13 @@ def error(fault: int, origin: Origin, *raws: int, where: str = "") -> Exception:
 
 def record(recorder: Recorder, fault: Int, origin: Origin, *raws: Int) -> None:
     """As the statements that raise it, or set the flag."""
-    recorder.flag_if(_is(fault, FLAGGED))
     raws = raws[: len(origin.fracs)] if all(held_bits(x) <= 64 for x in raws) else ()
-    for code in ERRORS:
+    for code in sorted(_codes(fault) - {NONE}):
         is_off = code == CHECKED_OVERFLOW and not recorder.checks.overflow
         if is_off or same(condition := _is(fault, code), 0):
+            continue
+        if code == FLAGGED:
+            recorder.flag_if(condition)
             continue
         plain = error(code, origin)
         if raws and code in _NAMED:
@@ -107,6 +109,13 @@ def _from_int64s(
     return error(
         fault, origin, *(x % 2**64 if y else x for x, y in zip(raws, are_unsigned, strict=True))
     )
+
+
+def _codes(fault: Int) -> set[int]:
+    """All that it can be."""
+    if isinstance(fault, Node) and fault.op == Op.SELECT:
+        return _codes(fault.operands[1]) | _codes(fault.operands[2])
+    return set(range(bounds(fault)[0], bounds(fault)[1] + 1))
 
 
 def _is(fault: Int, code: int) -> Int:

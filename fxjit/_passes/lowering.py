@@ -18,13 +18,24 @@ _lowered: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
 
 
 def lowered(function: Function) -> Function:
-    """It has only the inputs that it needs."""
-    if function.external:
-        return function
+    own = with_releases(function)
+    blocks = tuple(replace(x, body=list(addressed(x.body))) for x in own.blocks)
+    return replace(_pruned(replace(own, blocks=blocks, arrays=())), inputs=function.inputs)
+
+
+def lowered_with_callees(function: Function) -> Function:
+    """Each has only the inputs that it needs."""
+
+    def trimmed(x: Any) -> Any:
+        if not isinstance(x, Call):
+            return x
+        given = dict(zip(x.function.inputs, x.arguments, strict=True))
+        callee = lowered_with_callees(x.function)
+        return replace(x, function=callee, arguments=tuple(given[y] for y in callee.inputs))
+
     if function not in _lowered:
-        own = with_releases(function)
-        blocks = tuple(replace(x, body=list(addressed(x.body))) for x in own.blocks)
-        _lowered[function] = verified(_pruned(replace(own, blocks=blocks, arrays=())))
+        blocks = tuple(replace(x, body=list(map(trimmed, x.body))) for x in function.blocks)
+        _lowered[function] = verified(_pruned(lowered(replace(function, blocks=blocks))))
     return _lowered[function]
 
 
@@ -33,15 +44,17 @@ def addressed(body: Iterable[Any]) -> Iterator[Any]:
         if isinstance(x, Load | Store) and isinstance(place := x.place, Element):
             offset = offset_of(place, range(len(place.indices)))
             yield replace(x, place=Address(place.item, place.array.address, offset))
-        elif isinstance(x, Call):
-            given, callee = (
-                dict(zip(x.function.inputs, x.arguments, strict=True)),
-                lowered(x.function),
-            )
-            arguments = tuple(given[node] for node in callee.inputs)
-            yield replace(x, function=callee, arguments=arguments, arrays=())
         elif not isinstance(x, Part):
-            yield x
+            yield replace(x, arrays=()) if isinstance(x, Call) else x
+
+
+def with_used_inputs(function: Function) -> Function:
+    """An array that is indexed at all counts whole, since a vectorized loop tests its shape."""
+    used = _live(function, keeps_all=True)
+    inputs = tuple(x for x in function.inputs if x in used)
+    unused = set(function.inputs) - used
+    arrays = tuple(x for x in function.arrays if x.address not in unused)
+    return replace(function, inputs=inputs, arrays=arrays)
 
 
 def _pruned(function: Function) -> Function:
@@ -61,15 +74,19 @@ def _pruned(function: Function) -> Function:
     return replace(function, inputs=tuple(x for x in function.inputs if x in live), blocks=blocks)
 
 
-def _live(function: Function) -> set[Node]:
+def _live(function: Function, keeps_all: bool = False) -> set[Node]:
     sources = passed_to_blocks(function)
     pending: list[Int] = list(function.outputs)
     for block in function.blocks:
         ends: Sequence[Int] = (block.header.start, block.header.count) if block.header else ()
         pending += nodes_in(block.condition, ends)
-        pending += filter(is_owner, block.parameters)
+        pending += block.parameters if keeps_all else filter(is_owner, block.parameters)
         for statement in block.body:
-            if isinstance(statement, Load):
+            if keeps_all:
+                pending += nodes_in(
+                    statement.arguments if isinstance(statement, Call) else statement
+                )
+            elif isinstance(statement, Load):
                 sources[statement.node] = list(uses(statement))
             else:
                 pending += uses(statement)

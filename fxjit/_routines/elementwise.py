@@ -13,7 +13,7 @@ from fxjit._ir.recording import active
 from fxjit._ir.structure import either
 from fxjit._routines.broadcasting import Shape, common_shape, may_clash, stretched, stretches_to
 from fxjit._routines.views import View, new_array
-from fxjit._routines.walking import each_index, fill_with
+from fxjit._routines.walking import fill_with
 from fxjit._values.operands import NotAnOperand
 
 Element = Callable[..., Int]  # from one of each operand, as users see those, to what is stored
@@ -78,18 +78,6 @@ def overwrite(target: View, element: Element, operands: Sequence[Any], may_fail:
     fill_with(View(out), element, *sources)
     either(is_apart, lambda: fill_with(target, lambda x: x, View(spare)))
     return None
-
-
-def update_in_turn(target: View, element: Element, operands: Sequence[Any]) -> None:
-    """As Numba's `+=` on ints, which reads each element only when it comes to it."""
-    sources, element = broadcast(views_in(operands), target.shape), _of_raws(element, operands)
-    orders = [x.is_in_f_order for x in views_in(operands) if x.array.is_contiguous]
-
-    def in_turn() -> None:
-        out, *rest = (x.T if 2 * sum(orders) > len(orders) else x for x in (target, *sources))
-        each_index(out.shape, lambda at: out.store(at, element(*(x.load(*at) for x in rest))))
-
-    either(_clashes(target, sources), in_turn, lambda: fill_with(target, element, *sources))
 
 
 def _clashes(target: View, sources: Sequence[View]) -> Int:

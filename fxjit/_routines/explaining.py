@@ -6,37 +6,17 @@ So the message, with its index or its shapes, is made in one place.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fxjit._ir.function import HostCall
-from fxjit._ir.node import Int, Node, bounds
+from fxjit._ir.node import Int
 from fxjit._ir.primitives import wrap
 from fxjit._ir.recording import active
-from fxjit._routines.views import View
+from fxjit._routines.boxing import boxer
+from fxjit._routines.types import Type, type_of
 from fxjit._settings import python_checking
-from fxjit._values.fixed import Fixed
-from fxjit._values.format import Format
-
-
-class Operand(NamedTuple):
-    """How to make one argument from int64s."""
-
-    dtype: np.dtype[Any]
-    format: Format | None
-    ndim: int | None  # None for a scalar
-
-    def made(self, nodes: Iterator[int]) -> Any:
-        if self.ndim is None:
-            number = next(nodes) % 2**64 if self.dtype.kind == "u" else next(nodes)
-            return self.format._value(number) if self.format else number
-        address, *sizes = (next(nodes) for _ in range(1 + 2 * self.ndim))
-        layout = {"shape": tuple(sizes[: self.ndim]), "strides": tuple(sizes[self.ndim :])}
-        layout |= {"typestr": self.dtype.str, "version": 3, "data": (address, True)}  # type: ignore[dict-item]
-        raw = np.asarray(SimpleNamespace(__array_interface__=layout))
-        return self.format._array(raw) if self.format else raw
 
 
 @dataclass(frozen=True)
@@ -44,26 +24,28 @@ class Again:
     """`run` changes none of its arguments. It is pickled."""
 
     run: Callable[..., Any]
-    operands: tuple[Operand, ...]
+    arguments: Type
     checks_overflow: bool
 
-    def __call__(self, *nodes: int) -> Exception | None:
-        rest = iter(nodes)
+    def __call__(self, *int64s: int) -> Exception | None:
         try:
-            with python_checking(self.checks_overflow):
-                self.run(*(x.made(rest) for x in self.operands))
+            with python_checking(self.checks_overflow), np.errstate(all="ignore"):
+                self.run(*boxer(self.arguments)(int64s, lambda view: None))
         except (ArithmeticError, ValueError, TypeError) as error:
             return error.with_traceback(None)  # whose frames look at memory that is not theirs
         return None
+
+
+def int64s(kind: Type, value: Any) -> tuple[Int, ...]:
+    return tuple(wrap(x, 64) for x in kind.flatten(value))
 
 
 @contextmanager
 def explained(run: Callable[..., Any], *args: Any) -> Iterator[Callable[[Int], None]]:
     """Any error in the block is the one that `run(*args)` raises in Python, and a profile sees
     that and not the block. It gives a function that has Python look for one, under a mask."""
-    recorder, nodes = active(), tuple(wrap(x, 64) for arg in args for x in _nodes(arg))
-    nodes += tuple(x.array.owner for x in args if isinstance(x, View))  # which must live till then
-    again = Again(run, tuple(map(_described, args)), recorder.checks.overflow)
+    recorder, kind = active(), type_of(args)
+    again, nodes = Again(run, kind, recorder.checks.overflow), int64s(kind, args)
     before = recorder.watcher, recorder.explanation, recorder.checks
     if recorder.watcher and not recorder.stands_alone:
         watched = recorder.watcher.of_arrays(recorder.line, run)
@@ -77,16 +59,3 @@ def explained(run: Callable[..., Any], *args: Any) -> Iterator[Callable[[Int], N
         )
     finally:
         recorder.watcher, recorder.explanation, recorder.checks = before
-
-
-def _nodes(x: View | Fixed | Int) -> tuple[Int, ...]:
-    if isinstance(x, View):
-        return x.array.address, *x.shape, *x.array.strides
-    return (x if isinstance(x, int | Node) else x._raw,)
-
-
-def _described(x: View | Fixed | Int) -> Operand:
-    if isinstance(x, View):
-        return Operand(x.dtype, x.format, x.ndim)
-    dtype = np.dtype("u8" if bounds(*_nodes(x))[0] >= 0 else "i8")
-    return Operand(dtype, getattr(x, "format", None), None)

@@ -13,8 +13,9 @@ from fxjit._ir.recording import active
 from fxjit._ir.structure import State, counted_up, either
 from fxjit._routines.broadcasting import Shape, are_apart, is_same
 from fxjit._routines.elementwise import broadcast, copied, overwrite, views_in
+from fxjit._routines.integers import cast
 from fxjit._routines.reductions import count_nonzero, has
-from fxjit._routines.views import View, cast, new_array, spelled_out
+from fxjit._routines.views import View, new_array, spelled_out
 from fxjit._routines.walking import each_index, fill_with, fold
 from fxjit._routines.whole import Formula, Whole
 from fxjit._values.operands import NotAnOperand, common_format
@@ -133,7 +134,7 @@ def _picked(view: View, indices: Sequence[Any]) -> tuple[View, Shape, Callable[.
     indices = spelled_out([y for x in each for y in x], view.ndim)
     advanced = [n for n, x in enumerate(indices) if isinstance(x, View | int | Node)]
     if advanced != list(range(advanced[0], advanced[-1] + 1)):
-        raise NotAnOperand  # where Numba's releases differ from NumPy, and from each other
+        raise NotAnOperand("put the indices that are ints or arrays next to each other")
     rest = view.part(*(slice(None) if isinstance(x, View) else x for x in indices))
     picks, first = broadcast(views_in(indices)), advanced[0]
     end = first + picks[0].ndim

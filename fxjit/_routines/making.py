@@ -1,7 +1,7 @@
 """New arrays, and old ones in new shapes."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -9,26 +9,30 @@ from typing import Any
 import numpy as np
 
 from fxjit._ir.division import machine_divide, nonzero
-from fxjit._ir.node import Int, Node
-from fxjit._ir.primitives import clip, maximum, select, wrap
+from fxjit._ir.node import Int, Node, same
+from fxjit._ir.primitives import all_of, clip, maximum, select, wrap
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
-from fxjit._ir.structure import MOST_COUNT, repeat
+from fxjit._ir.structure import MOST_COUNT, either, repeat
 from fxjit._ops.table import OPERATIONS
-from fxjit._routines.broadcasting import Shape, is_in_c_order
+from fxjit._routines.broadcasting import Shape, is_in_c_order, size_of
 from fxjit._routines.elementwise import computed, copied, views_in
 from fxjit._routines.indexing import assign
-from fxjit._routines.views import View, cast, contiguous, new_array, steps_between
+from fxjit._routines.integers import cast
+from fxjit._routines.lists import Buffer
+from fxjit._routines.types import bare
+from fxjit._routines.views import View, contiguous, new_array, steps_between
 from fxjit._routines.walking import axis_of, fill_with, with_last
 from fxjit._values.numpy_calls import int_type
 from fxjit._values.operands import NotAnOperand, apply, common_format
+from fxjit._values.records import Record
+from fxjit._values.rotations import Mat3
 
 _OTHER_SIZE = Error(ValueError, ("total size of new array must be unchanged",))
 _TWO_UNKNOWN = Error(ValueError, ("multiple negative shape values",))
 _OTHER_SHAPES = Error(ValueError, ("np.concatenate(): the arrays differ along another axis",))
+_RAGGED = Error(ValueError, ("the rows of an array must have one shape",))
 _ZERO_STEP = Error(ValueError, ("the step of arange must not be zero",))
-
-Dtypes = Sequence[np.dtype[Any] | None]  # of the arguments that are ints or bools, or hold them
 
 
 def shape_of(shape: Any) -> Shape:
@@ -40,8 +44,14 @@ def shape_of(shape: Any) -> Shape:
 
 def _dtype(dtype: Any) -> np.dtype[Any]:
     if not isinstance(dtype, str | type | np.dtype):
-        raise NotAnOperand
-    return np.dtype(dtype)
+        raise NotAnOperand("NumPy's arrays hold floats unless told: pass a dtype, or write Q.zeros")
+    return np.dtype(np.dtype(dtype).str)
+
+
+def _like(a: View, dtype: Any) -> Any:
+    if a.format and dtype is not None:
+        raise TypeError("an array like a fixed-point one has its format, and no dtype")
+    return a if dtype is None else _dtype(dtype)
 
 
 def filled(result: View, value: Any) -> View:
@@ -57,24 +67,20 @@ def ones(shape: Any, dtype: Any = None) -> View:
     return filled(new_array(shape_of(shape), _dtype(dtype)), 1)
 
 
-def full(shape: Any, fill_value: Any, dtype: Any = None, *, dtypes: Dtypes) -> View:
-    if isinstance(fill_value, View | tuple):
-        raise NotAnOperand
-    return filled(
-        new_array(shape_of(shape), _dtype(dtypes[1] if dtype is None else dtype)), fill_value
-    )
+def full(shape: Any, fill_value: Any, dtype: Any) -> View:
+    return filled(new_array(shape_of(shape), _dtype(dtype)), fill_value)
 
 
-def zeros_like(a: View) -> View:
-    return new_array(a.shape, a, is_zeroed=True, in_f_order=_keeps_f_order([a]))
+def zeros_like(a: View, dtype: Any = None) -> View:
+    return new_array(a.shape, _like(a, dtype), is_zeroed=True, in_f_order=_keeps_f_order([a]))
 
 
-def ones_like(a: View) -> View:
-    return full_like(a, 1)
+def ones_like(a: View, dtype: Any = None) -> View:
+    return full_like(a, 1, dtype)
 
 
-def full_like(a: View, fill_value: Any) -> View:
-    return filled(new_array(a.shape, a, in_f_order=_keeps_f_order([a])), fill_value)
+def full_like(a: View, fill_value: Any, dtype: Any = None) -> View:
+    return filled(new_array(a.shape, _like(a, dtype), in_f_order=_keeps_f_order([a])), fill_value)
 
 
 def fill(a: View, value: Any) -> None:
@@ -84,11 +90,7 @@ def fill(a: View, value: Any) -> None:
     assign(a, value)
 
 
-def arange(
-    start: Any, stop: Any = None, step: Any = None, dtype: Any = None, *, dtypes: Dtypes
-) -> View:
-    if dtype is None and np.dtype("u8") in [x for x in dtypes if x is not None]:
-        raise NotAnOperand  # whose result is a float in some releases of Numba
+def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> View:
     start, stop = (0, start) if stop is None else (start, stop)
     start, stop, step = shape_of((start, stop, 1 if step is None else step))
     active().raise_if(step == 0, _ZERO_STEP)
@@ -103,7 +105,7 @@ def arange(
 
 
 def _keeps_f_order(views: Sequence[View]) -> bool:
-    """As Numba's functions do for plain arrays."""
+    """As NumPy's functions do for plain arrays."""
     return all(x.is_in_f_order and not x.format for x in views)
 
 
@@ -115,6 +117,36 @@ def copy_in_order(a: View) -> View:
     return copied(a, _keeps_f_order([a]))
 
 
+def of_items(items: Any, like: Any, convert: Callable[[Any], Any] = bare) -> View:
+    """From nested tuples and lists, whose innermost parts may be vectors or arrays."""
+
+    def shape(x: Any) -> Shape:
+        if isinstance(x, View | Record):
+            return x.shape if isinstance(x, View) else x._shape
+        if isinstance(x, Buffer):
+            return x.length, *shape(x.example)
+        first, *others = map(shape, x) if isinstance(x, tuple) and x else [()]
+        for other in others:
+            differs = len(other) != len(first) or sum(map(operator.ne, first, other)) > 0
+            active().raise_if(differs, _RAGGED)
+        return (len(x), *first) if isinstance(x, tuple) else ()
+
+    def write(at: tuple[Int, ...], x: Any) -> None:
+        if isinstance(x, tuple | Record):
+            for n, part in enumerate(x.rows if isinstance(x, Mat3) else x):  # type: ignore[arg-type]
+                write((*at, n), part)
+        elif isinstance(x, Buffer):
+            repeat(x.length, lambda i: write((*at, i), x.load(i)))
+        elif isinstance(x, View):
+            assign(result.part(*at), convert(x))
+        elif len(at) == result.ndim:
+            result.store(at, result.stored(convert(x)))
+
+    result = new_array(shape(items), like)
+    write((), items)
+    return result
+
+
 def astype(a: View, dtype: Any) -> View:
     own = int_type(dtype) if a.format else _dtype(dtype)
 
@@ -122,15 +154,6 @@ def astype(a: View, dtype: Any) -> View:
         return cast(apply(OPERATIONS["trunc_int"], x) if a.format else x, own)
 
     return computed(element, [a], own, _keeps_f_order([a]))
-
-
-def where(condition: Any, x: Any, y: Any, *, dtypes: Dtypes) -> View:
-    if any(own is None for own in dtypes) or not views_in((condition, x, y)):
-        raise NotAnOperand
-    dtype = np.result_type(*dtypes[1:])
-    has_one_order = all(isinstance(z, View) for z in (condition, x, y))
-    in_f_order = has_one_order and _keeps_f_order([condition, x, y])
-    return computed(lambda *xs: cast(select(*xs), dtype), [condition, x, y], dtype, in_f_order)
 
 
 def concatenate(arrays: Any, axis: Any = 0) -> View:
@@ -160,8 +183,6 @@ def reshape(a: View, *shape: Any) -> View:
     if not shape:
         raise NotAnOperand
     lengths = shape_of(shape[0] if len(shape) == 1 else shape)
-    if not is_in_c_order(a.array):
-        raise NotAnOperand
     known: Int = 1
     for length in lengths:
         known = clip(known * select(length < 0, 1, maximum(length, 0)), 0, MOST_COUNT)
@@ -171,9 +192,51 @@ def reshape(a: View, *shape: Any) -> View:
     is_wrong = select(unknown == 0, known != a.size, (rest != 0) | ((known == 0) & (a.size > 0)))
     active().raise_if(is_wrong, _OTHER_SIZE)
     lengths = tuple(clip(select(x < 0, missing, x), 0, MOST_COUNT) for x in lengths)
-    return replace(a, array=contiguous(a.array, lengths))
+    if is_in_c_order(a.array):
+        return replace(a, array=contiguous(a.array, lengths))
+    return _view_or_copy(a, lengths, *_strides_for(a, lengths))
+
+
+def _strides_for(a: View, shape: Shape) -> tuple[Int, Shape]:
+    """Whether strides can give it that shape, as NumPy then does; and those strides.
+
+    They can if each break in the old strides falls between two of the new axes.
+    """
+    steps = [size_of(shape[n + 1 :]) for n in range(len(shape))]  # of each axis, in elements
+    strides: list[Int] = [a.array.item.size] * len(shape)
+    is_possible: Int = 1
+    inside: Int = 1  # how many elements the later axes hold
+    follows_on: Int = 0  # the stride that would carry those on
+    for length, stride in reversed(list(zip(a.shape, a.array.strides, strict=True))):
+        is_break = (length > 1) & ((inside == 1) | (stride != follows_on))
+        is_possible &= (is_break ^ 1) | (sum(x == inside for x in steps) > 0)
+        for n, step in enumerate(steps):
+            own = wrap(stride * machine_divide(step, maximum(inside, 1))[0], 64)
+            strides[n] = select(is_break & (step >= inside), own, strides[n])
+        inside = size_of((inside, length))
+        follows_on = select(length > 1, wrap(stride * length, 64), follows_on)
+    return is_possible | (a.size == 0), tuple(strides)
+
+
+def _view_or_copy(a: View, shape: Shape, is_view: Int, strides: Shape) -> View:
+    spare = new_array((select(is_view, 0, a.size),), a).array
+    either(is_view ^ 1, lambda: fill_with(View(contiguous(spare, a.shape)), lambda x: x, a))
+    own = contiguous(spare, shape)
+    pairs = zip(
+        (a.array.address, a.array.owner, *strides),
+        (own.address, own.owner, *own.strides),
+        strict=True,
+    )
+    address, owner, *chosen = (select(is_view, *x) for x in pairs)
+    array = replace(own, address=address, owner=owner, strides=tuple(chosen))
+    array.is_contiguous = all(map(same, chosen, own.strides))
+    return replace(a, array=array)
 
 
 def ravel(a: View) -> View:
-    whole = a if is_in_c_order(a.array) else copied(a)
-    return replace(whole, array=contiguous(whole.array, (a.size,)))
+    """As in NumPy, it is a view if the elements lie in C order, and else a copy."""
+    if is_in_c_order(a.array):
+        return replace(a, array=contiguous(a.array, (a.size,)))
+    pairs = zip(a.shape, a.array.strides, contiguous(a.array, a.shape).strides, strict=True)
+    is_in_order = all_of((length == 1) | (x == y) for length, x, y in pairs)
+    return _view_or_copy(a, (a.size,), is_in_order, (a.array.item.size,))

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.arrays import item_of
 from fxjit._ir.node import Int
 from fxjit._ir.primitives import maximum, minimum, select
 from fxjit._ir.program import Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, counted_up
-from fxjit._routines.views import View, cast, item_of, new_array
+from fxjit._routines.integers import cast
+from fxjit._routines.views import View, new_array
 from fxjit._routines.walking import axis_of, each_line, fold, with_last
 
 INDEX = np.dtype(np.int64)

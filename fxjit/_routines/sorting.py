@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fxjit._ir.node import Int, Node
+from fxjit._ir.node import Int, Node, same
 from fxjit._ir.primitives import select
 from fxjit._ir.structure import State, counted_up, either, repeat, repeat_until
 from fxjit._routines.elementwise import computed, copied
@@ -31,12 +31,12 @@ def sorted_copy(a: View, axis: Any = -1, kind: Any = None) -> View:
     return result
 
 
-def argsort(a: View, axis: Any = -1, kind: Any = None) -> View:
+def argsort(a: View, axis: Any = -1, kind: Any = None, *, stable: Any = 0) -> View:
     def of_line(_: Any, line: View, order: View) -> None:
         _sorted(line, lambda place, _, origin: order.store((place,), origin), tracks=True)
 
-    if not a.format and kind not in ("stable", "mergesort"):
-        raise NotAnOperand  # the order of ties is then Numba's own
+    if not a.format and kind not in ("stable", "mergesort") and not same(stable, 1):
+        raise NotAnOperand('the order of ties would depend on the CPU: pass kind="stable"')
     axis, result = axis_of(a, axis), new_array(a.shape, INDEX)
     each_line([with_last(x, axis) for x in (a, result)], of_line)
     return result

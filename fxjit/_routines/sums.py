@@ -4,15 +4,14 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import zip_longest
 from typing import Any
 
-from fxjit._ir.node import Int, leaf, same, signed_bits
-from fxjit._ir.primitives import maximum, minimum, select, wrap
-from fxjit._ir.program import INT64, Error
+from fxjit._ir.node import Int, same
+from fxjit._ir.primitives import maximum, minimum, select
+from fxjit._ir.program import Error
 from fxjit._ir.recording import active
-from fxjit._ir.structure import State, either, repeat
-from fxjit._ops import faults, total
+from fxjit._ir.structure import either, repeat
+from fxjit._ops.sums import Ending, ExactSum, ended, sum_each
 from fxjit._routines.elementwise import copied
 from fxjit._routines.explaining import explained
 from fxjit._routines.reductions import along
@@ -20,55 +19,17 @@ from fxjit._routines.views import View, new_array
 from fxjit._routines.walking import each_row, fill_with, fold
 from fxjit._values import products, reductions
 from fxjit._values.format import Format
-from fxjit._values.loops.sums import Ending
 
 _OTHER_SHAPES = Error(ValueError, ("the shapes do not multiply",))
 _NO_SIGNAL = Error(ValueError, (products.NOT_TWO_SIGNALS,))
 _SMALL_SQUARES = 4, 3  # which get code of their own, without loops
 
 
-class _Sum:
-    """Of the products of one element from each of the factors."""
-
+class _Sum(ExactSum):
     def __init__(self, name: str, format: Format, *factors: View) -> None:
         frac_bits = sum(x.format.frac_bits for x in factors if x.format)
         self.ending = Ending(format._spec, frac_bits, name)
-        self.term = reduce(operator.mul, (leaf("factor", *x.array.item.range) for x in factors))
-        self.is_watched = active().watcher is not None and active().stands_alone  # so it is exact
-        self.low_bits = None if self.is_watched else self.ending.low_bits
-        self.bits = self.low_bits or signed_bits(self.term) + 63
-
-    def state(self) -> State:
-        return State(0, -(1 << self.bits - 1), (1 << self.bits - 1) - 1)
-
-    def added(self, exact: Int, term: Int) -> list[Int]:
-        return [wrap(exact + term, self.bits)]
-
-    def of(self, count: Int, term: Callable[[Int], Int], is_innermost: bool = True) -> Int:
-        """Unless few bits decide the result, it is kept in limbs, which lanes can add to."""
-
-        def whole(is_independent: bool = False) -> Sequence[Int]:
-            def advance(i: Int, exact: Int) -> Sequence[Int]:
-                return self.added(exact, term(i))
-
-            return repeat(count, advance, self.state(), is_independent=is_independent)
-
-        def advance(i: Int, *limbs: Int) -> Sequence[Int]:
-            pairs = zip_longest(limbs, total.limbs_of(term(i)), fillvalue=0)
-            return [wrap(x + y, 64) for x, y in pairs]
-
-        def in_limbs() -> Sequence[Int]:
-            zeros = [State(0, *INT64)] * len(total.limbs_of(self.term))
-            return [total.joined(repeat(count, advance, *zeros, is_independent=is_innermost))]
-
-        if self.low_bits or self.is_watched:
-            return whole(is_innermost and not self.is_watched)[0]
-        return either(count > total.MOST_TERMS, whole, in_limbs, is_rare=True)[0]
-
-    def ended(self, exact: Int, terms: Int = 1) -> Int:
-        raw, fault = self.ending(exact, terms)
-        faults.record(active(), fault, self.ending.call.origin)
-        return raw
+        super().__init__([x.array for x in factors], self.ending.low_bits)
 
 
 def _summed(a: View, axis: Any, name: str, in_python: Callable[..., Any]) -> Any:
@@ -82,7 +43,7 @@ def _summed(a: View, axis: Any, name: str, in_python: Callable[..., Any]) -> Any
         return own.added(exact, own.of(rows[0].shape[0], term))
 
     def of(part: View) -> Int:
-        return own.ended(each_row([part], row, own.state())[0], part.size)
+        return ended(own.ending, each_row([part], row, own.state())[0], part.size)
 
     if hasattr(axis, "format"):
         raise TypeError("an axis is an int: write int(x)")
@@ -117,7 +78,7 @@ def exact_cumsum(a: View) -> View:
 
     def advance(position: Int, x: Int, exact: Int) -> Sequence[Int]:
         (exact,) = own.added(exact, x)
-        result.store((position,), own.ended(exact))
+        result.store((position,), ended(own.ending, exact))
         return [exact]
 
     with explained(reductions.running, a):
@@ -135,7 +96,7 @@ def _require_factors(name: str, dimensions: tuple[int, ...], a: Any, b: Any) -> 
 
 
 def _dot(own: _Sum, a: View, b: View) -> Int:
-    return own.ended(own.of(a.shape[0], lambda i: a.load(i) * b.load(i)))
+    return ended(own.ending, own.of(a.shape[0], lambda i: a.load(i) * b.load(i)))
 
 
 def dot(Q: Format, a: View, b: View) -> Any:
@@ -182,11 +143,8 @@ def _with_dense_rows(b: View) -> View:
 
 
 def _row_of_product(own: _Sum, out: View, a: View, b: View) -> None:
-    def one(column: Int) -> None:
-        exact = own.of(a.shape[0], lambda n: a.load(n) * b.load(n, column), is_innermost=False)
-        out.store((column,), own.ended(exact))
-
-    repeat(out.shape[0], one, is_independent=True)
+    factors = (a.array, lambda i, n: (n,)), (b.array, lambda i, n: (n, i))
+    sum_each(own.ending, out.array, a.shape[0], *factors)
 
 
 def convolve(Q: Format, a: View, b: View, mode: Any = "full", *, correlates: bool = False) -> View:

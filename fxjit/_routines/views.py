@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from fxjit._ir.arrays import Layout, item_of
 from fxjit._ir.division import machine_divide, nonzero
 from fxjit._ir.function import Cut, New, Part, new_owner
 from fxjit._ir.node import Int, Node, bounds, leaf, same
-from fxjit._ir.primitives import assume, clip, maximum, minimum, select, wrap, wrap_to
+from fxjit._ir.primitives import assume, clip, maximum, minimum, select, wrap
 from fxjit._ir.program import (
     INT64,
     OUT_OF_RANGE,
     Array,
     Element,
     Error,
-    Item,
     from_start,
     is_out_of_range,
     offset_of,
@@ -27,6 +27,7 @@ from fxjit._ir.program import (
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT
 from fxjit._routines.broadcasting import Shape, is_in_c_order, size_of
+from fxjit._routines.integers import cast
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.loading import loaded
@@ -73,6 +74,10 @@ class View:
         array = replace(self.array, shape=self.shape[::-1], strides=self.array.strides[::-1])
         active().add(Part(array, self.array, (0,) * self.ndim, tuple(axes)))
         return replace(self, array=array)
+
+    @property
+    def layout(self) -> Layout:
+        return "F" if self.is_in_f_order else "C" if self.array.is_contiguous else "A"
 
     @property
     def is_in_f_order(self) -> bool:
@@ -129,7 +134,7 @@ class View:
                 axes.append((None, None))
                 lengths.append(1)
             elif isinstance(index, slice):
-                start, length, step = _sliced(index, parent.shape[axis])
+                start, length, step = sliced(index, parent.shape[axis])
                 starts.append(start)
                 if index.start is not None and index.stop is not None and same(step, 1):
                     ends = wrap(index.start, 64), wrap(index.stop, 64)
@@ -153,10 +158,6 @@ class View:
         return replace(self, array=array)
 
 
-def cast(x: Int, dtype: np.dtype[Any]) -> Int:
-    return x != 0 if dtype.kind == "b" else wrap_to(x, *item_of(dtype).range)
-
-
 def narrowed(x: Int, dtype: np.dtype[Any]) -> Int:
     """As `cast`, for an int that is stored and so must fit."""
     result = cast(x, dtype)
@@ -169,12 +170,6 @@ def narrowed(x: Int, dtype: np.dtype[Any]) -> Int:
 
 def _does_not_fit(dtype: str, is_unsigned: bool, x: int) -> OverflowError:
     return OverflowError(_DOES_NOT_FIT.format(x % 2**64 if is_unsigned else x, dtype))
-
-
-def item_of(dtype: np.dtype[Any]) -> Item:
-    if dtype.kind not in "iub" or not dtype.isnative:
-        raise NotAnOperand
-    return Item(8 * dtype.itemsize, dtype.kind == "i")
 
 
 def checked(index: Any, length: Int) -> Int:
@@ -202,7 +197,7 @@ def steps_between(start: Int, stop: Int, step: Int) -> Int:
     return assume(whole + (rest != 0), 0, bounds(span)[1])
 
 
-def _sliced(cut: slice, length: Int) -> tuple[Int, Int, Int]:
+def sliced(cut: slice, length: Int) -> tuple[Int, Int, Int]:
     """Its start, length and step."""
     step = 1 if cut.step is None else wrap(cut.step, 64)
     if cut.start is None and cut.stop is None and same(step, 1):
@@ -242,6 +237,8 @@ def new_array(
 ) -> View:
     recorder, format = active(), like.format if isinstance(like, View) else like
     dtype = like if isinstance(like, np.dtype) else like.dtype
+    if dtype.kind not in "iub" or not dtype.isnative:
+        raise NotAnOperand
     item, address, owner = item_of(dtype), leaf(UNNAMED, *INT64), new_owner()
     size: Int = item.size
     for length in shape:

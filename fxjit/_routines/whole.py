@@ -1,4 +1,4 @@
-"""An expression on whole arrays of values, as one loop.
+"""An expression on whole arrays, as one loop.
 
 The loop only finds out whether some element fails. If one does, nothing has been written, and
 Python runs the operators in turn to name it.
@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from fxjit._ir.node import Int, Node
 from fxjit._ir.program import Error, Flag, Raise
 from fxjit._ir.recording import active, recording
 from fxjit._ops.table import OPERATIONS
+from fxjit._routines import ufuncs
 from fxjit._routines.elementwise import computed, overwrite, views_in
 from fxjit._routines.explaining import explained
+from fxjit._routines.integers import BOOL, cast
 from fxjit._routines.views import View
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
@@ -29,20 +29,23 @@ _MORE_AXES = Error(ValueError, ("the result has more axes than its target",))
 
 
 class Formula(NamedTuple):
-    """One operation. An int among its operands is the position of an argument."""
+    """One operation: of the table, by name, or one of NumPy's on ints. An int among its operands is
+    the position of an argument."""
 
-    name: str
+    operation: Any
     operands: tuple[Formula | int, ...]
-    into: Format | None = None
+    into: Format | ufuncs.Dtypes | None = None
 
 
 def evaluated(tree: Formula | int, args: Sequence[Any] | dict[int, Any]) -> Any:
     if isinstance(tree, int):
         return args[tree]
     operands = [evaluated(x, args) for x in tree.operands]
-    if tree.name.startswith("load_"):
-        return loaded(tree.name, tree.into, *operands)  # type: ignore[arg-type]
-    return apply(OPERATIONS[tree.name], *operands, into=tree.into)
+    if isinstance(tree.into, tuple):
+        return ufuncs.applied(tree.operation, tree.into, *operands)
+    if tree.operation.startswith("load_"):
+        return loaded(tree.operation, tree.into, *operands)  # type: ignore[arg-type]
+    return apply(OPERATIONS[tree.operation], *operands, into=tree.into)
 
 
 @dataclass(frozen=True)
@@ -70,16 +73,19 @@ class Whole:
             items = {n: x.value(x.load()) if isinstance(x, View) else x for n, x in read.items()}
             format = getattr(evaluated(self.tree, items), "format", None)
 
+        own = getattr(self.tree, "into", None)
+        dtype = args[0].dtype if self.use != "new" else own[-1] if isinstance(own, tuple) else BOOL
+
         def element(*items: Any) -> Int:
             value: Fixed | Node = evaluated(self.tree, dict(zip(read, items, strict=True)))
-            return value._raw if isinstance(value, Fixed) else value
+            return value._raw if isinstance(value, Fixed) else cast(value, dtype)
 
         operands, faults = list(read.values()), {type(x) for x in trial.body}
         if active().stands_alone and faults & {Raise, Flag} and (last := self._last_step(args)):
             return last
         with explained(self, *args) as ask:
             if self.use == "new":
-                result = computed(element, operands, format or np.dtype(bool))
+                result = computed(element, operands, format or dtype, _is_in_f_order(operands))
             else:
                 _require_target(result := args[0], format)
                 has_more_axes = any(x.ndim > result.ndim for x in views_in(operands))
@@ -102,13 +108,18 @@ class Whole:
         return Whole(self.tree._replace(operands=tuple(places)), self.use).record(*given)
 
 
+def _is_in_f_order(operands: Sequence[Any]) -> bool:
+    """As NumPy's result would be. fxjit's own are always in C order."""
+    return all(x.is_in_f_order and not x.format for x in views_in(operands))
+
+
 def _positions(tree: Formula | int) -> list[int]:
     return [tree] if isinstance(tree, int) else [n for x in tree.operands for n in _positions(x)]
 
 
 def _require_target(target: View, format: Format | None) -> None:
-    if target.format is None or format is None:
+    if (target.format is None) != (format is None):
         raise TypeError("plain and fixed-point arrays cannot hold each other's results")
-    if target.format is not format:
+    if target.format and format and target.format is not format:
         raise TypeError(mixed_formats(target.format, format))
     target.require_writable()

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 
 from fxjit import _api as fx
 from fxjit import forces
-from fxjit._backends.llvm.cache import keep_on_disk
+from fxjit._backends.llvm.engine import engine
+from fxjit._numba.keeping import keep_on_disk
+from fxjit._numba.tools import njit
 from fxjit._selftest import cases
 from fxjit._selftest.cases import Layout, title
 from fxjit._selftest.loops import algebra, signals, swarm
@@ -92,8 +93,8 @@ def _scalars(layout: Layout, others: Others) -> Iterator[tuple[str, list[Any]]]:
             return type(error).__name__
         return f"{raw}{'!' * watch.overflowed}"
 
-    compiled = numba.njit(operation)
-    if not numba.config.DISABLE_JIT:
+    compiled = njit(operation)
+    if not engine().is_disabled:
         keep_on_disk(compiled, lambda args: (f"selftest {other}{args}", ""))
     more = _made(others, operation, 0, Q.ulp, Q.ulp, Q.ulp)
     operands, count = cases.scalar_operands(layout), len(cases.SCALAR_OPERATIONS)
@@ -146,7 +147,7 @@ def _whole(
 def _integrator(method: Any) -> Iterator[tuple[str, list[Any]]]:
     Q, spring = fx.Format(16, 16, overflow="modular"), cases.Spring()
     dt, *args = map(Q.from_raw, (spring.dt, spring.k, spring.c))
-    many = 1 if numba.config.DISABLE_JIT else 20_000
+    many = 1 if engine().is_disabled else 20_000
     for way, copies, threads in (
         ("few bodies", 1, 1),
         ("one thread", many, 1),

@@ -7,11 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fxjit._ops import faults
 from fxjit._ops.operation import Call
+from fxjit._ops.sums import Ending
 from fxjit._ops.table import OPERATIONS
 from fxjit._values.base import Components, FormatBase
 from fxjit._values.loops.chunks import Array
 from fxjit._values.loops.matrices import product_on_lanes
-from fxjit._values.loops.sums import Ending, sum_last_axes
+from fxjit._values.loops.sums import sum_last_axes
 from fxjit._values.operands import common_format, result_of, show_taken, split
 
 MODES = "full", "same", "valid"

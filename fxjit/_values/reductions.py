@@ -10,13 +10,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from fxjit._ops.operation import Call
+from fxjit._ops.sums import Ending
 from fxjit._ops.table import OPERATIONS
 from fxjit._ops.total import LIMB_BITS, MOST_TERMS
 from fxjit._values.base import FixedPoint, FormatBase
 from fxjit._values.faults import act_on
 from fxjit._values.loops.chunks import Array, at_index
 from fxjit._values.loops.elementwise import mapper
-from fxjit._values.loops.sums import Ending, sum_last_axes
+from fxjit._values.loops.sums import sum_last_axes
 from fxjit._values.operands import show_taken
 
 Axes: TypeAlias = int | tuple[int, ...] | None

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._fft import running
 from fxjit._fft.cosines import MOST_LEVELS
 from fxjit._fft.deciding import NOWHERE
 from fxjit._fft.signals import Kind, Transform
@@ -20,6 +19,7 @@ from fxjit._values.base import FixedPoint, FormatBase
 from fxjit._values.faults import act_on
 from fxjit._values.loops.chunks import Array, at_index
 from fxjit._values.loops.compiling import is_interpreted
+from fxjit._values.loops.transforms import interpreted, loop
 from fxjit._values.operands import show_taken
 
 LONGEST = 1 << MOST_LEVELS
@@ -74,8 +74,8 @@ def transform(kind: Kind, into: FormatBase, a: object, norm: object) -> Array:
         return _one_by_one(own, into._spec, rows, length, shape)
     result, reports = np.empty(shape, into.dtype), is_reported(into._spec)
     signals = raw.ravel() if raw.flags.aligned else raw.flatten()
-    run = running.compiled(own, into.dtype, reports)
-    if (first := run((signals, result.ravel(), count, length))[0]) != NOWHERE:
+    run = loop(own, into.dtype, reports)
+    if (first := run(signals, result.ravel(), count, length)) != NOWHERE:
         call, where = ending(kind, into._spec), at_index(np.unravel_index(first, shape))
         act_on(call(into._spec.max + 1 << 2)[1], call.origin, where=where)
     return result
@@ -96,10 +96,10 @@ def _sizes(own: Transform, given: tuple[int, ...]) -> tuple[int, int, tuple[int,
 def _one_by_one(own: Transform, spec: Spec, signals: Array, length: int, shape: Any) -> Array:
     """So that a profile or a checker sees each result as it was before any overflow."""
     own, call = own._replace(limits=_UNLIMITED), ending(own.kind, spec)
-    exact = running.interpreted(own, signals, length).reshape(shape) << 2
+    exact = interpreted(own, signals, length).reshape(shape) << 2
     if mode.profiler:
         finer = own._replace(frac_bits=own.frac_bits + 32)
-        exact += (running.interpreted(finer, signals, length).reshape(shape) != 0) & (exact == 0)
+        exact += (interpreted(finer, signals, length).reshape(shape) != 0) & (exact == 0)
     result = np.empty(shape, spec.dtype)
     for index, x in np.ndenumerate(exact):
         result[index], fault = call(int(x))

@@ -183,7 +183,7 @@ def with_floats(x):
     ("function", "examples", "kind", "words"),
     [
         (lambda x: with_floats(x) > 0, [Q(1)], TypingError, r"floats \(.*py, line \d+\)"),
-        (lambda x: len([x]), [1], TypeError, "a list"),
+        (lambda x: [x], [1], TypeError, "a list"),
         (lambda x: x, [np.zeros(2)], TypeError, "floats"),
         (lambda x: x, [object()], TypeError, "object"),
         (lambda x: x, [], TypeError, "cannot take 0"),

@@ -50,7 +50,7 @@ def subtract(state):
 class AnyOrderOfCalls(RuleBasedStateMachine):
     @initialize()
     def empty_the_caches(self):
-        for function in plans._cached, operands._prepared, elementwise.mapper:
+        for function in plans._compiled, operands._prepared, elementwise.mapper:
             function.cache_clear()
         arguments._latest.clear()
 

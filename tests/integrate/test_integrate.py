@@ -116,7 +116,7 @@ def spying(function, results):
 @pytest.mark.parametrize("name", ACCELS)
 def test_a_users_accel(name, monkeypatch):
     loops = []
-    monkeypatch.setattr(plans, "compiled", spying(plans.compiled, loops))
+    monkeypatch.setattr(plans, "_compiled", spying(plans._compiled, loops))
     p, v = (x[::-2] for x in bodies(2 * 133))
     per_body = random_array(Q, (133, 2), bits=20)[:, 0], np.arange(-60, 73, dtype=np.int8)
     for args in (K, -3), per_body:
@@ -229,10 +229,6 @@ def test_an_accel_may_print(capsys):
     assert capsys.readouterr().out.splitlines() == [f"{n}.0 ({n}.0, 0.0)" for n in range(9)]
 
 
-def undecorated(p):
-    return p
-
-
 P = Q.zeros(9)
 
 
@@ -253,11 +249,11 @@ P = Q.zeros(9)
         ({"args": (fx.Q32_32(1),)}, TypeError, "cannot mix"),
         ({"args": ()}, TypeError, "'k'"),
         ({"accel": math.sin}, TypeError, "def or lambda"),
-        ({"accel": lambda p, v, k: 0.5}, TypeError, "must return a value of Q16.16.*float64"),
+        ({"accel": lambda p, v, k: 0.5}, TypeError, "computes with floats"),
+        ({"accel": lambda p, v, k: fx.Vec2(p, v)}, TypeError, "must return a Q16.16 .*value"),
         ({"accel": lambda p, v, k: 0}, TypeError, r"Q\(0\)"),
-        ({"accel": lambda p, v, k: fx.Q32_32(p)}, TypeError, "not a value of Q32.32"),
+        ({"accel": lambda p, v, k: fx.Q32_32(p)}, TypeError, "not a Q32.32 value"),
         ({"accel": lambda p, v, k: p * 0.5}, TypeError, "from_float"),
-        ({"accel": lambda p, v, k: undecorated(p)}, TypeError, "(?s)@numba.njit.*undecorated"),
     ],
 )
 def test_bad_input_says_what_to_change(changes, error, advice):

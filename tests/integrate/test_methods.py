@@ -24,7 +24,7 @@ def pendulum(p, v):
 @pytest.mark.parametrize("method", ["euler", "leapfrog"])
 def test_time_and_frames_against_the_oracle(method, monkeypatch):
     F, loops = SYMMETRIC, []
-    monkeypatch.setattr(plans, "compiled", spying(plans.compiled, loops))
+    monkeypatch.setattr(plans, "_compiled", spying(plans._compiled, loops))
     p, v, dt, t0, k = random_array(F, 70, bits=18), F.zeros(70), F.from_raw(1027), F("0.3"), F(3)
 
     def apply(name, *raws):

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fxjit._backends.llvm.standalone import compiled_together
+from fuzz.machine import compiled_together
 from fxjit._ir import wrap
 from fxjit._ir.program import Element
 from fxjit._ir.recording import Recorder

@@ -321,7 +321,7 @@ def int_arithmetic(a, b, c, d, e, f):
     for i in range(len(a)):  # lanes
         f[i] = (f[i] * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(7) ^ f[i] // np.uint64(11)
         a[i] = (a[i] << 50) // (abs(b[i]) + 1) + a[i] % -7 + np.int8(b[i] * 9) + d[i] ** 2
-        b[i] = q16.mul(b[i] << 12, c[i]) + ~c[i] + -d[i] + max(c[i], d[i], 3) + (c[i] in (1, 2))
+        b[i] = q16.mul(b[i] << 12, c[i]) + ~c[i] - d[i] + max(c[i], d[i], 3) + (c[i] in (1, 2))
         c[i], d[i] = divmod(c[i] * 5, 3)
         e[i] = e[i] - d[i] + (e[i] < c[i]) + bool(d[i])
 

@@ -181,7 +181,7 @@ SATURATING = fx.Format(4, 12, overflow="saturate")
         (saturating_sum, "total +=", "carries `total`"),
         (with_floats, "to_float", "floats"),
         (with_random_numbers, "below", "random numbers"),
-        (with_a_list, "append", "a list"),
+        (with_a_list, "for i", "a list"),
         (with_a_try, "", "`try`"),
         (with_an_allocation, "zeros", "makes a new array"),
         (with_a_while, "while i", "`while`"),

@@ -105,7 +105,7 @@ def many_errors(a, n, rng):
     if n == 5:
         rng.below(0)
     if n == 6:
-        np.zeros(-n)
+        np.zeros(-n, int)
     if n == 7:
         a[:] = 30000
         a.sum()

@@ -10,6 +10,7 @@ from numba import int8, njit, types
 from numba.extending import overload, overload_attribute
 
 import fxjit as fx
+from tests.support import defined
 
 LENGTHS = 1, 3, 64, 67, 300
 BIG = 6364136223846793005
@@ -19,16 +20,10 @@ def wrapped(x):
     return (x + 2**63) % 2**64 - 2**63
 
 
-def numbas_quotient(a, b):
-    return 0 if a // b == 2**63 else a // b
-
-
 def compiled(body, is_portable):
-    """`body` ends with a loop. A list before it leaves the rest of the function to Numba."""
-    first = "pass" if is_portable else "out[:0] = len([1])"
-    lines = "".join(f"    {line}\n" for line in [first, *body.splitlines()])
-    exec(f"def function(out, a):\n{lines}", scope := dict(globals()))
-    return fx.jit(scope["function"])
+    """`body` ends with a loop. A set before it leaves the function to Numba."""
+    first = "pass" if is_portable else "out[:0] = len({1})"
+    return fx.jit(defined(f"{first}\n{body}", "out, a", globals()))
 
 
 class Pair(NamedTuple):
@@ -65,10 +60,10 @@ EXPRESSIONS = {
     "5 << a[i]": (SIGNED, lambda i, x: wrapped(5 << x) if 0 <= x < 64 else 0),
     "-5 >> a[i]": (SIGNED, lambda i, x: -5 >> x if 0 <= x < 64 else -1),
     "a[i] % (i % 4 * 2 - 3)": (SIGNED, lambda i, x: x % (i % 4 * 2 - 3)),
-    "a[i] // (i % 4 * 2 - 3)": (SIGNED, lambda i, x: numbas_quotient(x, i % 4 * 2 - 3)),
+    "a[i] // (i % 4 * 2 - 3)": (SIGNED, lambda i, x: wrapped(x // (i % 4 * 2 - 3))),
     "(2**32 - 2 + i) % (a[i] | 1)": (SIGNED, lambda i, x: (2**32 - 2 + i) % (x | 1)),
     "(a[i] >> 30) // (i + 2)": (SIGNED, lambda i, x: (x >> 30) // (i + 2)),
-    "a[i] // -1": (SIGNED, lambda i, x: numbas_quotient(x, -1)),
+    "a[i] // -1": (SIGNED, lambda i, x: wrapped(-x)),
     "a[i] ** 3": (SIGNED, lambda i, x: wrapped(x**3)),
     "3 ** (a[i] & 127)": (SIGNED, lambda i, x: wrapped(3 ** (x & 127))),
     "a[i] in (2**62 + 1, 7)": (UNSIGNED, lambda i, x: x in (2**62 + 1, 7)),
@@ -113,7 +108,14 @@ def test_a_statement(body, right, is_portable):
     assert out[0] == right
 
 
-def test_a_function_that_is_not_portable_keeps_its_lanes():
-    function = compiled("for i in range(len(a)):\n    out[i] = narrowed(a[i]) * 3", False)
-    (loop,) = function.explain(*np.zeros((2, 9), np.int64)).loops
-    assert loop.lanes > 1
+def tripled(out, a):
+    for i in range(len(a)):
+        out[i] = a[i] * 3
+
+
+def test_a_portable_helper_keeps_its_lanes():
+    function = compiled("for _ in range(2):\n    tripled(out, a)", False)
+    explanation = function.explain(*np.zeros((2, 9), np.int64))
+    assert "line 2 uses a set" in explanation.loops[0].reason
+    assert "move the loop into a portable helper" in explanation.loops[0].reason
+    assert "lanes" in str(explanation).split("in its helpers")[1].splitlines()[2]

@@ -14,6 +14,8 @@ from numba.extending import overload
 import fxjit as fx
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets import portable
+from tests import support
+from tests.frontend.same import comparable
 from tests.support import plain
 
 Q = fx.Q16_16
@@ -21,13 +23,7 @@ zeros = Q.zeros
 
 
 def defined(source, parameters="a"):
-    """Its first statement is on line 2."""
-    lines = "".join(f"    {line}\n" for line in source.splitlines())
-    exec(
-        compile(f"def function({parameters}):\n{lines}", "game.py", "exec"),
-        scope := dict(globals()),
-    )
-    return scope["function"]
+    return support.defined(source, parameters, globals())
 
 
 @njit
@@ -55,15 +51,12 @@ REFUSED = {
     "a[0] = int(math.sin(a[1]))": "floats",
     "a[0] = int(a[1] / 2)": "floats",
     "a[0] = np.random.randint(5)": "np.random",
-    "a[0] = len([1, 2])": "a list",
-    "a[0] = len({1: 2})": "a dict",
+    "d = {1: 2}; d[a[0]] = 3": "a dict",
     "a[0] = len({1, 2})": "a set",
     "a[0] = len(str(a[0]))": "text",
     "a[:] = np.argsort(a)": "argsort",
     "a[0] = own(a[1])": "own",
     "a[0] = twice(a[1])": "twice",
-    "raise ValueError(a[0])": "not constants",
-    "print(a[0])": "print",
     "try: a[0] //= a[1]\nexcept Exception:\n    a[0] = 0": "try",
     "yield a[0]": "yields",
 }
@@ -77,8 +70,7 @@ def test_strict_names_the_line_and_the_construct(source):
     first = str(raised.value).splitlines()[0]
     assert REFUSED[source] in first
     assert first.endswith("(game.py, line 2)")
-    cause = first.removeprefix("this line ").partition(" (game.py")[0]
-    assert f"line 2 {cause}" in str(fx.jit(function).explain(a))
+    assert first in str(fx.jit(function).explain(a))
 
 
 @pytest.mark.parametrize(("helper", "cause"), [(wobble, "floats"), (countdown, "calls itself")])
@@ -102,7 +94,7 @@ def test_a_pickled_function_stays_strict():
         ("return a[0] + fx.Q32_32(1)", "Q32.32"),
         ("return a * 0.5", "float"),
         ("return a.colour", "colour"),
-        ("x = 0\nx = a[0] if len(a) else x\nreturn x", "int"),
+        ("x = 0\nx = a if len(a) else x\nreturn x", "int"),
         ("return missing(a)", "missing"),
     ],
 )
@@ -130,29 +122,28 @@ OF_INTS = [
 
 @pytest.mark.parametrize("dtype", [np.int16, pytest.param(np.uint8, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("results", OF_INTS)
-def test_arrays_of_ints_have_numbas_types_and_results(results, dtype):
+def test_arrays_of_ints_have_numpys_types_and_results(results, dtype):
     function = defined(f"return {results}", "a, m, t")
     a = np.random.default_rng(1).integers(-30000, 30000, 40).astype(dtype)
     arguments = a, a[:12].reshape(3, 4), a % 3 == 0
-    ours, numbas = fx.jit(strict=True)(function), njit(function)
-    wanted = [np.asarray(x).tolist() for x in numbas(*arguments)]
-    assert [np.asarray(x).tolist() for x in ours(*arguments)] == wanted
-    assert ours.nopython_signatures == numbas.nopython_signatures
-    assert [np.asarray(x).tolist() for x in interpreted(ours, *arguments)] == wanted
+    ours, wanted = fx.jit(strict=True)(function), comparable(function(*arguments))
+    assert comparable(ours(*arguments)) == wanted
+    assert comparable(interpreted(ours.compile_for(arguments).translation, *arguments)) == wanted
 
 
+@pytest.mark.parametrize("first", ["pass", "1.5 * len(a)"])
 @pytest.mark.parametrize(
     ("source", "right"),
     [
-        ("a[2:] += a[:-2]\nreturn a[-1]", 2 + 4 + 300),  # NumPy has 304
+        ("a[2:] += a[:-2]\nreturn a[-1]", 304),
+        ("b = a[:3] % 3\nb[b] = a[:3]\nreturn b[0]", 3),
         ("return (a * a)[-1]", 300 * 300 - 2**16),
-        ("return a[-1] * a[-1]", 300 * 300),  # NumPy wraps to int16
+        ("return a[-1] * a[-1]", 300 * 300),  # where NumPy wraps to int16
+        ("b = a.astype(np.uint8)\nreturn int(b[0]) - int(b[2])", -2),
     ],
 )
-def test_numbas_ints_stay_where_they_differ_from_numpys(source, right):
-    for jit in njit, fx.jit(strict=True):
-        found = jit(defined(source))(np.array([1, 2, 3, 4, 5, 300], np.int16))
-        assert found == right
+def test_ints_are_alike_in_code_that_is_not_portable(source, right, first):
+    assert fx.jit(defined(f"{first}\n{source}"))(np.array([1, 2, 3, 4, 5, 300], np.int16)) == right
 
 
 @pytest.mark.parametrize("jit", [lambda f: f, njit, fx.jit(strict=True)])

@@ -81,12 +81,14 @@ def test_errors(kernel, error):
 
 
 def test_an_assert_fails_on_the_worst_input():
-    names = {"weights": filters.taps(64), "Q": Q}
-    exec("def check(xs, limit):\n    assert Q.dot(weights, xs) < limit", names)
-    worst = np.abs(names["weights"].to_float()).sum()
+    def check(xs, limit):
+        assert Q.dot(weights, xs) < limit
+
+    weights = filters.taps(64)
+    worst = np.abs(weights.to_float()).sum()
     for share, verdict in (0.999, "fails"), (1.001, "safe"):
-        proof = prove(names["check"], arrays(Q, 64, -1, 1), Q.from_float(worst * share))
-        assert (proof.verdict, proof.lines[0].line) == (verdict, 2)
+        proof = prove(check, arrays(Q, 64, -1, 1), Q.from_float(worst * share))
+        assert (proof.verdict, proof.lines[0].line) == (verdict, check.__code__.co_firstlineno + 1)
 
 
 def test_a_narrow_int_wraps_without_a_finding_and_allowed_formats_overflow():

@@ -12,7 +12,7 @@ import pytest
 from fxjit import sim
 from fxjit.sim._frames import FrameWriter
 from fxjit.sim._records import Recording
-from tests.toy import Q, Toy, faulty_step, inputs_of, new_toy, record, step
+from tests.toy import Q, Toy, endless_step, faulty_step, inputs_of, new_toy, record, step
 
 ROOT = Path(__file__).parents[2]
 
@@ -213,7 +213,7 @@ from tests.toy import *
 def announced(tick):
     print(tick, flush=True)
     return inputs_of(tick)
-record({str(path)!r}, 10**9, step.py_func, announced)
+record({str(path)!r}, 10**9, endless_step, announced)
 """
     with subprocess.Popen(
         [sys.executable, "-c", program], cwd=ROOT, stdout=subprocess.PIPE
@@ -221,7 +221,7 @@ record({str(path)!r}, 10**9, step.py_func, announced)
         while int(recorder.stdout.readline()) < 300:
             pass
         recorder.kill()
-    report = sim.verify(path, step)
+    report = sim.verify(path, endless_step)
     assert (report.ok, report.finished, report.ticks >= 300) == (True, False, True)
 
 
@@ -229,7 +229,8 @@ def test_a_full_disk(python, tmp_path):
     sim.save(tmp_path / "old", new_toy())
     program = """
         import resource
-        from tests.toy import *
+        from tests.toy import endless_step
+from tests.toy import *
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
         big = new_toy()._replace(score=np.zeros(5000, int))
         for write in lambda: sim.save("old", big), lambda: record("new", 100, step.py_func):

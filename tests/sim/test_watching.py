@@ -10,7 +10,7 @@ import pytest
 from fuzz.network import Network, Weather, mix, new_mixer
 from fxjit import sim
 from fxjit.sim import _broadcast
-from tests.toy import Toy, faulty_step, inputs_of, new_toy, record, step
+from tests.toy import Toy, endless_step, faulty_step, inputs_of, new_toy, record, step
 
 
 def play(game, ticks):
@@ -98,13 +98,13 @@ def test_a_spectator_holds_about_what_it_was_given():
 
 def test_a_broadcast_that_nobody_reads_stops_growing(monkeypatch):
     monkeypatch.setattr(_broadcast, "MOST_UNREAD", 1000)
-    game, spectator = sim.Rollback(new_toy(), step, 2, 1), sim.Spectator(step)
+    game, spectator = sim.Rollback(new_toy(), endless_step, 2, 1), sim.Spectator(endless_step)
     unread, read = game.broadcast(), game.broadcast()
     for _ in range(100):
         play(game, 1)
         watch(spectator, read.read())
     unread.close()
-    watch(late := sim.Spectator(step), unread.read())
+    watch(late := sim.Spectator(endless_step), unread.read())
     assert (spectator.tick, 5 < late.tick < 20, late.finished) == (100, True, False)
 
 

@@ -160,6 +160,9 @@ def test_a_proof_is_tight_and_finds_the_square_wave():
 def test_a_proof_of_known_samples_brackets_their_transform(name):
     a = random_array(Q, {"rfft": (16,), "irfft": (9, 2)}.get(name, (16, 2)), bits=20)
     run, place = getattr(Q, name), (3,) if name == "irfft" else (3, 1)
-    kernel = eval(f"lambda a: fx.Q32_32(\nQ.{name}(a)[{place}])")
+
+    def kernel(a):
+        return fx.Q32_32(run(a)[place])
+
     (line,) = (x for x in prove(kernel, a).lines if x.format == fx.Q32_32)
     assert line.high - Fraction(1, 2**16) <= line.low <= number(run(a)[place]) <= line.high

@@ -9,13 +9,10 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from fxjit._analysis.check.guards import Canary, Died, TimedOut, Watchdog
 from fxjit._analysis.check.interpreting import (
@@ -23,21 +20,20 @@ from fxjit._analysis.check.interpreting import (
     checks_overflow,
     copied,
     interpreting,
-    is_instance,
 )
 from fxjit._ir import Int, Node
 from fxjit._numba import registration  # noqa: F401
+from fxjit._numba.jit import jit
+from fxjit._numba.tools import CANNOT_COMPILE, NUMBA_FOLDER, compile_for, is_jitclass_instance
 from fxjit._ops import measuring
 from fxjit._ops.operation import Call, observers
 from fxjit._ops.rounding import shift_rounded
 from fxjit._ops.spec import Spec
-from fxjit._settings import mode, python_checking
+from fxjit._settings import PACKAGE, mode, python_checking
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format
 
-_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = _PACKAGE, f"{Path(numba.__file__).parent}{os.sep}"
-_CANNOT_COMPILE = NumbaError, UnsupportedBytecodeError
+_LIBRARIES = PACKAGE, NUMBA_FOLDER
 _SECOND_LOOK = 1.0  # seconds
 _A_CALL, _ITEMS = 40, 20  # the work of one, and how many of an argument's make one more
 
@@ -81,7 +77,7 @@ class Checker:
         if not 0 < timeout <= 1e8:
             raise ValueError(f"timeout is in seconds, above 0 and up to 10^8; not {timeout}")
         self.is_plain = self.function is kernel and inspect.isfunction(kernel)
-        self.compiled: Any = numba.njit(kernel) if self.is_plain else kernel
+        self.compiled: Any = jit(kernel) if self.is_plain else kernel
         self.allowed = specs_of(allow_overflow, kernel)
         self.same_as, self.timeout, self.prepare = same_as, timeout, prepare
         self.fullness: Fullness = {}  # in the last call
@@ -137,8 +133,8 @@ class Checker:
         except (pickle.PicklingError, TypeError, AttributeError):
             return
         if self.canary is None:
-            with suppress(*_CANNOT_COMPILE, AttributeError):  # once, for both processes
-                self.compiled._compile_for_args(*args)
+            with suppress(*CANNOT_COMPILE, AttributeError):  # once, for both processes
+                compile_for(self.compiled, args)
             self.canary = Canary(self._run_natives, self.timeout)
         try:
             self.canary(request)
@@ -174,7 +170,7 @@ class Checker:
         return f'  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}'
 
     def _instances(self, args: Sequence[Any]) -> list[Any]:
-        return list(filter(is_instance, [getattr(self.function, "__self__", None), *args]))
+        return list(filter(is_jitclass_instance, [getattr(self.function, "__self__", None), *args]))
 
     def _judged(self, args: Sequence[Any], seconds: float) -> Problem | None:
         """Python goes first, since it survives a bad index."""
@@ -188,7 +184,7 @@ class Checker:
         for ours, theirs, only, run in ways:
             try:
                 other = _outcome(run, args, self._instances(args))
-            except _CANNOT_COMPILE:
+            except CANNOT_COMPILE:
                 raise
             except Exception as error:
                 return Problem(f"raises {error!r}, but {only}\n{self._definition()}")
@@ -227,7 +223,7 @@ class Checker:
         function = (
             self.prepare(self.function) if inspect.isfunction(self.function) else self.function
         )
-        if hasattr(self.compiled, "checks"):
+        if hasattr(self.compiled, "options"):
             function = python_checking(checks_overflow(self.compiled))(function)
         self.watchdog = self.watchdog or Watchdog()
         observers.append(observe)
@@ -254,7 +250,7 @@ class Checker:
     def _run_compiled(self, *args: Any) -> Any:
         try:
             return self.compiled(*args)
-        except _CANNOT_COMPILE:
+        except CANNOT_COMPILE:
             if not self.is_plain:
                 raise
         # It is Python by design, and what it calls is compiled.
@@ -274,7 +270,7 @@ def _outcome(run: Function, args: Sequence[Any], instances: Sequence[Any]) -> tu
     own, before = copy.deepcopy(args, {id(x): x for x in instances}), fields()
     try:
         result = run(*own)
-        return result, (*(x for x in own if not is_instance(x)), *fields())
+        return result, (*(x for x in own if not is_jitclass_instance(x)), *fields())
     finally:
         for instance, values in zip(instances, before, strict=True):
             for name, value in values.items():
@@ -283,7 +279,7 @@ def _outcome(run: Function, args: Sequence[Any], instances: Sequence[Any]) -> tu
 
 def _users_place() -> Hashable:
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame = frame.f_back
     return id(frame.f_code), frame.f_lasti
 
@@ -309,7 +305,7 @@ def _bits(x: Any) -> Any:
         return _bits(x.tolist())
     if isinstance(x, float):
         return x.hex()
-    if is_instance(x):
+    if is_jitclass_instance(x):
         return [_bits(getattr(x, name)) for name in x._numba_type_.struct]
     if isinstance(x, dict):
         return _bits(list(x.items()))

@@ -13,7 +13,7 @@ from multiprocessing import Pipe
 from time import monotonic
 from typing import Any, NoReturn
 
-from numba.core import event
+from fxjit._numba.tools import telling_of_compiles
 
 _TICK, _AGAIN = 0.05, 1.0  # seconds
 
@@ -27,21 +27,6 @@ class Died(Exception):
         code = os.waitstatus_to_exitcode(status)
         self.hung = code == -signal.SIGALRM
         super().__init__(signal.strsignal(-code) if code < 0 else f"exit status {code}")
-
-
-class _Compiling(event.Listener):
-    """Tells when the outermost compilation starts and ends."""
-
-    def __init__(self, tell: Callable[[bool], object]) -> None:
-        self.tell, self.depth = tell, 0
-
-    def on_start(self, _: Any) -> None:
-        self.depth += 1
-        self.tell(True)
-
-    def on_end(self, _: Any) -> None:
-        self.depth -= 1
-        self.tell(self.depth > 0)
 
 
 class Watchdog:
@@ -60,7 +45,7 @@ class Watchdog:
             with self.lock:
                 self.deadline = None if is_compiling else monotonic() + seconds
 
-        with event.install_listener("numba:compiler_lock", _Compiling(restart)):
+        with telling_of_compiles(restart):
             try:
                 restart(False)
                 yield
@@ -125,12 +110,12 @@ def _serve(pipe: Any, work: Callable[[Any], Any], seconds: float) -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         for stream in 1, 2:  # the parent will print it all again
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        event.register("numba:compiler_lock", _Compiling(restart))
-        while True:
-            request = pickle.loads(pipe.recv_bytes())
-            restart(False)
-            answer = work(request)
-            restart(True)
-            pipe.send(answer)
+        with telling_of_compiles(restart):
+            while True:
+                request = pickle.loads(pipe.recv_bytes())
+                restart(False)
+                answer = work(request)
+                restart(True)
+                pipe.send(answer)
     finally:
         os._exit(0)

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from numba import types
-from numba.core.registry import CPUDispatcher
-
-from fxjit._driver.redirecting import redirecting
+from fxjit._numba.redirecting import directly, redirecting
+from fxjit._numba.tools import is_jitclass_instance
 from fxjit._settings import CHECKS_OVERFLOW, mode, python_checking
 
 Function = Callable[..., Any]
@@ -26,7 +24,7 @@ def interpreting(prepare: Callable[[Function], Function]) -> Iterator[None]:
         if code.co_varnames[:1] == ("__numba_self_",):
             return lambda *args: _member(prepare, dispatcher, *args)
         own = prepare(function)
-        is_ours = hasattr(dispatcher, "checks")
+        is_ours = hasattr(dispatcher, "options")
         return python_checking(checks_overflow(dispatcher))(own) if is_ours else own
 
     with redirecting(in_python):
@@ -38,26 +36,19 @@ def interpreting(prepare: Callable[[Function], Function]) -> Iterator[None]:
 
 
 def checks_overflow(function: Any) -> bool:
-    return bool(function.checks.overflow) if hasattr(function, "checks") else CHECKS_OVERFLOW
-
-
-def is_instance(x: object) -> bool:
-    """Of a jitclass."""
-    return isinstance(getattr(x, "_numba_type_", None), types.ClassInstanceType)
+    return (
+        bool(function.options.checks.overflow) if hasattr(function, "options") else CHECKS_OVERFLOW
+    )
 
 
 def copied(x: Any) -> Any:
     """An instance of a jitclass has no copy, so it stands for itself."""
-    return x if is_instance(x) else copy.deepcopy(x)
-
-
-def _compiled(dispatcher: Any, *args: Any) -> Any:
-    return super(CPUDispatcher, dispatcher).__call__(*args)
+    return x if is_jitclass_instance(x) else copy.deepcopy(x)
 
 
 def _made(prepare: Callable[[Function], Function], maker: Any, *args: Any) -> Any:
     """Only compiled code can make an instance of a jitclass. Python then sets it up again."""
-    instance = _compiled(maker, *map(copied, args))
+    instance = directly(maker, *map(copied, args))
     prepare(instance._numba_type_.jit_methods["__init__"].py_func)(instance, *args)
     return instance
 
@@ -68,6 +59,6 @@ def _member(
     """Python reaches each member of a jitclass through a small compiled function."""
     kind, (name,) = instance._numba_type_, wrapper.py_func.__code__.co_names
     if name in kind.struct:
-        return _compiled(wrapper, instance, *args)
+        return directly(wrapper, instance, *args)
     method = kind.jit_methods.get(name) or kind.jit_props[name]["set" if args else "get"]
     return prepare(method.py_func)(instance, *args)

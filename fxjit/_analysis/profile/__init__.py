@@ -5,42 +5,32 @@ count as they go.
 """
 
 import inspect
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.registry import CPUDispatcher
 
 from fxjit._analysis.profile import counters
 from fxjit._analysis.profile.arrays import tally_of_arrays
 from fxjit._analysis.profile.report import Operand, Report, line_report
 from fxjit._analysis.profile.tallies import Tally, tally_of
-from fxjit._driver.helpers import twin_of
-from fxjit._driver.pipeline import Pipeline
-from fxjit._driver.redirecting import redirecting
+from fxjit._backends.llvm.engine import engine
+from fxjit._frontend.options import Options
 from fxjit._ir import Int, Node, recording
 from fxjit._ir.program import Line
 from fxjit._numba.frozen import is_library
+from fxjit._numba.helpers import twin_of
+from fxjit._numba.redirecting import redirecting
+from fxjit._numba.tools import CANNOT_COMPILE
 from fxjit._ops import measuring
 from fxjit._ops.decimals import number_of
 from fxjit._ops.operation import Call, observers
 from fxjit._ops.spec import Spec
-from fxjit._settings import Checks, mode, python_checking
+from fxjit._settings import PACKAGE, Checks, mode, python_checking
 
-_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
-
-
-class _Counted(Pipeline):
-    threads = 1
-    checks = Checks(overflow=False, indices=True)
-    watcher = counters.Counting()
+_COUNTED = Options(Checks(overflow=False, indices=True), threads=1, watcher=counters.Counting())
 
 
 def profile(function: Callable[..., Any], *args: Any) -> Report:
@@ -71,30 +61,23 @@ def profile(function: Callable[..., Any], *args: Any) -> Report:
 
 
 def _twin(dispatcher: Any) -> Any:
-    is_twin = getattr(dispatcher._compiler.pipeline_class, "watcher", None)
-    return None if is_twin or is_library(dispatcher.py_func) else twin_of(dispatcher, _Counted)
+    is_twin = getattr(getattr(dispatcher, "options", None), "watcher", None)
+    return None if is_twin or is_library(dispatcher.py_func) else twin_of(dispatcher, _COUNTED)
 
 
 def _compiled_if_possible(function: Any, args: Sequence[Any]) -> Any:
     has_objects = any(isinstance(x, list | set) for x in args)  # which Numba would copy
-    if not inspect.isfunction(function) or numba.config.DISABLE_JIT or has_objects:
+    if not inspect.isfunction(function) or engine().is_disabled or has_objects:
         return function
-    twin: Any = twin_of(_dispatcher(function), _Counted)
     try:
-        _, kinds = twin._compiler.fold_argument_types(list(map(twin.typeof_pyval, args)), {})
-        twin.compile(tuple(kinds))
-    except (NumbaError, UnsupportedBytecodeError):  # it is Python, and may call compiled code
+        (twin := twin_of(function, _COUNTED)) and twin.compile_for(args)
+    except CANNOT_COMPILE:  # it is Python, and may call compiled code
         return function
-    return twin
-
-
-@lru_cache(64)
-def _dispatcher(function: Callable[..., Any]) -> CPUDispatcher:
-    return CPUDispatcher(function, {}, {"nopython": True})
+    return twin or function
 
 
 class _Profiler:
-    integrating = _Counted
+    options = _COUNTED
 
     def __init__(self, function: Any) -> None:
         self.name = getattr(function, "__name__", "the function")
@@ -163,11 +146,11 @@ class _Profiler:
         self.operands[frac_bits, is_modular] = min(low, raw), max(high, raw)
 
     def _add(self, line: Line, spec: Spec, tally: Tally) -> None:
-        self.tallies[_users_line() if line.file.startswith(_PACKAGE) else line, spec].add(tally)
+        self.tallies[_users_line() if line.file.startswith(PACKAGE) else line, spec].add(tally)
 
 
 def _users_line() -> Line:
     frame = sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame = frame.f_back
     return Line(frame.f_code.co_filename, frame.f_lineno)

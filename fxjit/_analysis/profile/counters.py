@@ -1,4 +1,4 @@
-"""Compiled code that counts. Each line and format has a few nodes of memory at a fixed address.
+"""Compiled code that counts. Each line and format has a few words of memory at a fixed address.
 
 Lanes keep those as totals. A result that does not fit takes a rare branch, which leaves it to
 Python if no int64 holds it.
@@ -154,8 +154,8 @@ def _int64s(x: Int) -> list[Int]:
     return [x] if signed_bits(x) <= 64 else [x & 2**63 - 1, *_int64s(x >> 63)]
 
 
-def _note(request: int, *nodes: int) -> None:
-    (line, call, sizes), pieces = _FOR_PYTHON[request], iter(nodes)
+def _note(request: int, *int64s: int) -> None:
+    (line, call, sizes), pieces = _FOR_PYTHON[request], iter(int64s)
     raws = [sum(next(pieces) << 63 * n for n in range(size)) for size in sizes]
     mode.profiler.note(call, raws, line)
 

@@ -15,8 +15,8 @@ from fxjit._analysis.prove.reach import Reach
 from fxjit._analysis.prove.summaries import Summary
 from fxjit._analysis.prove.values import Path, Range, ends
 from fxjit._analysis.prove.walking import Walker
-from fxjit._analysis.prove.watching import Outlined, watching
-from fxjit._driver.reading import portable_frame
+from fxjit._analysis.prove.watching import OUTLINED, watching
+from fxjit._numba.reading import portable
 from fxjit._ops.spec import Spec
 
 MOST_WORK = 4_000_000  # about as many steps on ints
@@ -47,7 +47,7 @@ class Subject:
         self.arguments = inputs.own_copy()
         examples = inputs.built(self.arguments, Draw(tuple(x.lowest for x in inputs.draws)))
         with watching():
-            self.frame = portable_frame(kernel, examples, Outlined, in_c_order=False)
+            self.translation = portable(kernel, examples, OUTLINED, "prove")
 
     def analysed(
         self,
@@ -61,14 +61,13 @@ class Subject:
             Unknowns(self.inputs, self.arguments, ranges or self.inputs.ranges),
             Walker(analysis),
         )
-        code, kinds, log = self.frame.whole, list(self.frame.parameters.values()), analysis.log
-        assert code
+        code, log = self.translation.function, analysis.log
 
         def call(state: State, *_: object) -> tuple[Arrival | None, list[Any]]:
-            found = walker.call(code, state, unknowns.nodes(kinds))
+            found = walker.call(code, state, unknowns.nodes())
             return found and (found[0], []), []
 
-        unknowns.nodes(kinds)  # so that what lasts from call to call is older than the loop
+        unknowns.nodes()  # so that what lasts from call to call is older than the loop
         with suppress(TooMuchWork), _no_collections():
             Summary(analysis, (State(), []), [], call).run() if self.forever else call(State())
             return Outcome(analysis, unknowns, True)

@@ -6,16 +6,14 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 from numpy.lib.array_utils import byte_bounds
 
 from fxjit._analysis.check.space import Argument
 from fxjit._analysis.prove.memory import Buffer, Datum, Pointer
 from fxjit._analysis.prove.nodes import as_items
 from fxjit._analysis.prove.values import Number, Range, Value, unknown
-from fxjit._backends.llvm.numba_values import held_as, is_integer
 from fxjit._ir.program import Item
-from fxjit._values.records import Record
+from fxjit._routines.types import parts_of, type_of
 
 Slot = tuple[int, int]  # which of the draws, and which of its cells
 
@@ -139,17 +137,11 @@ class Unknowns:
         self.slots: dict[int, tuple[Slot, Value]] = {}
         self.buffers: dict[int, frozenset[Buffer]] = {}  # by the identity of their memory
 
-    def nodes(self, kinds: Sequence[types.Type]) -> list[Datum]:
-        """With new draws. A parameter that is left out has none."""
-        given, kinds, numbers = list(self.arguments), list(kinds), iter(range(len(self.ranges)))
-        if kinds and isinstance(kinds[-1], types.StarArgTuple | types.StarArgUniTuple):
-            given[len(kinds) - 1 :] = [tuple(given[len(kinds) - 1 :])]
-        return [
-            y for kind, x in zip(kinds, given, strict=False) for y in self._nodes(kind, x, numbers)
-        ]
+    def nodes(self) -> list[Datum]:
+        """With new draws."""
+        return list(self._nodes(self.arguments, iter(range(len(self.ranges)))))
 
-    def _nodes(self, kind: types.Type, x: Any, numbers: Iterator[int]) -> Iterator[Datum]:
-        raw = held_as(kind)
+    def _nodes(self, x: Any, numbers: Iterator[int]) -> Iterator[Datum]:
         if isinstance(x, Argument):
             n = next(numbers)
             if x.shape is None:
@@ -162,9 +154,9 @@ class Unknowns:
             strides = [model.itemsize * int(np.prod(x.shape[k + 1 :])) for k in range(len(x.shape))]
             yield Pointer(frozenset([buffer]), 0)
             yield from (*x.shape, *strides, 0)
-        elif isinstance(raw, types.BaseTuple):
-            for pair in zip(raw, x._parts if isinstance(x, Record) else x, strict=True):
-                yield from self._nodes(*pair, numbers)
+        elif isinstance(x, tuple):
+            for part in parts_of(x):
+                yield from self._nodes(part, numbers)
         elif (array := _raw_array(x)) is not None:
             whole = array if array.base is None else array.base
             buffer = Buffer(_item(whole), whole.size, as_items(whole).reshape(-1))
@@ -177,8 +169,8 @@ class Unknowns:
             )
         elif isinstance(x, range | slice):
             raise TypeError(f"prove cannot take a {type(x).__name__}: pass its ends as ints")
-        elif is_integer(raw):
-            yield int(getattr(x, "_raw", getattr(x, "value", x)))
+        else:
+            yield from type_of(x).flatten(x)  # type: ignore[misc]
 
     def _drawn(self, n: int, cell: int) -> Number:
         if isinstance(x := unknown(*self.ranges[n]), Value):

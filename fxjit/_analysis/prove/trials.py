@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core.registry import CPUDispatcher
 
 from fxjit._analysis.check.edges import edges
 from fxjit._analysis.prove import watching
 from fxjit._analysis.prove.analysing import Subject
 from fxjit._analysis.prove.inputs import Draw, leaves, state_bytes
-from fxjit._driver.helpers import twin_of
-from fxjit._driver.reading import python_function
 from fxjit._ir.program import Line
-from fxjit._numba.arguments import type_of
+from fxjit._numba.dispatcher import JitFunction
+from fxjit._numba.helpers import twin_of
+from fxjit._numba.reading import python_function
 from fxjit._ops.spec import Spec
 
 MOST_CALLS = 1_000_000
@@ -37,18 +36,15 @@ class Failure(NamedTuple):
 class Trials:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.inputs, self.fuel = subject, subject.inputs, _FUEL
-        pipeline, kernel = watching.guarded(subject.allowed), subject.kernel
-        twin: Any = twin_of(kernel, pipeline) or twin_of(
-            CPUDispatcher(python_function(kernel)), pipeline
-        )
+        options = watching.guarded(subject.allowed)
         examples = self.inputs.built(
             subject.arguments, Draw(tuple(x[0] for x in self.inputs.ranges))
         )
-        kinds = tuple(subject.frame.parameters.values())
+        self.call = twin_of(subject.kernel, options) or JitFunction(
+            python_function(subject.kernel), options
+        )
         with watching.watching():
-            twin.compile(kinds) if twin._can_compile else None
-        is_plain = kinds == tuple(map(type_of, examples))
-        self.call = twin.overloads[kinds].entry_point if is_plain else twin
+            self.call.compile_for(examples)
 
     def first_failure(self, runs: Iterable[Sequence[Draw]], calls: int = 0) -> Failure | None:
         """A run that is shorter than `calls` is repeated."""

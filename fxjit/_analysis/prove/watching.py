@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._driver.pipeline import Pipeline
-from fxjit._driver.reading import Reading
+from fxjit._frontend.options import Options
 from fxjit._ir import function, recording
 from fxjit._ir.node import Int, Node, bounds, leaf
 from fxjit._ir.primitives import minimum, select, wrap
@@ -88,16 +87,12 @@ def _burn(recorder: Recorder, amount: Int) -> Int:
     return left
 
 
-class Outlined(Reading):
-    reader = "prove"
-    checks = Checks()
-    watcher = _Outliner()
+OUTLINED = Options(Checks(), threads=1, watcher=_Outliner(), stands_alone=True)
 
 
 @cache
-def guarded(allowed: frozenset[Spec]) -> type[Pipeline]:
-    own = {"threads": 1, "stands_alone": True, "checks": Checks()}
-    return type("Guarded", (Pipeline,), own | {"watcher": _Guard(allowed)})
+def guarded(allowed: frozenset[Spec]) -> Options:
+    return Options(Checks(), threads=1, watcher=_Guard(allowed), stands_alone=True)
 
 
 @contextmanager

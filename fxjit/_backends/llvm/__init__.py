@@ -1,8 +1,1 @@
-"""From `_ir` to LLVM, on scalars or lanes. No other folder builds instructions or knows a CPU."""
-
-from typing import TypeAlias
-
-from llvmlite import ir
-
-Builder: TypeAlias = ir.IRBuilder
-Value: TypeAlias = ir.Value
+"""From the IR to LLVM, on scalars or lanes, and from there to machine code that Python can call."""

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from llvmlite import ir
-from numba.core import cgutils
 
 BIT, BYTE, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
-DOUBLE = ir.DoubleType()
+DOUBLE, POINTER, VOID = ir.DoubleType(), BYTE.as_pointer(), ir.VoidType()
 
 
 def element_of(kind: ir.Type) -> ir.Type:
@@ -71,7 +70,7 @@ def mangled(kind: ir.Type) -> str:
 
 def call(build: ir.IRBuilder, name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    return build.call(cgutils.get_or_insert_function(build.module, signature, name), args)
+    return build.call(declared(build.module, name, signature), args)
 
 
 def intrinsic(build: ir.IRBuilder, name: str, *args: ir.Value) -> ir.Value:
@@ -91,20 +90,20 @@ def unforeseen(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return build.call(nothing, [value], attrs=("nounwind",))
 
 
-def pointer(build: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
+def pointer(build: ir.IRBuilder, address: ir.Value, kind: ir.Type = BYTE) -> ir.Value:
     return build.inttoptr(address, kind.as_pointer())
 
 
 def on_stack(build: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     """A pointer to the lanes in memory, from where scalars come quicker than by shuffles."""
-    address = build.ptrtoint(cgutils.alloca_once_value(build, vector), I64)
+    address = build.ptrtoint(local_with(build, vector), I64)
     return pointer(build, opaque(build, address), vector.type.element)
 
 
 def stack_room(build: ir.IRBuilder, size: int) -> ir.Value:
     """The address of so many bytes, from the start of a cache line. Every block can use it."""
     with build.goto_entry_block():
-        start = build.alloca(BYTE, size)  # Numba's `alloca_once` would clear them
+        start = build.alloca(BYTE, size)
         start.align = 64
         return opaque(build, build.ptrtoint(start, I64))
 
@@ -149,6 +148,30 @@ def unique(name: str) -> str:
     return f"fxjit_{name}_{uuid.uuid4().hex}"
 
 
+class Module(ir.Module):
+    """If it has `shared`, its shared helpers are only declared, and their writers noted there."""
+
+    shared: dict[str, Callable[[ir.Module], ir.Function]] | None = None
+
+
+def shared_helper(
+    module: ir.Module,
+    name: str,
+    result: ir.Type,
+    args: Sequence[ir.Type],
+    write: Callable[..., ir.Value | None],
+    *attributes: str,
+) -> ir.Function:
+    """As `helper`, for one that is worth compiling only once. Its name tells all that it does."""
+    if (shared := getattr(module, "shared", None)) is None:
+        return helper(module, name, result, args, write, *attributes)
+    shared[name] = lambda own: helper(own, name, result, args, write, *attributes)
+    function = declared(module, name, ir.FunctionType(result, args))
+    for attribute in "nounwind", *attributes:
+        function.attributes.add(attribute)
+    return function
+
+
 def helper(
     module: ir.Module,
     name: str,
@@ -172,7 +195,7 @@ def helper(
 @contextmanager
 def each_set_bit(build: ir.IRBuilder, bits: ir.Value) -> Iterator[ir.Value]:
     """A loop over the positions of the 1s in an int64, lowest first."""
-    with build.if_then(cgutils.is_not_null(build, bits)):
+    with build.if_then(is_set(build, bits)):
         before, body = build.block, build.append_basic_block()
         build.branch(body)
         build.position_at_end(body)
@@ -180,7 +203,7 @@ def each_set_bit(build: ir.IRBuilder, bits: ir.Value) -> Iterator[ir.Value]:
         yield intrinsic(build, "cttz", left, BIT(1))
         rest, after = build.and_(left, build.sub(left, I64(1))), build.append_basic_block()
         left.add_incoming(rest, build.block)
-        keep_rolled(build.cbranch(cgutils.is_not_null(build, rest), body, after))
+        keep_rolled(build.cbranch(is_set(build, rest), body, after))
         build.position_at_end(after)
 
 
@@ -192,3 +215,71 @@ def keep_rolled(back_edge: ir.Instruction) -> None:
     node = ir.MDValue(module, operands, name=str(len(module.metadata)))
     node.operands = (node, *operands)  # a loop is identified by a node that names itself
     back_edge.set_metadata("llvm.loop", node)
+
+
+def is_set(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """Whether an int or a pointer is not 0."""
+    return build.icmp_unsigned("!=", value, value.type(None))
+
+
+def is_zero(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return build.icmp_unsigned("==", value, value.type(None))
+
+
+def local(build: ir.IRBuilder, kind: ir.Type, count: int = 1) -> ir.Value:
+    """Room on the stack, which every block can use."""
+    with build.goto_entry_block():
+        return build.alloca(kind, max(count, 1))
+
+
+def local_with(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    build.store(value, slot := local(build, value.type))
+    return slot
+
+
+def packed(build: ir.IRBuilder, values: Sequence[ir.Value]) -> ir.Value:
+    """A pointer to these int64s, on the stack."""
+    slots = local(build, I64, len(values))
+    for n, value in enumerate(values):
+        build.store(value, item(build, slots, n))
+    return slots
+
+
+def unpacked(build: ir.IRBuilder, slots: ir.Value, count: int) -> list[ir.Value]:
+    return [build.load(item(build, slots, n)) for n in range(count)]
+
+
+def clear(build: ir.IRBuilder, start: ir.Value, size: ir.Value) -> None:
+    memset = build.module.declare_intrinsic("llvm.memset", [POINTER, I64])
+    build.call(memset, [build.bitcast(start, POINTER), BYTE(0), size, BIT(0)])
+
+
+def declared(module: ir.Module, name: str, kind: ir.Type) -> ir.GlobalValue:
+    """A function or a variable that another module defines."""
+    make = ir.Function if isinstance(kind, ir.FunctionType) else ir.GlobalVariable
+    return module.globals.get(name) or make(module, kind, name)
+
+
+@contextmanager
+def breakable(build: ir.IRBuilder) -> Iterator[ir.Block]:
+    """Gives the block that follows."""
+    yield (after := build.append_basic_block())
+    build.branch(after)
+    build.position_at_end(after)
+
+
+@contextmanager
+def counting(
+    build: ir.IRBuilder, stop: ir.Value, start: int = 0, step: int = 1
+) -> Iterator[ir.Value]:
+    """A loop over a range of int64s."""
+    before, (test, body, after) = build.block, (build.append_basic_block() for _ in range(3))
+    build.branch(test)
+    build.position_at_end(test)
+    index = merged(build, [(I64(start), before)])
+    build.cbranch(build.icmp_signed("<", index, stop), body, after)
+    build.position_at_end(body)
+    yield index
+    index.add_incoming(build.add(index, I64(step), flags=("nsw",)), build.block)
+    build.branch(test)
+    build.position_at_end(after)

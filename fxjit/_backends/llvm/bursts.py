@@ -9,10 +9,25 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 
 from llvmlite import binding, ir
-from numba.core import cgutils
 
-from fxjit._backends.llvm.basics import BYTE, I32, I64, call, helper, intrinsic, item, pointer
-from fxjit._backends.llvm.callbacks import packed
+from fxjit._backends.llvm.basics import (
+    BYTE,
+    I32,
+    I64,
+    breakable,
+    call,
+    clear,
+    counting,
+    helper,
+    intrinsic,
+    is_set,
+    is_zero,
+    item,
+    local,
+    packed,
+    pointer,
+    shared_helper,
+)
 from fxjit._ir.program import SLICES
 from fxjit._settings import BUILD, cores
 
@@ -53,12 +68,14 @@ def run(
 ) -> tuple[ir.Value, ir.Value]:
     """`given` are the slots before the table. Returns that, and whether every slice but the last
     was done whole, and none raised."""
-    table = cgutils.alloca_once(build, I64, SLICES * row)
-    cgutils.memset(build, table, I64(8 * SLICES * row), 0)
+    table = local(build, I64, SLICES * row)
+    clear(build, table, I64(8 * SLICES * row))
     shared = packed(build, [*given, build.ptrtoint(table, I64), *map(I64, (row, 0, 0, 1, 0))])
     args = [I64.as_pointer(), I64]
-    build.call(helper(build.module, f"fxjit_lead_{BUILD}", _VOID, args, _lead), [shared, helpers])
-    return table, cgutils.is_null(build, build.load(item(build, shared, _Slot.HAS_FAILED)))
+    build.call(
+        shared_helper(build.module, f"fxjit_lead_{BUILD}", _VOID, args, _lead), [shared, helpers]
+    )
+    return table, is_zero(build, build.load(item(build, shared, _Slot.HAS_FAILED)))
 
 
 def _lead(build: ir.IRBuilder, shared: ir.Value, helpers: ir.Value) -> None:
@@ -66,23 +83,23 @@ def _lead(build: ir.IRBuilder, shared: ir.Value, helpers: ir.Value) -> None:
         item(build, shared, _Slot.AT_WORK),
         call(build, "PyThread_allocate_lock", _POINTER),
     )
-    with build.if_then(cgutils.is_null(build, lock), likely=False):
+    with build.if_then(is_zero(build, lock), likely=False):
         _work(build, shared)
         build.ret_void()
     call(build, "PyThread_acquire_lock", I32, lock, I32(1))
     build.store(build.ptrtoint(lock, I64), item(build, shared, _Slot.LOCK))
     start = helper(build.module, f"fxjit_help_{BUILD}", _VOID, [I64.as_pointer()], _help)
-    with cgutils.for_range(build, helpers):
+    with counting(build, helpers):
         build.atomic_rmw("add", at_work, I64(1), "seq_cst")
         name = call(build, "PyThread_start_new_thread", _ULONG, start, shared)
         with build.if_then(build.icmp_signed("==", name, _ULONG(-1)), likely=False):
             build.atomic_rmw("sub", at_work, I64(1), "seq_cst")  # the system has none to give
     _work(build, shared)
     with build.if_then(build.not_(_is_last_to_leave(build, shared))):
-        with cgutils.for_range(build, I64(_SPINS)) as spin:
+        with breakable(build) as done, counting(build, I64(_SPINS)):
             left = build.load_atomic(at_work, "acquire", 8)
-            with build.if_then(cgutils.is_null(build, left)):
-                spin.do_break()
+            with build.if_then(is_zero(build, left)):
+                build.branch(done)
         call(build, "PyThread_acquire_lock", I32, lock, I32(1))
     call(build, "PyThread_release_lock", _VOID, lock)
     call(build, "PyThread_free_lock", _VOID, lock)
@@ -109,12 +126,13 @@ def _slices(build: ir.IRBuilder, shared: ir.Value) -> None:
         build.load(item(build, shared, n)) for n in range(_Slot.CLAIMED)
     )
     claimed, own = item(build, shared, _Slot.CLAIMED), build.alloca(I64, inputs)
-    cgutils.memcpy(build, own, pointer(build, common, I64), inputs)
-    with cgutils.for_range(build, I64(SLICES)) as loop:
+    with counting(build, inputs) as n:
+        build.store(build.load(item(build, pointer(build, common, I64), n)), item(build, own, n))
+    with breakable(build) as done, counting(build, I64(SLICES)):
         n = build.atomic_rmw("add", claimed, I64(1), "seq_cst")
         start = build.mul(n, size)
         with build.if_then(build.icmp_signed(">=", start, count)):
-            loop.do_break()
+            build.branch(done)
         stop = intrinsic(build, "smin", build.add(start, size), count)
         for back, end in (2, start), (1, stop):
             build.store(end, item(build, own, build.sub(inputs, I64(back))))
@@ -124,6 +142,6 @@ def _slices(build: ir.IRBuilder, shared: ir.Value) -> None:
         is_short = build.and_(
             build.icmp_signed("<", build.load(outputs), stop), build.icmp_signed("<", stop, count)
         )
-        with build.if_then(build.or_(cgutils.is_not_null(build, status), is_short), likely=False):
+        with build.if_then(build.or_(is_set(build, status), is_short), likely=False):
             build.atomic_rmw("or", item(build, shared, _Slot.HAS_FAILED), I64(1), "seq_cst")
             build.atomic_rmw("max", claimed, I64(SLICES), "seq_cst")

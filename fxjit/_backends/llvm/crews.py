@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from fxjit._backends.llvm import bursts
-from fxjit._backends.llvm.basics import I64, either, intrinsic, item
-from fxjit._backends.llvm.callbacks import packed
+from fxjit._backends.llvm.basics import I64, counting, either, intrinsic, item, packed
 from fxjit._backends.llvm.programs import emit
 from fxjit._backends.llvm.scalars import Scalars
 from fxjit._ir.program import MOST_OPERANDS, Threads
@@ -38,10 +36,8 @@ def on_threads(
         build.call(callee, slots)  # on no iterations, for the values that they start from
         totals = [item(build, slots[1], n) for n in range(width)]
         firsts = list(map(build.load, totals))
-        with cgutils.for_range(
-            build, build.sdiv(build.add(count, build.sub(size, I64(1))), size)
-        ) as loop:
-            own = item(build, table, build.mul(loop.index, I64(row)))
+        with counting(build, build.sdiv(build.add(count, build.sub(size, I64(1))), size)) as loop:
+            own = item(build, table, build.mul(loop, I64(row)))
             new = [build.load(item(build, own, 1 + n)) for n in range(width)]
             given = [*firsts, *map(build.load, totals), *new]
             values = emit(build, threads.join, given, [64] * width, lambda *_: None)

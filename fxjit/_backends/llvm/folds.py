@@ -14,20 +14,20 @@ from llvmlite import binding, ir
 
 from fxjit._backends.llvm.basics import BYTE
 
-_MARK = "fxjit_is_in_this_module"
+MARK = "fxjit_is_in_this_module"
 _PRODUCT = re.compile(r'^  %("[^"]*"|\S+) = (mul (?:nuw |nsw )*<(\d+) x i64> .*)$', re.MULTILINE)
 
 
 def mark(module: ir.Module) -> None:
     """As fxjit's. So is then every module that it is linked into."""
-    if _MARK not in module.globals:
-        variable = ir.GlobalVariable(module, BYTE, _MARK)
+    if MARK not in module.globals:
+        variable = ir.GlobalVariable(module, BYTE, MARK)
         variable.initializer, variable.linkage = BYTE(0), "weak_odr"
 
 
 def fenced(module: binding.ModuleRef) -> binding.ModuleRef:
     """An optimised module, ready for the back end."""
-    if not module.triple.startswith("x86") or all(x.name != _MARK for x in module.global_variables):
+    if not module.triple.startswith("x86") or all(x.name != MARK for x in module.global_variables):
         return module
     text, sizes, serial = str(module), set(), secrets.token_hex(4)  # fences may have been inlined
 

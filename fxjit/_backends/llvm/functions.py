@@ -1,96 +1,106 @@
 """A function of the IR as one of LLVM's.
 
-It takes room for its outputs, room for an error, and its inputs, all as int64s. It returns a status
-in Numba's convention, so its errors pass through Numba's code as Numba's own do.
+It takes room for its outputs, room for an error, and its inputs, all as int64s. It returns one of
+the statuses of `host_calls`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
-from numba.core.callconv import CPUCallConv
 
-from fxjit._backends.llvm import calls, folds
-from fxjit._backends.llvm.basics import I32, I64, either, item, keep_rolled, unique
-from fxjit._backends.llvm.callbacks import FIRST_ARGUMENTS, Locate, Question, ask, packed
+from fxjit._backends.llvm import folds
+from fxjit._backends.llvm.basics import (
+    I32,
+    I64,
+    Module,
+    declared,
+    either,
+    is_set,
+    item,
+    keep_rolled,
+    local,
+    merged,
+    packed,
+    unique,
+)
 from fxjit._backends.llvm.crews import on_threads
+from fxjit._backends.llvm.engine import engine
+from fxjit._backends.llvm.host_calls import ERROR_SLOT, OK, Site, Sites, call_host
 from fxjit._backends.llvm.layouts import Layouts
-from fxjit._backends.llvm.numba_values import Context, constant_address
 from fxjit._backends.llvm.owners import Owners
 from fxjit._backends.llvm.programs import Emitter
+from fxjit._backends.llvm.tables import constant_bytes
+from fxjit._backends.llvm.target import target
 from fxjit._ir.flow import Varying
 from fxjit._ir.function import Block, Call, Edge, Function, HostCall, New, Release
 from fxjit._ir.node import Int, Node, Op, bounds, same
-from fxjit._ir.program import Error, Lanes, Line, Raise
+from fxjit._ir.program import Error, Lanes, Raise
 from fxjit._passes import demands
 from fxjit._passes.code_motion import placed
 from fxjit._passes.lowering import lowered
 from fxjit._passes.scheduling import scheduled_block
+from fxjit._passes.vectorize.planning import planned
 
 _NO_MEMORY = Error(MemoryError, ("Allocation failed (probably too large).",))
 _MOST_UNROLLED = 16
 
 
-def call(
-    context: Context,
-    build: ir.IRBuilder,
-    function: Function,
-    given: Mapping[Node, ir.Value],
-    locate: Locate,
-) -> list[ir.Value]:
-    """From a function of Numba's, which gets a reference for each owner among the outputs."""
-    function, convention = lowered(function), CPUCallConv(context)
-    unit = _Unit(context, locate)
-    callee = unit.declared(build.module, function)
-    unit.finish()
-    outputs = packed(build, [I64(0)] * len(function.outputs))  # a `try` goes on after an error
-    error = cgutils.alloca_once(build, FIRST_ARGUMENTS[1].pointee, zfill=True)
-    code = build.call(callee, [outputs, error, *(given[x] for x in function.inputs)])
-    status = convention._get_return_status(build, code, build.load(error))
-    with cgutils.if_unlikely(build, status.is_python_exc):  # which no `except` may hide
-        convention.return_exc(build)
-    with cgutils.if_unlikely(build, status.is_error):
-        convention.return_status_propagate(build, status)
-    return [build.load(item(build, outputs, n)) for n in range(len(function.outputs))]
+def new_module() -> Module:
+    module = Module("fxjit")
+    module.triple, module.data_layout = engine().machine[0], engine().data_layout
+    folds.mark(module)
+    return module
 
 
-class _Unit:
-    """One module, with the functions that Numba's library does not have yet."""
+def function_type(inputs: int) -> ir.FunctionType:
+    return ir.FunctionType(I32, [I64.as_pointer(), ERROR_SLOT, *[I64] * inputs])
 
-    def __init__(self, context: Context, locate: Locate) -> None:
-        self.context, self.locate = context.subtarget(enable_nrt=True), locate
-        self.library = context.active_code_library
-        self.module = self.library.create_ir_module("fxjit")
-        self.symbols: dict[Function, str] = vars(self.library).setdefault("fxjit_symbols", {})
-        self.waiting: list[Function] = []
-        self.written: list[str] = []
 
-    def declared(self, module: ir.Module, function: Function) -> ir.Function:
+class Unit:
+    """A module that needs nothing else: it has every function that it calls, and all their data."""
+
+    def __init__(self) -> None:
+        self.module, self.sites = new_module(), list[Site]()
+        self.symbols: dict[Function, str] = {}
+        self.table = ir.GlobalVariable(self.module, ir.ArrayType(I64, 3), self.table_name())
+
+    def table_name(self) -> str:
+        return unique("sites")
+
+    def symbol(self, function: Function) -> str:
         if function not in self.symbols:
-            self.symbols[function] = unique("".join(filter(str.isalnum, function.name)))
-            self.waiting.append(function)
-        kind = ir.FunctionType(I32, [*FIRST_ARGUMENTS, *[I64] * len(function.inputs)])
-        return cgutils.get_or_insert_function(module, kind, self.symbols[function])
+            self.symbols[function] = unique("".join(filter(str.isalnum, ascii(function.name))))
+            self.write(function, self.symbols[function])
+        return self.symbols[function]
 
-    def finish(self) -> None:
-        while self.waiting:
-            made = self.declared(self.module, function := self.waiting.pop())
-            made.args[0].add_attribute("noalias")
-            _Writer(self, function, made).write()
-            self.written.append(made.name)
-        if self.written:
-            folds.mark(self.module)
-            calls.link(self.library, self.module, self.written)
+    def data(self, array: np.ndarray[Any, Any]) -> ir.Value:
+        return constant_bytes(self.module, array.tobytes("A"))
+
+    def write(self, function: Function, symbol: str) -> None:
+        made = declared(self.module, symbol, function_type(len(function.inputs)))
+        made.args[0].add_attribute("noalias")
+        _Writer(self, lowered(planned(function, target().register_lanes).function), made).write()
+
+    def finish(self, located_errors: type[BaseException]) -> None:
+        pickled = engine().pickled(Sites(self.sites, located_errors))
+        start = constant_bytes(self.module, pickled).ptrtoint(I64)
+        self.table.initializer = self.table.value_type([I64(0), start, I64(len(pickled))])
+        self.table.linkage = "internal"
 
 
 class _Writer(Emitter):
-    def __init__(self, unit: _Unit, function: Function, made: ir.Function) -> None:
+    def __init__(self, unit: Unit, function: Function, made: ir.Function) -> None:
         layouts = Layouts((), demands.of_function(function), Varying(()))
         super().__init__(ir.IRBuilder(made.append_basic_block()), layouts, 1, False, self.fail)
-        self.unit, self.context, self.function, self.made = unit, unit.context, function, made
-        self.owners = Owners(self.context, self.build, function)
+        self.unit, self.function, self.made = unit, function, made
+        self.owners = Owners(self.build, function)
+        self.failures: list[tuple[ir.Value, ir.Block]] = []  # the site of each
+        self.failing = made.append_basic_block()
+        with self.build.goto_entry_block():
+            self.operands = self.build.alloca(I64, 1)
         self.blocks = [made.append_basic_block() for _ in function.blocks]
         self.phis: list[list[ir.PhiInstr]] = []  # of each block's parameters, and then its index
 
@@ -112,6 +122,11 @@ class _Writer(Emitter):
             self.owners.keep(dict(zip(block.parameters, self.phis[n], strict=False)))
             self.run(scheduled_block(block.body, *place))
             self.end(n, block)
+        build.position_at_end(self.failing)
+        if self.failures:
+            build.ret(self.host(merged(build, self.failures), self.operands))
+        else:
+            build.unreachable()
         self.owners.release_at_each_end()
 
     def end(self, position: int, block: Block) -> None:
@@ -121,7 +136,7 @@ class _Writer(Emitter):
             self.owners.give(outputs)
             for n, value in enumerate(outputs):
                 build.store(value, item(build, self.made.args[0], n))
-            build.ret(I32(0))
+            build.ret(I32(OK))
         elif len(block.edges) < 2:
             self.follow(position, *block.edges) if block.edges else build.unreachable()
         else:
@@ -163,7 +178,7 @@ class _Writer(Emitter):
 
     def node(self, node: Node) -> None:
         if node.op == Op.DATA:
-            self.scalars.define(node, constant_address(self.context, self.build, node.detail))
+            self.scalars.define(node, self.build.ptrtoint(self.unit.data(node.detail), I64))
         else:
             self.scalars.compute(node)
 
@@ -177,8 +192,9 @@ class _Writer(Emitter):
                 self.call(statement)
             case HostCall():
                 with self.build.if_then(self.scalars.test(statement.mask), likely=False):
-                    values = self.fetched(statement.operands)
-                    self.go_on_unless(self.asked(statement.function, values, statement.line))
+                    values = packed(self.build, self.fetched(statement.operands))
+                    site = self.site(statement.function, len(statement.operands), statement.line)
+                    self.go_on_unless(self.host(site, values))
             case _:
                 super().effect(statement)
 
@@ -186,20 +202,24 @@ class _Writer(Emitter):
         return [self.scalars.fetch(x, 64) for x in nodes]
 
     def go_on_unless(self, status: ir.Value) -> None:
-        with self.build.if_then(cgutils.is_not_null(self.build, status), likely=False):
+        with self.build.if_then(is_set(self.build, status), likely=False):
             self.build.ret(status)
 
-    def asked(self, function: Any, values: Sequence[ir.Value], line: Line | None) -> ir.Value:
-        question = Question(function, len(values), self.unit.locate(line))
-        return ask(self.context, self.build, question, packed(self.build, values))
+    def site(self, *parts: Any) -> ir.Value:
+        self.unit.sites.append(Site(*parts))
+        return I64(len(self.unit.sites) - 1)
+
+    def host(self, site: ir.Value, operands: ir.Value) -> ir.Value:
+        return call_host(self.build, self.made.args[1], self.unit.table, site, operands)
 
     def fail(self, statement: Raise, operands: Sequence[ir.Value]) -> None:
-        assert statement.error
-        kind, args, make = statement.error
-        if make:
-            self.go_on_unless(self.asked(make, operands, statement.line))
-        args = self.unit.locate(statement.line).added_to(kind, args)
-        CPUCallConv(self.context).return_user_exc(self.build, kind, args)
+        """All failures share one call, and one place for their operands."""
+        if len(operands) > self.operands.operands[0].constant:
+            self.operands.operands = [I32(len(operands))]
+        for n, value in enumerate(operands):
+            self.build.store(value, item(self.build, self.operands, n))
+        site = self.site(statement.error, len(operands), statement.line)
+        self.failures.append((site, self.build.branch(self.failing).parent))
 
     def new(self, new: New) -> None:
         def fail() -> None:
@@ -212,10 +232,10 @@ class _Writer(Emitter):
     def call(self, call: Call) -> None:
         build, callee, arguments = self.build, call.function, self.fetched(call.arguments)
         if callee.external:
-            outputs = packed(build, callee.external(self.context, build, arguments))
+            outputs = packed(build, callee.external(build, arguments))
         else:
-            outputs = cgutils.alloca_once(build, I64, max(len(call.results), 1))
-            made = self.unit.declared(self.unit.module, callee)
+            outputs = local(build, I64, len(call.results))
+            made = declared(build.module, self.unit.symbol(callee), function_type(len(arguments)))
             self.go_on_unless(build.call(made, [outputs, self.made.args[1], *arguments]))
         self.define(call.results, outputs)
         self.owners.take_over({x: self.scalars.registers[x] for x in call.results})
@@ -227,7 +247,7 @@ class _Writer(Emitter):
             return alone()
 
         def python(given: ir.Value) -> None:
-            self.go_on_unless(ask(self.context, build, threads.crew, given))
+            self.go_on_unless(self.host(self.site(threads.crew, None, None), given))
 
         shared = partial(
             on_threads, self.scalars, threads, callee, slots, len(lanes.arguments), python

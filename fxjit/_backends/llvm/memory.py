@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from fxjit._backends.llvm import packing
 from fxjit._backends.llvm.basics import (
@@ -18,6 +17,7 @@ from fxjit._backends.llvm.basics import (
     helper,
     item,
     joined,
+    local_with,
     mangled,
     on_stack,
     pointer,
@@ -206,7 +206,7 @@ class _Rows:
         walk = _Walk(build, self.kind, *args)
         with build.if_then(walk.is_regular(), likely=True):
             build.ret(_assembled(build, self.kind, walk.regular_addresses()))
-        items = cgutils.alloca_once_value(build, constant(self.kind, 0))
+        items = local_with(build, constant(self.kind, 0))
         lanes = build.bitcast(items, self.kind.element.as_pointer())
         with each_set_bit(build, walk.bits) as lane:
             build.store(build.load(walk.pointer(lane), align=1), item(build, lanes, lane))
@@ -249,5 +249,7 @@ class _Walk:
 
     def pointer(self, lane: ir.Value) -> ir.Value:
         build, row = self.build, self.row(lane)
-        row = build.select(cgutils.is_neg_int(build, row), build.add(row, self.length), row)
+        row = build.select(
+            build.icmp_signed("<", row, row.type(0)), build.add(row, self.length), row
+        )
         return pointer(build, build.add(self.base, build.mul(row, self.stride)), self.kind.element)

@@ -7,11 +7,23 @@ reference, or 0 while it has none.
 from collections.abc import Callable, Mapping, Sequence
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fxjit._backends.llvm.basics import BYTE, I64, call, item, merged, pointer
-from fxjit._backends.llvm.callbacks import packed
-from fxjit._backends.llvm.numba_values import Context
+from fxjit._backends.llvm.basics import (
+    BYTE,
+    I32,
+    I64,
+    POINTER,
+    call,
+    clear,
+    counting,
+    is_set,
+    is_zero,
+    item,
+    local,
+    merged,
+    packed,
+    pointer,
+)
 from fxjit._ir.function import Function, New, is_owner, leaves_of
 from fxjit._ir.node import Node, bounds
 from fxjit._passes.lifetimes import confined, owners_in
@@ -22,8 +34,8 @@ _ALIGNMENT = 32
 
 
 class Owners:
-    def __init__(self, context: Context, build: ir.IRBuilder, function: Function) -> None:
-        self.context, self.build, self.function = context, build, function
+    def __init__(self, build: ir.IRBuilder, function: Function) -> None:
+        self.build, self.function = build, function
         self.confined = confined(function)
         owners = [x for block in function.blocks for x in leaves_of(block) if is_owner(x)]
         # One array, emptied by a loop: many variables that reach many ends are slow to compile.
@@ -37,24 +49,25 @@ class Owners:
         on_heap, after = build.append_basic_block(), build.append_basic_block()
         self.release(new.owner)
         if new.owner in self.confined:
-            buffer = cgutils.alloca_once(build, I64, room // 8 + 1)
+            buffer = local(build, I64, room // 8 + 1)
             ways.append(([build.ptrtoint(buffer, I64), I64(0)], build.block))
             build.cbranch(build.icmp_unsigned("<=", size, I64(room)), after, on_heap)
         else:
             build.branch(on_heap)
         build.position_at_end(on_heap)
-        count = self.context.nrt.meminfo_alloc_aligned_unchecked(build, size, _ALIGNMENT)
-        with build.if_then(cgutils.is_null(build, count), likely=False):
+        count = call(build, "NRT_MemInfo_alloc_aligned", POINTER, size, I32(_ALIGNMENT))
+        with build.if_then(is_zero(build, count), likely=False):
             fail()
         made = [
-            build.ptrtoint(x, I64) for x in (self.context.nrt.meminfo_data(build, count), count)
+            build.ptrtoint(x, I64)
+            for x in (call(build, "NRT_MemInfo_data_fast", POINTER, count), count)
         ]
         build.store(made[1], self.slots[new.owner])
         ways.append((made, build.branch(after).parent))
         build.position_at_end(after)
         address, owner = (merged(build, [(xs[n], block) for xs, block in ways]) for n in range(2))
         if new.is_zeroed:
-            cgutils.memset(build, pointer(build, address, BYTE), size, 0)
+            clear(build, pointer(build, address), size)
         return [address, owner]
 
     def keep(self, values: Mapping[Node, ir.Value]) -> None:
@@ -91,11 +104,11 @@ class Owners:
             build.branch(last)
         build.position_at_end(last)
         status = merged(build, statuses)
-        with cgutils.for_range(build, I64(len(self.slots))) as loop:
-            self._count("NRT_decref", build.load(item(build, self.table, loop.index)))
+        with counting(build, I64(len(self.slots))) as loop:
+            self._count("NRT_decref", build.load(item(build, self.table, loop)))
         build.ret(status)
 
     def _count(self, name: str, owner: ir.Value) -> None:
         build = self.build
-        with build.if_then(cgutils.is_not_null(build, owner)):
+        with build.if_then(is_set(build, owner)):
             call(build, name, ir.VoidType(), pointer(build, owner, BYTE))

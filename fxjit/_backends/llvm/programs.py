@@ -1,11 +1,10 @@
 """A whole program, in place or as a function of its own."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from fxjit._backends.llvm import folds, memory
 from fxjit._backends.llvm.basics import (
@@ -14,20 +13,20 @@ from fxjit._backends.llvm.basics import (
     helper,
     item,
     keep_rolled,
+    local,
     merged,
+    packed,
     pointer,
     unique,
 )
-from fxjit._backends.llvm.callbacks import location_of, packed, raise_made
 from fxjit._backends.llvm.flag import set_flag
 from fxjit._backends.llvm.layouts import Layouts
-from fxjit._backends.llvm.numba_values import Context
 from fxjit._backends.llvm.registers import Register
 from fxjit._backends.llvm.scalars import Scalars
 from fxjit._backends.llvm.sparse import Sparse
 from fxjit._backends.llvm.vectors import Vectors
 from fxjit._ir.flow import Varying
-from fxjit._ir.node import Int, Node, Op, backward_slice, is_boolean, same
+from fxjit._ir.node import Int, Node, Op, is_boolean, same
 from fxjit._ir.program import (
     MOST_OPERANDS,
     Address,
@@ -95,29 +94,6 @@ def function(
     return made
 
 
-def raising(context: Context, build: ir.IRBuilder) -> OnRaise:
-    """For a function of Numba's."""
-
-    def on_raise(statement: Raise, operands: Sequence[ir.Value]) -> None:
-        assert statement.error
-        kind, args, make = statement.error
-        if make and not getattr(build, "_in_try_block", None):
-            raise_made(context, build, make, location_of(build), *operands)
-        else:
-            context.call_conv.return_user_exc(build, kind, location_of(build).added_to(kind, args))
-
-    return on_raise
-
-
-def computed(
-    build: ir.IRBuilder, nodes: Sequence[Int], given: Mapping[Node, ir.Value]
-) -> list[ir.Value]:
-    """Uniform nodes that are made from those given, as int64s."""
-    inputs = tuple(x for x in backward_slice(nodes) if not x.operands)
-    values, widths = [given[x] for x in inputs], [64] * len(nodes)
-    return emit(build, Program(inputs, (), tuple(nodes)), values, widths, lambda *_: None)
-
-
 def _is_paired(program: Program) -> bool:
     """Pairing suits items of up to 32 bits, and costs wider ones a shuffle."""
     places = [x.place for x in nested(program.body) if isinstance(x, Load | Store)]
@@ -181,7 +157,7 @@ class Emitter:
     def lanes(self, lanes: Lanes) -> None:
         build, program = self.build, lanes.program
         inputs = packed(build, [self.scalars.fetch(x, 64) for x in lanes.arguments])
-        outputs = cgutils.alloca_once(build, I64, max(len(program.outputs), MOST_OPERANDS))
+        outputs = local(build, I64, max(len(program.outputs), MOST_OPERANDS))
         written = vars(build.module).setdefault("fxjit_programs", {})
         if program not in written:
             written[program] = function(build.module, program, unique("lanes"), lanes.is_inlined)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from fxjit._backends.llvm import floats, tables
 from fxjit._backends.llvm.basics import (
@@ -11,10 +10,13 @@ from fxjit._backends.llvm.basics import (
     I32,
     I64,
     constant,
+    counting,
     either,
-    helper,
+    is_set,
+    local_with,
     opaque,
     resized,
+    shared_helper,
     stack_room,
     unforeseen,
     width_of,
@@ -48,7 +50,7 @@ class Scalars:
         return self.fetch(x, width_for(held_bits(x)))
 
     def test(self, x: Int) -> ir.Value:
-        return cgutils.is_not_null(self.build, self.exact(x))
+        return is_set(self.build, self.exact(x))
 
     def compute(self, node: Node) -> None:
         self.define(node, self._instructions(node))
@@ -107,9 +109,9 @@ class Scalars:
     def _iterated(self, routine: Routine, state: Sequence[Int]) -> list[ir.Value]:
         build, (index, first, *_) = self.build, routine.parameters
         width = width_for(signed_bits(first))
-        slots = [cgutils.alloca_once_value(build, self.fetch(x, width)) for x in state]
-        with cgutils.for_range(build, I64(index.high + 1)) as loop:
-            advanced = _inline(build, routine, [loop.index, *map(build.load, slots)], width)
+        slots = [local_with(build, self.fetch(x, width)) for x in state]
+        with counting(build, I64(index.high + 1)) as loop:
+            advanced = _inline(build, routine, [loop, *map(build.load, slots)], width)
             for slot, value in zip(slots, advanced, strict=True):
                 build.store(value, slot)
         return list(map(build.load, slots))
@@ -129,7 +131,7 @@ def out_of_line(module: ir.Module, routine: Routine, width: int) -> ir.Function:
         return _inline(build, routine, args, width)[0]
 
     args = [I64] * len(routine.parameters)
-    return helper(
+    return shared_helper(
         module,
         f"fxjit_{digest(f'{routine.name}{width}{BUILD}'.encode())}",
         ir.IntType(width),

@@ -5,9 +5,8 @@ import struct
 from collections.abc import Sequence
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fxjit._backends.llvm.basics import I32, I64, call, item, joined, on_stack, shuffled
+from fxjit._backends.llvm.basics import BYTE, I32, I64, call, item, joined, on_stack, shuffled
 from fxjit._backends.llvm.target import target
 from fxjit._ir.tables import Table
 
@@ -66,6 +65,8 @@ def constant_bytes(module: ir.Module, data: bytes) -> ir.GlobalVariable:
     """Named by content, so that the linker keeps one copy."""
     name = f"fxjit_table_{hashlib.sha256(data).hexdigest()[:16]}"
     if name not in module.globals:
-        value = cgutils.make_bytearray(data)
-        cgutils.global_constant(module, name, value, linkage="linkonce_odr").align = 64
+        value = ir.ArrayType(BYTE, len(data))(bytearray(data))
+        table = ir.GlobalVariable(module, value.type, name)
+        table.initializer, table.linkage, table.align = value, "linkonce_odr", 64
+        table.global_constant = True
     return module.globals[name]

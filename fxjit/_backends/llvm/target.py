@@ -1,12 +1,9 @@
-"""What the CPU that Numba compiles for can do."""
+"""What the CPU that code is compiled for can do."""
 
 from functools import cache
 from typing import NamedTuple
 
-from llvmlite.binding import ffi
-from numba.core.registry import cpu_target
-
-LLVM_LOCK = ffi.lib._lock._lock
+from fxjit._backends.llvm.engine import engine
 
 
 class Target(NamedTuple):
@@ -21,7 +18,7 @@ class Target(NamedTuple):
 
 @cache
 def target() -> Target:
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    triple, _, features = engine().machine
     has = set(features.split(",")).__contains__
     is_x86 = triple.startswith("x86")
     return Target(

@@ -1,7 +1,6 @@
 """The instructions for varying nodes, and for the steps from them to uniform ones."""
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from fxjit._backends.llvm import floats, tables
 from fxjit._backends.llvm.basics import (
@@ -9,6 +8,7 @@ from fxjit._backends.llvm.basics import (
     each_set_bit,
     extended,
     item,
+    local_with,
     mangled,
     on_stack,
     width_of,
@@ -102,7 +102,7 @@ class Vectors(Registers):
         build, (condition, usual, *operands) = self.build, node.operands
         callee, value = out_of_line(build.module, node.detail, 64), self.spread(usual)
         values = [self.spread(x) for x in operands]
-        results = cgutils.alloca_once_value(build, value)
+        results = local_with(build, value)
         with build.if_then(self.any(condition), likely=False):
             columns, changed = [on_stack(build, x) for x in values], on_stack(build, value)
             with each_set_bit(build, self.mask_bits(condition, True)) as lane:

@@ -5,9 +5,18 @@ from functools import reduce
 from typing import NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fxjit._backends.llvm.basics import DOUBLE, I32, I64, extended, item, pointer, shuffled, splat
+from fxjit._backends.llvm.basics import (
+    DOUBLE,
+    I32,
+    I64,
+    extended,
+    item,
+    local_with,
+    pointer,
+    shuffled,
+    splat,
+)
 from fxjit._backends.llvm.floats import EXACT, exactly
 from fxjit._fft.native.numbers import FLOATS, LANES, Complex
 from fxjit._fft.native.passes import Passes
@@ -27,7 +36,7 @@ class Direct(Passes):
     def __init__(self, build: ir.IRBuilder, layout: Layout) -> None:
         super().__init__(build, 1)
         self.layout = layout
-        self.weight, self.farthest = (cgutils.alloca_once_value(build, FLOATS(0.0)) for _ in (0, 1))
+        self.weight, self.farthest = (local_with(build, FLOATS(0.0)) for _ in (0, 1))
 
     def write(self, *arguments: ir.Value) -> ir.Value:
         """The sums are scaled by 2^shift."""

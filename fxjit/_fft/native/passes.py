@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fxjit._backends.llvm.basics import BIT, DOUBLE, I64, item, pointer, shuffled, splat
+from fxjit._backends.llvm.basics import BIT, DOUBLE, I64, counting, item, pointer, shuffled, splat
 from fxjit._fft.native.numbers import FLOATS, LANES, Arithmetic, Complex, Real
 
 
@@ -33,21 +32,21 @@ class Passes(Arithmetic):
             return build.select(build.trunc(build.sub(count, done), BIT), buffers[1], buffers[0])
 
         self.twiddled(self.sample, buffer(I64(1)), None, self.bias(build.add(exponent, I64(2))))
-        with cgutils.for_range(build, count, start=I64(1)) as loop:
-            done, shift = loop.index, build.shl(loop.index, I64(1))
+        with counting(build, count, start=1) as done:
+            shift = build.shl(done, I64(1))
             bias = self.bias(build.add(exponent, build.add(shift, I64(2))))
             into, run = buffer(build.add(done, I64(1))), build.shl(I64(1), shift)
             self.twiddled(partial(self.from_buffer, buffer(done)), into, run, bias)
         with build.if_else(build.trunc(levels, BIT)) as sides:
             for side, radix in zip(sides, (2, 4), strict=True):
-                with side, self.each(gap := build.mul(self.quarter, I64(4 // radix))) as (n, _):
+                with side, self.each(gap := build.mul(self.quarter, I64(4 // radix))) as n:
                     places = self.spread(n, gap, radix)
                     self.put(
                         places, self.butterfly([self.from_buffer(buffers[0], x) for x in places])
                     )
 
     def each(self, count: ir.Value) -> Any:
-        return cgutils.for_range_slice(self.build, I64(0), count, I64(LANES))
+        return counting(self.build, count, step=LANES)
 
     def spread(self, n: ir.Value, gap: ir.Value, radix: int = 4) -> list[ir.Value]:
         return [self.build.add(n, self.build.mul(gap, I64(k))) for k in range(radix)]
@@ -64,7 +63,7 @@ class Passes(Arithmetic):
     ) -> None:
         """A `run` of numbers shares its twiddles. In the first pass, each lane has its own."""
         build = self.build
-        with self.each(self.quarter) as (n, _):
+        with self.each(self.quarter) as n:
             first, *others = self.butterfly(list(map(read, self.spread(n, self.quarter))))
             start = n if run is None else build.and_(n, build.neg(run))
             results = [Complex(*(self.coarsened(x, bias) for x in first))]

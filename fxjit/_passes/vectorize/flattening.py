@@ -196,7 +196,10 @@ class _Walker:
             case New():
                 raise NotVectorizable("makes a new array", statement.line)
             case HostCall():
-                raise NotVectorizable("works on whole arrays", statement.line)
+                prints = getattr(statement.function, "function", None) is print
+                raise NotVectorizable(
+                    "prints" if prints else "works on whole arrays", statement.line
+                )
             case Raise() if len(statement.operands) > MOST_OPERANDS:
                 self.shared.add(Raise(self.new(statement.mask), None, statement.line))
             case _:
@@ -234,7 +237,9 @@ class _Walker:
         for node in self.function.blocks[position].parameters:
             if is_owner(node):
                 line = header.lines.get(node, header.line)
-                raise NotVectorizable("uses an array that is made or chosen inside the loop", line)
+                raise NotVectorizable(
+                    "grows a list, or makes or chooses an array inside the loop", line
+                )
             if held_bits(node) > 64:
                 raise NotVectorizable("works on whole arrays", header.line)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fxjit._ir.function import Block, Call, Edge, Function, Header, Instruction
+from fxjit._ir.function import Block, Call, Edge, Function, Header
 from fxjit._ir.graph import Graph
 from fxjit._ir.node import Int
 from fxjit._ir.primitives import select
@@ -46,7 +46,7 @@ _plans: WeakKeyDictionary[Function, Plan] = WeakKeyDictionary()
 
 
 def planned(function: Function, register_lanes: int) -> Plan:
-    """With lanes in the functions that it calls, too. A register has so many lanes of 64 bits."""
+    """A register has so many lanes of 64 bits."""
     if function not in _plans:
         _plans[function] = _Planner(function, register_lanes).plan()
     return _plans[function]
@@ -67,7 +67,7 @@ class _Planner:
     def plan(self) -> Plan:
         gain = sum(map(self.choose, self.children.get(None, ())))
         choices = [self.choice(n) for n, x in self.headers.items() if x.is_written]
-        blocks = [replace(x, body=list(map(self.with_lanes, x.body))) for x in self.function.blocks]
+        blocks = [replace(x, body=list(x.body)) for x in self.function.blocks]
         for n in sorted(self.chosen.keys() | self.queues.keys()):
             entry = blocks[self.graph.dominator[n]]
             mask: Int = 1
@@ -99,13 +99,6 @@ class _Planner:
 
     def around(self, position: int) -> Queued | None:
         return next((x for n, x in self.queues.items() if position in self.graph.loops[n]), None)
-
-    def with_lanes(self, statement: Instruction) -> Instruction:
-        if not isinstance(statement, Call) or statement.function.external:
-            return statement
-        return replace(
-            statement, function=planned(statement.function, self.register_lanes).function
-        )
 
     def candidate(self, position: int) -> Candidate | None:
         header = self.headers[position]

@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, SupportsInt, TypeAlias
 
-import numba
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -14,16 +12,6 @@ Array: TypeAlias = NDArray[Any]
 def loop_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype in which a loop sees an array."""
     return np.dtype(np.float64) if dtype.kind == "f" else dtype.newbyteorder("=")
-
-
-def run_type(dtype: np.dtype[Any], readonly: bool = True) -> types.Array:
-    """Kernels take a float64 as its bits."""
-    items = types.int64 if dtype.kind == "f" else numba.from_dtype(dtype)
-    return types.Array(items, 1, "C", readonly=readonly)
-
-
-def rows_type(dtype: np.dtype[Any], layout: str = "A", readonly: bool = True) -> types.Array:
-    return run_type(dtype, readonly).copy(ndim=2, layout=layout)
 
 
 def is_one_run(array: Array, shape: tuple[int, ...]) -> bool:

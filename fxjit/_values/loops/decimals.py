@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
-from fxjit._backends.llvm.cache import keep_on_disk
+from fxjit._backends.llvm.engine import engine
 from fxjit._values.loops.chunks import Array
 from fxjit._values.loops.compiling import is_interpreted
 
@@ -62,6 +61,4 @@ def _scan(text: Any, digits: Any, is_negative: Any, below: Any, further: Any) ->
 
 @cache
 def _compiled() -> Callable[..., int]:
-    scan = numba.njit(_scan, nogil=True)
-    keep_on_disk(scan, lambda args: (f"decimals{args}", ""))
-    return scan  # type: ignore[no-any-return]
+    return engine().compiled(_scan)

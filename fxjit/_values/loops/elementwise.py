@@ -1,20 +1,23 @@
 """One operation over broadcast ndarrays."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import types
 
 from fxjit._ir import assume, program
 from fxjit._ir.node import Int, Op, backward_slice
-from fxjit._ir.recording import Recorder
+from fxjit._ir.primitives import select, wrap
+from fxjit._ir.program import INT64
+from fxjit._ir.recording import active
+from fxjit._ir.structure import repeat
 from fxjit._ops import faults
 from fxjit._ops.operation import Call, observers
 from fxjit._ops.overflow import wrapped
 from fxjit._ops.spec import Spec
-from fxjit._passes.vectorize.iterations import Iterations, new_index
 from fxjit._settings import mode
 from fxjit._values.faults import act_on
 from fxjit._values.loops.chunks import (
@@ -23,16 +26,21 @@ from fxjit._values.loops.chunks import (
     chunks,
     is_one_run,
     loop_dtype,
-    rows_type,
-    run_type,
 )
-from fxjit._values.loops.compiling import ArrayLoop, array_loop, is_interpreted, row_loop
+from fxjit._values.loops.compiling import (
+    Stopped,
+    array,
+    compiled,
+    elements_done,
+    is_interpreted,
+    stops_at,
+)
 
 Storage: TypeAlias = np.dtype[Any] | int  # an array's dtype, or the bits that hold a scalar
 
 TOO_WIDE = 128
 
-_SCALAR_TYPES = {32: types.int32, 64: types.int64, 65: types.uint64}
+_SCALAR_RANGES = {32: (-(2**31), 2**31 - 1), 64: INT64, 65: (0, 2**64 - 1)}
 _FEWEST_COLUMNS = 16
 
 
@@ -56,21 +64,18 @@ def mapper(
     name = f"{call!r} of {[x and str(x) for x in specs]}"
 
     @cache
-    def loop() -> ArrayLoop:
-        kinds = [
-            _SCALAR_TYPES[x] if isinstance(x, int) else run_type(loop_dtype(x)) for x in storages
+    def loop(ndim: int) -> Callable[..., None]:
+        layout: Any = "C" if ndim == 1 else "A"
+        parameters = [
+            _SCALAR_RANGES[x] if isinstance(x, int) else array(loop_dtype(x), ndim, layout)
+            for x in storages
         ]
-        return array_loop(partial(_iterations, call, specs), [run_type(dtype, False), *kinds], name)
-
-    @cache
-    def loop_over_rows() -> ArrayLoop:
-        kinds = [_SCALAR_TYPES[x] if isinstance(x, int) else rows_type(x) for x in storages]
-        write = partial(_iterations, call, specs)
-        return row_loop(write, [rows_type(dtype, "C", False), *kinds], name)
+        write = partial(_elements if ndim == 1 else _rows, call, specs)
+        return compiled(name, write, [array(dtype, ndim), *parameters])
 
     def fill(out: Array, inputs: list[Any], before: int, shape: tuple[int, ...]) -> None:
         """Python does what the loop leaves, which is no more than it takes to meet the error."""
-        done = 0 if is_interpreted() else loop()((out, *inputs))[0]
+        done = 0 if is_interpreted() else elements_done(loop(1), out, *inputs)
         on_scalars = call if is_interpreted() else call.unobserved
         for i in range(done, len(out)):
             raws: list[Int] = [x if isinstance(x, int) else _raw(x, i) for x in inputs]
@@ -103,7 +108,8 @@ def mapper(
         is_long = all(inputs[n].shape[1] >= _FEWEST_COLUMNS for n in positions)
         if len(shape) == 2 and is_long and not is_interpreted():
             result = np.empty(shape, dtype)
-            if loop_over_rows()((result, *inputs))[0]:
+            with suppress(Stopped):
+                loop(2)(result, *inputs)
                 return result
         return in_chunks(operands)  # which names the element that fails
 
@@ -135,18 +141,30 @@ def _in_range(spec: Spec | None, raw: Int) -> Int:
     return raw if spec is None else wrapped(spec, raw)
 
 
-def _iterations(
-    call: Call, specs: Sequence[Spec | None], out: program.Array, *operands: Any
-) -> Iterations:
-    index, recorder = new_index(), Recorder()
-    raws = [recorder.item(x, (index,)) if isinstance(x, program.Array) else x for x in operands]
-    result, fault = call.unobserved(
-        *(assume(x, y.min, y.max) if y else x for x, y in zip(raws, specs, strict=True))
-    )
-    if any(
-        x.op in (Op.TABLE, Op.RARELY) for x in backward_slice([result])
-    ):  # only those index memory
-        result, fault = call.unobserved(*map(_in_range, specs, raws))
-    faults.record(recorder, fault, faults.Origin(call.spec))
-    recorder.store(program.Element(out, (index,)), result)
-    return Iterations(index, out.shape[0], tuple(recorder.body))
+def _elements(call: Call, specs: Sequence[Spec | None], out: program.Array, *operands: Any) -> None:
+    def one(index: Int) -> None:
+        raws = [active().item(x, (index,)) if isinstance(x, program.Array) else x for x in operands]
+        result, fault = call.unobserved(
+            *(assume(x, y.min, y.max) if y else x for x, y in zip(raws, specs, strict=True))
+        )
+        # Only those two index memory.
+        if any(x.op in (Op.TABLE, Op.RARELY) for x in backward_slice([result])):
+            result, fault = call.unobserved(*map(_in_range, specs, raws))
+        stops_at(index)
+        faults.record(active(), fault, faults.Origin(call.spec))
+        active().store(program.Element(out, (index,)), result)
+
+    repeat(out.shape[0], one, is_independent=True)
+
+
+def _rows(call: Call, specs: Sequence[Spec | None], *arguments: Any) -> None:
+    """Of 2-D arrays whose rows are contiguous. An operand may have one row for all."""
+
+    def row(n: Int, x: Any) -> Any:
+        if not isinstance(x, program.Array):
+            return x
+        address = wrap(x.address + select(x.shape[0] == 1, 0, wrap(n * x.strides[0], 64)), 64)
+        strides = (x.item.size,)
+        return replace(x, address=address, shape=x.shape[1:], strides=strides, is_contiguous=True)
+
+    repeat(arguments[0].shape[0], lambda n: _elements(call, specs, *(row(n, x) for x in arguments)))

@@ -1,20 +1,21 @@
 """Products of two matrices, of which a convolution is one."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from fxjit._backends.llvm import standalone
 from fxjit._ir import Int, program
-from fxjit._ir.recording import Recorder
+from fxjit._ir.primitives import minimum, wrap
+from fxjit._ir.structure import repeat
 from fxjit._ops.operation import observers
+from fxjit._ops.sums import Ending, sum_each
 from fxjit._ops.total import MOST_TERMS
-from fxjit._passes.vectorize.iterations import Iterations
-from fxjit._values.loops.chunks import Array, loop_dtype, rows_type
-from fxjit._values.loops.compiling import ArrayLoop, in_rows, is_interpreted, row_of
-from fxjit._values.loops.sums import Ending, sum_each
+from fxjit._values.loops.chunks import Array, loop_dtype
+from fxjit._values.loops.compiling import Stopped, array, compiled, is_interpreted, stops_at
 
 FEWEST_COLUMNS = 8
 _FEWEST_PRODUCTS = 256
@@ -32,23 +33,23 @@ def product_on_lanes(ending: Ending, a: Array, b: Array) -> Array | None:
     a, b = (np.require(x, loop_dtype(x.dtype), "A") for x in (a, b))
     b = b if b.strides[1] == b.itemsize else np.ascontiguousarray(b)
     out = np.empty((rows, columns), ending.spec.dtype)
-    return out if _loop(ending, a.dtype, b.dtype)((out, a, b))[0] else None
-
-
-def row_of_product(
-    ending: Ending, row: Int, out: program.Array, a: program.Array, b: program.Array
-) -> Iterations:
-    """Each lane makes one element. The rows of `out` and of `b` are contiguous."""
-    b = replace(b, strides=(b.strides[0], b.item.size))
-
-    def term(recorder: Recorder, column: Int, n: Int) -> Int:
-        return recorder.item(a, (row, n)) * recorder.item(b, (n, column))
-
-    return sum_each(ending, row_of(out, row), a.shape[1], term)
+    with suppress(Stopped):
+        _loop(ending, a.dtype, b.dtype)(out, a, b)
+        return out
+    return None
 
 
 @cache
-def _loop(ending: Ending, *dtypes: np.dtype[Any]) -> ArrayLoop:
-    kinds = [rows_type(ending.spec.dtype, "C", False), *map(rows_type, dtypes)]
-    make = partial(in_rows, partial(row_of_product, ending), kinds)
-    return standalone.compiled(make, kinds, f"matrix product {ending}")
+def _loop(ending: Ending, *dtypes: np.dtype[Any]) -> Callable[..., None]:
+    def write(out: program.Array, a: program.Array, b: program.Array) -> None:
+        def one(row: Int) -> None:
+            address = wrap(out.address + row * out.strides[0], 64)
+            own = replace(out, address=address, shape=out.shape[1:], strides=out.strides[1:])
+            sum_each(ending, own, terms, (a, lambda i, n: (row, n)), (b, lambda i, n: (n, i)))
+
+        b, terms = replace(b, strides=(b.strides[0], b.item.size)), minimum(a.shape[1], MOST_TERMS)
+        stops_at(0)
+        repeat(out.shape[0], one)
+
+    parameters = [array(ending.spec.dtype, 2), *(array(x, 2, "A") for x in dtypes)]
+    return compiled(f"matrix product {ending}", write, parameters)

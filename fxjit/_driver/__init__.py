@@ -1,1 +1,0 @@
-"""`fx.jit`: Numba's pipeline with the front end in it, helpers, errors and the disk cache."""
