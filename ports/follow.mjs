@@ -54,7 +54,11 @@ export class Spectator {
     if (!this.behind) return null;
     const [shape, stored, checksums] = this.#waiting.shift();
     const [inputs, wanted] = [inputsOf(shape, stored), int64s(checksums)];
-    this.step(this.state, inputs);
+    try {
+      this.step(this.state, inputs);
+    } catch (error) {
+      throw (this.#failure = error); // the state is half written
+    }
     this.tick++;
     const found = new BigInt64Array(this.state.checksums().buffer);
     const wrong = this.#fields.filter((_, n) => found[n] !== wanted[n]);
@@ -103,7 +107,8 @@ export class Spectator {
 }
 
 /** Runs ahead of a spectator on one player's own rows, and rolls back when a tick proves it wrong.
- * Another player's row is `predict(its row of the tick before)`: by default the same. */
+ * Another player's row is `predict(its row of the tick before)`: by default the same.
+ * An error of the step in a predicted tick is not the game's: it waits for the real rows. */
 export class Predictor {
   state = null; // to draw. It is null until the spectator has one
   tick = null;
@@ -111,6 +116,7 @@ export class Predictor {
   #own = new Map(); // rows by tick
   #guesses = []; // the inputs that have been run beyond the spectator's tick
   #confirmed; // the inputs of the spectator's last tick
+  #isWaiting = false; // a guess has made the step throw
 
   constructor(spectator, player, players, width, predict = (row) => row) {
     Object.assign(this, { spectator, player, players, width, predict });
@@ -120,36 +126,55 @@ export class Predictor {
   /** Takes in all the ticks that have come. */
   confirm() {
     const { spectator } = this;
-    let isRight = this.state !== null;
+    const before = spectator.tick;
+    let isRight = this.state !== null && !this.#isWaiting;
     for (let inputs; (inputs = spectator.advance()); this.#confirmed = inputs) {
       const guess = this.#guesses.shift();
       this.rollbacks += isRight && guess !== undefined && guess.some((x, n) => x !== inputs[n]);
       isRight &&= guess?.every((x, n) => x === inputs[n]);
       this.#own.delete(spectator.tick - 1);
     }
-    if (isRight || !spectator.state) return;
-    const reached = this.tick ?? 0;
-    this.state?.free();
-    [this.state, this.tick, this.#guesses] = [spectator.state.copy(), spectator.tick, []];
-    while (this.tick < reached) this.#run();
+    if (isRight || !spectator.state || (this.#isWaiting && spectator.tick === before)) return;
+    this.#isWaiting = !this.#rollBack();
   }
 
-  /** Runs one more tick, on this player's row for `tick`. */
+  /** Runs one more tick, on this player's row for `tick`. False: wait for the spectator's next. */
   advance(row) {
+    if (this.#isWaiting) return false;
     this.#own.set(this.tick, row);
-    this.#run();
+    this.#isWaiting = !this.#run(this.state, this.tick);
+    if (this.#isWaiting) this.#rollBack(); // the state is half written
+    else this.tick++;
+    return !this.#isWaiting;
   }
 
-  #run() {
+  /** Runs again from the spectator's state. If the step throws, `state` stays as it was. */
+  #rollBack() {
+    let [state, tick] = [this.spectator.state.copy(), this.spectator.tick];
+    this.#guesses = [];
+    try {
+      for (; tick < (this.tick ?? 0); tick++) if (!this.#run(state, tick)) return false;
+      [this.state, this.tick, state] = [state, tick, this.state];
+      return true;
+    } finally {
+      state?.free();
+    }
+  }
+
+  #run(state, tick) {
     const [last, { width }] = [this.#guesses.at(-1) ?? this.#confirmed, this];
     const inputs = new BigInt64Array(last.length);
     for (let n = 0; n < this.players; n++) {
-      const row = n === this.player ? this.#own.get(this.tick) : this.predict(last.slice(n * width, (n + 1) * width));
+      const row = n === this.player ? this.#own.get(tick) : this.predict(last.slice(n * width, (n + 1) * width));
       inputs.set(Array.from(row ?? [], BigInt), n * width);
     }
-    this.#guesses.push(inputs.slice());
-    this.spectator.step(this.state, inputs);
-    this.tick++;
+    try {
+      this.spectator.step(state, inputs.slice());
+    } catch {
+      return false;
+    }
+    this.#guesses.push(inputs);
+    return true;
   }
 }
 

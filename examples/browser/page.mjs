@@ -45,8 +45,8 @@ function online() {
     while (predictor.state && predictor.tick < spectator.tick + lead) {
       const row = predictor.player === null ? [] : order;
       if (row.length) socket.send(JSON.stringify({ tick: predictor.tick, row }));
-      predictor.advance(row);
       order = [];
+      if (!predictor.advance(row)) break;
     }
     const ahead = `${predictor.tick - spectator.tick} ahead, ${predictor.rollbacks} rollbacks`;
     show(predictor.state, `tick ${spectator.tick} checked, ${ahead}`);

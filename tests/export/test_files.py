@@ -205,3 +205,35 @@ def test_javascript_follows_a_stream_and_predicts(node):
     last = str(sim.checksum(states[-1]))
     assert found[:5] == [True, last, last, 3, "desync at tick 7, in position"]
     assert sorted(found[5]) == ["damaged", "not a fxjit replay"]
+
+
+def test_javascript_waits_out_an_error_in_a_predicted_tick(node):
+    states = toy.record(node.folder / "errors.fxr", inputs_of=lambda n: np.array([[n], [n // 2]]))
+    found = node(
+        """const bytes = read("errors.fxr"), shown = new Set();
+        const fussy = (isWrong) => (state, inputs) => {
+          x.step(state, inputs);
+          if (isWrong(...inputs)) throw new Error("overflow");
+        };
+        // These guesses fail in a new tick, and when earlier ones are run again.
+        for (const isWrong of [(a, b) => a / 2n - b > 1n, (a, b) => b === 1n && a > 3n]) {
+          const spectator = new Spectator(x, x.Toy, fussy(isWrong));
+          const predictor = new Predictor(spectator, 0, 2, 1), refused = new Set();
+          for (const byte of bytes) {
+            spectator.receive(Uint8Array.of(byte));
+            predictor.confirm();
+            while (predictor.state && predictor.tick < Math.min(spectator.tick + 4, 12)) {
+              const hasRun = predictor.advance([predictor.tick]);
+              shown.add(predictor.state.fields.score[0] - predictor.tick);
+              if (!hasRun && refused.add(predictor.tick)) break;
+            }
+          }
+          note([...refused], predictor.state.checksum());
+        }
+        const spectator = new Spectator(x, x.Toy, fussy((a) => a === 5n));
+        const predictor = new Predictor(spectator, 0, 2, 1);
+        spectator.receive(bytes);
+        note([...shown], [0, 1].map(() => failure(() => predictor.confirm())), spectator.tick);"""
+    )
+    last = str(sim.checksum(states[-1]))
+    assert found == [[4, 6, 8, 10], last, [6], last, [0], ["overflow"] * 2, 5]
