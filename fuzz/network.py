@@ -131,8 +131,8 @@ class Network:
         for data in player.inbox:
             peer.receive(data, now)
         player.inbox.clear()
-        tick, row = player.game.tick, self.draw_row()
-        if tick < last_tick and not self.skips(player) and peer.advance(row):
+        tick = player.game.tick
+        if tick < last_tick and not self.skips(player) and peer.advance(row := self.draw_row()):
             player.rows[tick + peer.delay] = row
         for to, data in peer.packets(now):
             assert len(data) <= 1200
@@ -161,7 +161,7 @@ class Network:
     def offline(self, witness: Player, last_tick: int) -> int:
         """The checksum that the rows give, for one who was there from the start, by its events."""
         state, lives = self.start(), defaultdict(list)
-        for player in self.all:
+        for player in (x for x in self.all if x.rows or x.joining):
             lives[player.n].append(player)
         for tick in range(last_tick):
             inputs = np.zeros((self.count, self.width), np.int64)
@@ -169,7 +169,9 @@ class Network:
                 changes = [x for x in witness.events if x.player == n and x.tick <= tick]
                 if not changes or changes[-1].kind == "joined":
                     own = [x for x in lives[n] if changes and changes[-1] in x.events]
-                    rows = own[-1].rows if own else {} if changes else lives[n][0].rows
+                    rows = (
+                        own[-1].rows if own else {} if changes or not lives[n] else lives[n][0].rows
+                    )
                     row = rows.get(tick, [])
                     inputs[n, : len(row)] = row
             mix(state, inputs)

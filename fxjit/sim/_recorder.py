@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any, Self
@@ -33,6 +33,9 @@ class Recorder:
 
     __module__ = "fxjit.sim"
 
+    _has_failed = False
+    _kept_error: Exception | None = None  # until it has been raised
+
     def __init__(
         self,
         path: Path,
@@ -61,6 +64,7 @@ class Recorder:
 
     def close(self) -> None:
         """Marks the replay as finished."""
+        self._raise_kept_error()
         if self._file.closed:
             return
         with self._file:
@@ -85,11 +89,27 @@ class Recorder:
         else:
             self._abandon()
 
-    def _start(self, tick: int, state: Flat, again: bool = False) -> None:
+    def _attempt(self, write: Callable[..., None], *args: Any) -> None:
+        """For a game, which must go on. The first error is kept, and ends the recording."""
+        if not self._has_failed:
+            try:
+                write(*args)
+            except Exception as error:
+                self._has_failed, self._kept_error = True, error
+                self._abandon()
+
+    def _raise_kept_error(self) -> None:
+        if (error := self._kept_error) is not None:
+            self._kept_error = None
+            raise error
+
+    def _start_again(self, tick: int, state: Flat) -> None:
+        self._file.seek(0)
+        self._file.truncate()
+        self._start(tick, state)
+
+    def _start(self, tick: int, state: Flat) -> None:
         with self._writing():
-            if again:
-                self._file.seek(0)
-                self._file.truncate()
             self._last, self._checksums = state, state.checksums()
             self._first = self._tick = self._checkpoint = tick
             self._frames = begin(self._file, state, tick, self._metadata)

@@ -26,9 +26,14 @@ class Rollback(Generic[State]):
     `predict(the player's row of the tick before)`: by default the same row, and at first zeros.
     A row of one axis may be given short, and is padded with zeros.
     Only confirmed ticks go to `recorder`, which must have been opened on the same state and tick.
+
+    An error that `step` raises in a predicted tick only holds the game until the rows are known.
     """
 
     __module__ = "fxjit.sim"
+
+    _error: Exception | None = None  # of the step from `_right_until`
+    _raised_at: int | None = None  # the tick of the last error that the caller has seen
 
     def __init__(
         self,
@@ -78,12 +83,14 @@ class Rollback(Generic[State]):
         self._replan(player, tick, self._absences_before(player, tick))
 
     def advance(self) -> bool:
-        """Runs one more tick. False if that would be more than `window` ahead: wait for input."""
-        if not self._may_advance():
-            return False
-        self._run_until(self._tick + 1)
-        self._settle()
-        return True
+        """Runs one more tick. False means wait for input: the game is `window` ticks ahead, or
+        `step` has raised in a predicted tick. An error in a confirmed tick is raised.
+
+        If the recorder fails, its error is raised once, after the tick. The game goes on without.
+        """
+        has_run = self._may_advance() and self._run_tick()
+        self._raise_write_error()
+        return has_run
 
     def broadcast(self) -> Broadcast:
         """Follows this game from its confirmed tick on, as the bytes of a replay file."""
@@ -91,8 +98,10 @@ class Rollback(Generic[State]):
 
     @property
     def state(self) -> State:
-        """At `tick`, given every input so far. It is for reading: the next step changes it."""
-        self._settle()
+        """At `tick`, given every input so far. It is for reading: the next step changes it.
+
+        While `step` raises on the latest inputs, it stays as it was last predicted."""
+        self._look()
         return self._state
 
     @property
@@ -102,7 +111,7 @@ class Rollback(Generic[State]):
     @property
     def confirmed_tick(self) -> int:
         """The last tick that rests on no prediction."""
-        self._settle()
+        self._look()
         return self._confirmed
 
     @property
@@ -115,21 +124,15 @@ class Rollback(Generic[State]):
         return shaped_like(self._state, self._snapshot(self.confirmed_tick).copy())
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update({"_first": 0, "_absences": {}, "_on_confirmed": None} | stored)
+        vars(self).update(stored)
         self._state = shaped_like(self._state, self._live)
-        if "_width" not in stored:  # earlier releases kept whole rows
-            self._width, self._is_settled = math.prod(self._shape), False
-            self._audience = Audience((self._players, *self._shape))
-            self._used = {tick: list(map(trimmed, x)) for tick, x in stored["_used"].items()}
-            for tick, rows in stored["_rows"].items():
-                self._rows[tick] = {player: trimmed(row) for player, row in rows.items()}
 
     def _begin(self, tick: int) -> None:
         self._rows: dict[int, dict[int, Row]] = {}  # that have come, by tick and player
         self._absences: dict[int, list[range]] = {}  # by player
         self._used = {tick - 1: [b""] * self._players}
         self._first = self._tick = self._confirmed = tick
-        self._is_settled = True
+        self._is_settled, self._error = True, None
         self._right_until = tick  # the last tick not built on a prediction known to be wrong
 
     def _reset(self, tick: int, state: Flat) -> None:
@@ -137,7 +140,7 @@ class Rollback(Generic[State]):
             flat.overwrite(state)
         self._begin(tick)
         if self._recorder is not None:
-            self._recorder._start(tick, self._snapshot(tick), again=True)
+            self._recorder._attempt(self._recorder._start_again, tick, self._snapshot(tick))
         for broadcast in self._audience[:]:
             broadcast._start_again()
 
@@ -171,7 +174,8 @@ class Rollback(Generic[State]):
 
     def _replan(self, player: int, tick: int, absences: list[range]) -> None:
         """They differ from the player's old ones from `tick` on, if at all."""
-        confirmed, is_absent = self.confirmed_tick, any(tick in x for x in absences)
+        self._settle()
+        confirmed, is_absent = self._confirmed, any(tick in x for x in absences)
         past = range(max(tick, self._first), confirmed)
         if any(self._is_absent(player, x) != is_absent for x in past):
             raise ValueError(f"that would change tick {tick + 1}, and {confirmed} is confirmed")
@@ -180,17 +184,43 @@ class Rollback(Generic[State]):
 
     def _may_advance(self) -> bool:
         self._settle()
+        if self._error is not None:
+            self._raise_if_confirmed(self._error)
+            return False
         return self._tick - self._confirmed < self._window or (
             self._tick == self._confirmed and self._is_complete(self._tick)
         )
 
-    def _settle(self) -> None:
+    def _run_tick(self) -> bool:
+        self._is_settled = False
+        self._settle(more_ticks=1)
+        if self._error is not None:
+            self._raise_if_confirmed(self._error)
+        return self._error is None
+
+    def _look(self) -> None:
+        """A game at its last tick calls `advance` no more, and must still learn of an error. It
+        learns once, and may then inspect the state."""
+        self._settle()
+        if self._error is not None and self._raised_at != self._confirmed:
+            self._raise_if_confirmed(self._error)
+
+    def _raise_if_confirmed(self, error: Exception) -> None:
+        if self._confirmed == self._right_until and self._is_complete(self._confirmed):
+            self._raised_at, self._is_settled = self._confirmed, False  # so the step is tried again
+            raise error
+
+    def _raise_write_error(self) -> None:
+        if self._recorder is not None:
+            self._recorder._raise_kept_error()
+
+    def _settle(self, more_ticks: int = 0) -> None:
+        """Runs what the inputs have changed, and confirms what it can. Errors of the step and the
+        recorder are kept for `advance`, since this is called in the midst of other work."""
         if self._is_settled:
             return
-        if self._right_until < self._tick:
-            self._live.overwrite(self._snapshot(self._right_until))
-            self._run_until(self._tick)
-        while self._confirmed < self._tick and self._is_complete(self._confirmed):
+        self._error = self._run_until(self._tick + more_ticks)
+        while self._confirmed < self._right_until and self._is_complete(self._confirmed):
             if self._recorder is not None or self._on_confirmed or self._audience:
                 self._announce(self._used[self._confirmed], self._snapshot(self._confirmed + 1))
             del self._used[self._confirmed - 1]
@@ -202,26 +232,34 @@ class Rollback(Generic[State]):
         checksums = state.checksums()
         if self._recorder is not None:
             inputs = padded(rows, self._width, (self._players, *self._shape))
-            self._recorder._record(inputs, state, checksums)
+            self._recorder._attempt(self._recorder._record, inputs, state, checksums)
         if self._audience:
             self._audience.add(rows, checksums)
         if self._on_confirmed:
             self._on_confirmed(rows, checksums)
 
     def _last_confirmed(self) -> tuple[int, Flat]:
-        return (tick := self.confirmed_tick), self._snapshot(tick)
+        self._settle()
+        return self._confirmed, self._snapshot(self._confirmed)
 
-    def _run_until(self, end: int) -> None:
-        self._is_settled = False
+    def _run_until(self, end: int) -> Exception | None:
+        """Stops at an error of the step, and returns it."""
         try:
+            if self._right_until < self._tick:
+                self._live.overwrite(self._snapshot(self._right_until))
             while (tick := self._right_until) < end:
                 rows = self._used[tick] = self._rows_at(tick)
-                self._step(self._state, padded(rows, self._width, (self._players, *self._shape)))
+                inputs = padded(rows, self._width, (self._players, *self._shape))
+                try:
+                    self._step(self._state, inputs)
+                except Exception as error:
+                    return error
                 self._snapshot(tick + 1).overwrite(self._live)
                 self._right_until, self._tick = tick + 1, max(self._tick, tick + 1)
-        except BaseException:
-            self._live.overwrite(self._snapshot(self._right_until))
-            raise
+        finally:
+            if self._right_until < end:  # the state is half written, or at an earlier tick
+                self._live.overwrite(self._snapshot(self._tick))
+        return None
 
     def _rows_at(self, tick: int) -> list[Row]:
         rows, known = self._used[tick - 1].copy(), self._rows.get(tick, {})

@@ -1,19 +1,16 @@
 """`Peer`, over simulated links."""
 
 import json
-import lzma
-import pickle
 import random
 import tracemalloc
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgpack
 import numpy as np
 import pytest
 
-from fuzz.network import FRAME, Network, Player, Weather, mix, new_mixer
+from fuzz.network import FRAME, Network, Weather, mix, new_mixer
 from fuzz.targets import packets, peers
 from fxjit import sim
 from fxjit._cli import main
@@ -186,25 +183,6 @@ def test_short_rows_are_padded_and_long_ones_are_cut_into_packets():
     }
     with pytest.raises(ValueError, match="shape"):
         network.players[0].peer.advance([0] * 1025)
-
-
-def test_peers_pickled_under_version_1_play_on():
-    stored = Path(__file__).parents[1] / "data/peers_by_8e47594.pickle.xz"
-    network = Network(4, Weather(loss=0.1), start=partial(new_mixer, 5000), width=2)
-    network.now, ends, rows, seen = pickle.loads(lzma.decompress(stored.read_bytes()))
-    network.all.append(network.players[3])  # it has come back, and is fetching the state
-    for n, pair in enumerate(ends):
-        game, peer = pair if n % 2 else pair[::-1]
-        assert game.state.clock[0] == game.tick
-        network.all[n + n // 3] = network.players[n] = Player(n, game, peer, joining=n == 3)
-    for player, taken in zip(network.all, rows, strict=True):
-        player.rows = taken
-    network.players[0].events = seen
-    network.finish(200, 5)
-    assert [x[:2] for x in events(network, 0)] == [("dropped", 3), ("joined", 3)]
-    assert {x.game.confirmed_checksum for x in network.players.values()} == {
-        network.offline(network.players[0], 200)
-    }
 
 
 def new_peer(player, state=None, **options):

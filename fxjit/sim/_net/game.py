@@ -18,7 +18,8 @@ class Game:
         self.field_names = [x.name for x in rollback._live.fields]
         self.state_bytes = sum(x.nbytes for x in rollback._live.arrays)
         self.as_row, self.may_advance = rollback._as_row, rollback._may_advance
-        self.advance, self.settle = rollback.advance, rollback._settle
+        self.run_tick, self.settle = rollback._run_tick, rollback._settle
+        self.raise_write_error = rollback._raise_write_error
 
     @property
     def tick(self) -> int:
@@ -50,8 +51,8 @@ class Game:
 
     def record_state(self) -> None:
         """Of the tick that the listener is being told of."""
-        if self._rollback._recorder is not None:
-            self._rollback._recorder._keep_state()
+        if (recorder := self._rollback._recorder) is not None:
+            recorder._attempt(recorder._keep_state)
 
     def confirmed_bytes(self) -> bytes:
         _, state = self._rollback._last_confirmed()

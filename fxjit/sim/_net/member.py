@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from fxjit.sim._net.joiner import ADMIT, EVICT, FETCH
 from fxjit.sim._net.link import Link
@@ -36,26 +35,27 @@ class Member:
         self.life, self.own_rows = roster.seats[self.me].life, roster.rows[self.me]
         self.serial, self.next_notice = 0, -math.inf
         self.is_out = False  # it has yielded to a rival, and is alone from then on
-        self.owes_step = False  # a row was taken, and then the step raised
+        self.is_row_taken = False  # by a call of `advance` that raised, and so did not say it
         self.owed_tables: dict[int, int] = {}  # with the serial of the `Hello` that asked, or 0
         self.owed_answers: dict[int, Checksums] = {}
         self.unwanted: dict[int, int] = {}  # whom to drop, with its life
         self.uploads: dict[int, Upload] = {}
         self.game.on_confirmed(self._confirmed)
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        is_version_1 = "rivals" not in stored  # it hears of ticks until its `Peer` is upgraded
-        vars(self).update(stored | {"uploads": {}} if is_version_1 else stored)
-
     def advance(self, row: Row, delay: int) -> bool:
         if not self.game.may_advance():
             return False
-        if self.own_rows.end <= (due := self.game.tick + delay) and not self.owes_step:
+        takes_row = self.own_rows.end <= (due := self.game.tick + delay) and not self.is_row_taken
+        if takes_row:
             self.add_zeros_until(due)
+        if takes_row and not delay:
+            # It stays taken if the tick must wait, or two players could wait for each other's row.
             self._add_own(row)
-            self.owes_step = True
-        self.game.advance()
-        was_taken, self.owes_step = self.owes_step, False
+            self.is_row_taken = True
+        if self.game.run_tick() and takes_row and delay:
+            self._add_own(row)
+            return True
+        was_taken, self.is_row_taken = self.is_row_taken, False
         return was_taken
 
     def add_zeros_until(self, tick: int) -> None:

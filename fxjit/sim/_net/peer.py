@@ -12,7 +12,6 @@ from fxjit.sim._net.member import Member
 from fxjit.sim._net.roster import Roster, Timeouts
 from fxjit.sim._net.rows import MOST_LEAD, MOST_NUMBERS
 from fxjit.sim._net.seats import Seat, Table
-from fxjit.sim._net.upgrading import upgraded
 from fxjit.sim._net.wire import MOST_BYTES, Wire
 from fxjit.sim._rollback import Rollback
 
@@ -73,9 +72,10 @@ class Peer:
     def advance(self, row: Any) -> bool:
         """Takes this player's input for `game.tick + delay`, and runs a tick.
 
-        False means that the row was not taken: give it again in the next frame.
+        False means that the row was not taken: give it again in the next frame. So does an error.
         """
         row = self._game.as_row(row)
+        self._game.raise_write_error()
         return isinstance(self._role, Member) and self._role.advance(row, self._delay)
 
     def packets(self, now: float) -> list[tuple[int, bytes]]:
@@ -151,12 +151,6 @@ class Peer:
         links = self._role.roster.links.values() if isinstance(self._role, Member) else ()
         return int(max([0, *(x.steady_lead(self._game.tick) for x in links)]))
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        if "_origin" in stored:
-            self._stored, self.__class__ = stored, _OfVersion1
-        else:
-            vars(self).update(stored)
-
     def _steady(self, now: float) -> float:
         """A clock that has been set back goes on from where it was."""
         if (now := now + self._setback) >= self._now:
@@ -176,17 +170,6 @@ class Peer:
 
     def _tell(self, kind: Any, player: int, tick: int, fields: list[str]) -> None:
         self._events.append(Event(kind, player, self._game.origin + tick, fields))
-
-
-class _OfVersion1(Peer):
-    """It becomes a `Peer` at its first use: only then is all of its pickle sure to be whole."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        self.__class__ = Peer  # type: ignore[assignment]
-        vars(self).update(upgraded(vars(self).pop("_stored")) | vars(self))
-        return getattr(self, name)
 
 
 def _require_fit(game: Game, player: int, timeouts: Timeouts, match: bytes) -> None:
