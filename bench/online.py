@@ -46,8 +46,8 @@ def _overhead() -> Row:
         ]
 
     def with_peers() -> int:
-        games = new_games()
-        peers = [sim.Peer(x, n) for n, x in enumerate(games)]
+        games, keys = new_games(), sim.deal_keys(PLAYERS)
+        peers = [sim.Peer(x, n, key=keys[n]) for n, x in enumerate(games)]
         in_flight: deque[list[tuple[int, bytes]]] = deque([[]] * LATENCY)
         for tick in range(TICKS):
             for to, data in in_flight.popleft():
@@ -69,7 +69,7 @@ def _overhead() -> Row:
         return sim.checksum(games[0].state)
 
     race = Race({"Peer": with_peers, "Rollback alone": by_hand}, PLAYERS * TICKS)
-    return race.row("the example game, four players", "Peer", "Rollback alone", ("at most", 1.2))
+    return race.row("the example game, four players", "Peer", "Rollback alone", ("at most", 1.3))
 
 
 def _wide_rows() -> Iterator[Row]:

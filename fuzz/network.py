@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import count, permutations, product
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -75,6 +76,7 @@ class Network:
         timeout: float = 1.0,
         start_timeout: float | None = None,
         rejoin: bool = False,
+        keys: list[bytes] | None = None,
     ) -> None:
         """With `rejoin`, a player who is told that it was dropped comes back at once."""
         self.count, self.weather, self.chance = players, weather, random.Random(seed)
@@ -82,14 +84,17 @@ class Network:
         self.window, self.delays, self.rejoin = window, delays, rejoin
         self.timeout, self.start_timeout = timeout, start_timeout
         self.now, self.order = 0.0, count()
+        self.keys, self.sessions = keys or sim.deal_keys(players), random.Random(seed)
         self.in_flight: list[tuple[float, int, int, bytes]] = []
         self.cut_until: defaultdict[tuple[int, int], float] = defaultdict(float)  # from, to
         self.on_packet: Callable[[int, int, bytes], object] = lambda sender, to, data: None
+        self.on_arrival: Callable[[Player, bytes], object] = lambda player, data: None
         self.skips: Callable[[Player], bool] = lambda player: False
         self.draw_row: Callable[[], Any] = lambda: [
             self.chance.randrange(256) for _ in range(width)
         ]
         self.players: dict[int, Player] = {}
+        self.twins: list[Player] = []  # more processes, in seats that have one
         self.all: list[Player] = []
         for player in range(players):
             self.launch(player, joining=False)
@@ -98,18 +103,28 @@ class Network:
         game = sim.Rollback(
             self.start(), self.step(n), self.count, self.width, window=self.window, **options
         )
-        peer = sim.Peer(
-            game,
-            n,
-            delay=self.delays[n],
-            timeout=self.timeout,
-            start_timeout=self.start_timeout,
-            match=b"m",
-            joining=joining,
-        )
+        with patch("secrets.choice", self.sessions.choice):  # so that a seed gives one story
+            peer = sim.Peer(
+                game,
+                n,
+                key=self.keys[n],
+                delay=self.delays[n],
+                timeout=self.timeout,
+                start_timeout=self.start_timeout,
+                joining=joining,
+            )
         self.players[n] = Player(n, game, peer, joining)
         self.all.append(self.players[n])
         return self.players[n]
+
+    def launch_twin(self, n: int, joining: bool) -> Player:
+        """Beside the seat's process. Both get its packets, and one that is dropped ends."""
+        self.twins += [self.players[n]] if n in self.players else []
+        return self.launch(n, joining)
+
+    def seated(self, n: int) -> list[Player]:
+        first = [self.players[n]] if n in self.players else []
+        return first + [x for x in self.twins if x.n == n] if self.twins else first
 
     def split(self, parts: Sequence[Collection[int]], seconds: float) -> None:
         for a, b in permutations(parts, 2):
@@ -120,9 +135,9 @@ class Network:
         self.now += FRAME
         while self.in_flight and self.in_flight[0][0] <= self.now + 1e-9:
             _, _, to, data = heapq.heappop(self.in_flight)
-            if to in self.players:
-                self.players[to].inbox.append(data)
-        for player in list(self.players.values()):
+            for player in self.seated(to):
+                player.inbox.append(data)
+        for player in [*self.players.values(), *self.twins]:
             if player.frozen_until <= self.now:
                 self._play(player, last_tick)
 
@@ -130,6 +145,7 @@ class Network:
         peer, now = player.peer, self.now + player.clock_error
         for data in player.inbox:
             peer.receive(data, now)
+            self.on_arrival(player, data)
         player.inbox.clear()
         tick = player.game.tick
         if tick < last_tick and not self.skips(player) and peer.advance(row := self.draw_row()):
@@ -140,10 +156,19 @@ class Network:
             self._send(player.n, to, data)
         if events := peer.events():
             player.events += events
-            if player.was("left"):
-                del self.players[player.n]
+            has_twin = len(self.seated(player.n)) > 1
+            if player.was("left") or (has_twin and player.was("dropped")):
+                self.end(player)
             elif self.rejoin and player.was("dropped"):
                 self.launch(player.n)
+
+    def end(self, player: Player) -> None:
+        others = [x for x in self.seated(player.n) if x is not player]
+        self.twins = [x for x in self.twins if x.n != player.n] + others[1:]
+        if others:
+            self.players[player.n] = others[0]
+        else:
+            self.players.pop(player.n, None)
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / FRAME)):
@@ -160,18 +185,26 @@ class Network:
 
     def offline(self, witness: Player, last_tick: int) -> int:
         """The checksum that the rows give, for one who was there from the start, by its events."""
-        state, lives = self.start(), defaultdict(list)
-        for player in (x for x in self.all if x.rows or x.joining):
-            lives[player.n].append(player)
+        (checksum,) = self.offline_runs(witness, last_tick)
+        return checksum
+
+    def offline_runs(self, witness: Player, last_tick: int) -> set[int]:
+        """One for each choice of a single process, where several began the match in one seat."""
+        starters = [
+            [x.rows for x in self.all if x.n == n and x.rows and not x.joining] or [{}]
+            for n in range(self.count)
+        ]
+        return {self._run_offline(witness, last_tick, x) for x in product(*starters)}
+
+    def _run_offline(self, witness: Player, last_tick: int, first: Sequence[dict[int, Any]]) -> int:
+        state = self.start()
         for tick in range(last_tick):
             inputs = np.zeros((self.count, self.width), np.int64)
             for n in range(self.count):
                 changes = [x for x in witness.events if x.player == n and x.tick <= tick]
                 if not changes or changes[-1].kind == "joined":
-                    own = [x for x in lives[n] if changes and changes[-1] in x.events]
-                    rows = (
-                        own[-1].rows if own else {} if changes or not lives[n] else lives[n][0].rows
-                    )
+                    own = [x for x in self.all if x.n == n and changes and changes[-1] in x.events]
+                    rows = own[-1].rows if own else {} if changes else first[n]
                     row = rows.get(tick, [])
                     inputs[n, : len(row)] = row
             mix(state, inputs)

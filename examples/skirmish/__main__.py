@@ -22,7 +22,7 @@ def run_players(match: Match, sockets: list[socket.socket], kill: int | None) ->
     """Returns whether all came to the end."""
     context = multiprocessing.get_context("spawn")
     confirmed = context.Array("q", game.PLAYERS, lock=False)
-
+    keys = sim.deal_keys(game.PLAYERS)  # as a lobby would, it gives each player only its own
     stage, seat = context.Pipe()
 
     def started(target: Any, *args: Any) -> Any:
@@ -32,7 +32,7 @@ def run_players(match: Match, sockets: list[socket.socket], kill: int | None) ->
 
     def player(n: int, joining: bool = False) -> Any:
         gallery = Gallery(stage if n == 0 else None)
-        return started(play, match, n, sockets[n], confirmed, gallery, joining)
+        return started(play, match, n, keys[n], sockets[n], confirmed, gallery, joining)
 
     with stage, seat:
         processes = [

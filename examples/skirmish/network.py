@@ -54,6 +54,7 @@ class BadSocket:
 def play(
     match: Match,
     me: int,
+    key: bytes,
     connection: socket.socket,
     confirmed: Any,
     gallery: Gallery,
@@ -77,7 +78,7 @@ def play(
         rollback = sim.Rollback(
             world, step, game.PLAYERS, game.INPUT_SHAPE, predict=np.zeros_like, recorder=recorder
         )
-        peer = sim.Peer(rollback, me, start_timeout=60, match=b"skirmish", joining=joining)
+        peer = sim.Peer(rollback, me, key=key, start_timeout=60, joining=joining)
         while min(confirmed) < match.ticks:
             link.exchange(peer)
             if rollback.tick < match.ticks and random.random() > peer.ahead / 10:

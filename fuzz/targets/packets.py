@@ -1,12 +1,14 @@
-"""The packet reader. A damaged packet changes nothing, and a forged one cannot make it raise."""
+"""The packet reader. A damaged packet or an intruder's changes nothing, and none that a cheating
+player sends in its own name can make it raise."""
 
 import copy
+import pickle
+import random
 from collections import Counter
 from functools import cache
 from typing import Any
 
-from xxhash import xxh3_64_digest, xxh3_64_intdigest
-
+from fuzz.intruder import KIND, RECEIVER, SENDER, TRICKS, Intruder, secret, tagged
 from fuzz.network import Network, Weather, mix, new_mixer
 from fuzz.targets.common import Case, Layout
 from fxjit import sim
@@ -14,51 +16,63 @@ from fxjit.sim._net import wire
 
 SECONDS_A_FORMAT = 10.0**6  # it uses none
 
+Moment = tuple[dict[int, sim.Peer], bytes, float]
+
 
 def draw(data: bytes, layout: Layout) -> Case:
     """The numbers come in twos: where, and what to XOR there."""
     how, moment, *edits = data.ljust(2, b"\0")[:14]
-    return (("damage", "cut", "forge", "forge")[how % 4], moment + how // 4 * 256), edits
+    return (("damage", "cut", "trick", "cheat", "cheat")[how % 5], moment + how // 5 * 256), edits
 
 
 def check(what: tuple[str, int], numbers: list[int]) -> None:
-    peer, good, now = _moments()[what[1] % len(_moments())]
-    data = bytearray(good)
+    keys, moments = _moments()
+    peers, good, now = moments[what[1] % len(moments)]
+    data, to = bytearray(good), good[RECEIVER]
     for where, bits in zip(numbers[::2], numbers[1::2], strict=False):
         data[where % len(data)] ^= bits
     if what[0] == "cut" and numbers:
         del data[numbers[-1] % len(data) :]
-    ours, twin = copy.deepcopy(peer), copy.deepcopy(peer)
-    if what[0] == "forge":
-        data[-8:] = xxh3_64_digest(data[:-8], xxh3_64_intdigest(b"m"))
-    ours.receive(bytes(data), now)
-    for later in 0.01, 5:
-        stories = [
-            (x.advance([1]), x.packets(now + later), x.events(), x.ahead) for x in (ours, twin)
-        ]
-        assert what[0] == "forge" or data == good or stories[0] == stories[1]
+    if what[0] == "trick":
+        chance = random.Random(bytes(numbers))
+        to, data[:] = chance.choice(TRICKS)(Intruder(keys, chance), good)
+    if to not in peers:
+        return
+    peer = copy.deepcopy(peers[to])
+    if what[0] == "cheat":
+        peer.receive(tagged(data, secret(keys[good[SENDER]], to)), now)
+        for later in 0.01, 5:
+            peer.advance([1]), peer.packets(now + later), peer.events(), peer.ahead
+        return
+    if data == good and to == good[RECEIVER]:
+        peer.receive(good, now)  # once, it counts
+    before = pickle.dumps(peer)
+    peer.receive(bytes(data), now + 1)
+    assert pickle.dumps(peer) == before
+
+
+def _drifting(state: Any, inputs: Any) -> None:
+    mix(state, inputs)
+    state.ballast[0] += state.clock[0] == 20
 
 
 @cache
-def _moments() -> list[tuple[sim.Peer, bytes, float]]:
-    """A few packets of each kind, each with its receiver as that then was."""
-
-    def drifting(state: Any, inputs: Any) -> None:
-        mix(state, inputs)
-        state.ballast[0] += state.clock[0] == 20
+def _moments() -> tuple[list[bytes], list[Moment]]:
+    """The keys, and a few packets of each kind, each with the players as they then were."""
 
     def keep(sender: int, to: int, data: bytes) -> None:
-        seen[key := (data[3], to)] += 1
+        seen[key := (data[KIND], to)] += 1
         if to in network.players and seen[key] in (1, 2, 4, 8, 16, 32):
-            moments.append((copy.deepcopy(network.players[to].peer), data, network.now))
+            peers = {n: copy.deepcopy(x.peer) for n, x in network.players.items()}
+            moments.append((peers, data, network.now))
 
-    moments: list[tuple[sim.Peer, bytes, float]] = []
+    moments: list[Moment] = []
     seen: Counter[tuple[int, int]] = Counter()
     network = Network(
         3,
         Weather(),
         start=lambda: new_mixer(3000),
-        step=lambda n: drifting if n == 1 else mix,
+        step=lambda n: _drifting if n == 1 else mix,
         width=200,
     )
     network.draw_row = lambda: [2**62] * 200 if network.chance.random() < 0.1 else [1]
@@ -74,4 +88,4 @@ def _moments() -> list[tuple[sim.Peer, bytes, float]]:
     network.players[1].peer.leave()
     network.run(0.3)
     assert len({kind for kind, _ in seen}) == len(wire.KINDS)
-    return moments
+    return network.keys, moments

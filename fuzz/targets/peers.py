@@ -1,10 +1,13 @@
-"""Matches with splits, one-way links, freezes, drops and rejoins. Once the network heals, all who
-are left must soon play one match, and end on the bits of an offline run."""
+"""Matches with splits, one-way links, freezes, drops, rejoins, two processes in a seat, and an
+intruder. Once the network heals, all who are left must soon play one match, and end on the bits of
+an offline run."""
 
+import pickle
 import random
 from collections.abc import Callable
 from functools import partial
 
+from fuzz.intruder import RECEIVER, TRICKS, Intruder
 from fuzz.network import Network, Player, Weather, new_mixer
 from fuzz.targets.common import Case, Layout
 
@@ -12,6 +15,8 @@ SECONDS_A_FORMAT = 10.0**6  # it uses none
 TIMEOUT = 1.5
 # After healing, as docs/protocol.md states: to find who is gone, and then to let each back in.
 TIMEOUTS_TO_RECOVER, SECONDS_A_JOINER = 4, 3
+
+Arrivals = list[tuple[Player, bytes]]
 
 
 def draw(data: bytes, layout: Layout) -> Case:
@@ -21,10 +26,12 @@ def draw(data: bytes, layout: Layout) -> Case:
 
 def check(what: tuple[int], mishaps: list[int]) -> None:
     network = _new_match(what[0])
+    arrivals = _play_back_old_packets(network)
     for mishap in mishaps:
         network.run(network.chance.choice([0, 0.03, 0.1, 0.3, 1, 2]))
         _MISHAPS[mishap % len(_MISHAPS)](network, mishap // len(_MISHAPS) % network.count)
-    freezes = (x.frozen_until for x in network.players.values())
+        _require_tricks_to_fail(network, arrivals)
+    freezes = (x.frozen_until for x in [*network.players.values(), *network.twins])
     network.run(max(network.now, *network.cut_until.values(), *freezes) - network.now)
     _require_recovery(network)
     last = max(x.game.tick for x in network.players.values()) + 40
@@ -56,14 +63,45 @@ def _new_match(seed: int) -> Network:
         return [chance.getrandbits(bits := pick([7, 64])) - 2 ** (bits - 1) for _ in range(size)]
 
     network.draw_row = draw_row
+    for _ in range(pick([0, 0, 1, 3])):
+        network.launch_twin(chance.randrange(players), joining=False)
     return network
+
+
+def _play_back_old_packets(network: Network) -> Arrivals:
+    """From now on, also those of the dead, and to processes that have taken another's place."""
+    arrivals: Arrivals = []
+
+    def note(player: Player, data: bytes) -> None:
+        arrivals.append((player, data))
+        if network.chance.random() < 0.2:
+            _, old = network.chance.choice(arrivals)
+            for other in network.seated(old[RECEIVER]):
+                if other.frozen_until <= network.now:
+                    other.peer.receive(old, network.now + other.clock_error)
+
+    network.on_arrival = note
+    return arrivals
+
+
+def _require_tricks_to_fail(network: Network, arrivals: Arrivals) -> None:
+    """Not one bit of any process may change, its clock included."""
+    intruder, players = Intruder(network.keys, network.chance), network.players
+    known = [data for player, data in arrivals if players.get(player.n) is player]
+    before = [pickle.dumps(x.peer) for x in players.values()]
+    for trick in TRICKS * 10 if known else ():
+        to, data = trick(intruder, network.chance.choice(known[-network.chance.choice([0, 20]) :]))
+        if to in players:
+            players[to].peer.receive(data, network.now + 99)
+    assert before == [pickle.dumps(x.peer) for x in players.values()], "a trick has worked"
 
 
 def _require_recovery(network: Network) -> None:
     """Whatever the past can still cause has happened by the end of the first wait."""
     network.run(TIMEOUTS_TO_RECOVER * TIMEOUT)
+    _end_twins_that_cannot_meet(network)
     deadline = network.now + SECONDS_A_JOINER * network.count
-    while not all(
+    while network.twins or not all(
         x.plays_with(n) == (n in network.players)
         for x in network.players.values()
         for n in range(network.count)
@@ -72,17 +110,31 @@ def _require_recovery(network: Network) -> None:
         assert network.now < deadline, "the match does not come together again"
 
 
+def _end_twins_that_cannot_meet(network: Network) -> None:
+    """Two in one seat do not hear each other. They need one who has a seat to itself to tell them
+    apart, and who has not left them."""
+    single = [n for n in network.players if len(network.seated(n)) == 1]
+    for player in [*network.twins, *network.players.values()]:
+        left = {x.player for x in player.events if x.kind == "left"}
+        if len(network.seated(player.n)) > 1 and left >= set(single) and _is_spare(network, player):
+            network.end(player)
+            network.run(TIMEOUTS_TO_RECOVER * TIMEOUT)
+
+
 def _require_agreement(network: Network, last: int) -> None:
     survivors = list(network.players.values())
-    wanted = {network.offline(x, last) for x in survivors if not x.joining}
-    assert len(wanted | {x.game.confirmed_checksum for x in survivors}) == 1, "the bits differ"
+    found = {x.game.confirmed_checksum for x in survivors}
+    wanted = (network.offline_runs(x, last) for x in survivors if not x.joining)
+    assert len(found) == 1, "the bits differ"
+    assert all(found <= x for x in wanted), "the bits are not those of the rows"
     events = [event for x in network.all for event in x.events]
     assert not [x for x in events if x.kind in ("desync", "incompatible")]
 
 
 def _is_spare(network: Network, player: Player | None) -> bool:
     """Whether the state outlives this process."""
-    others = (x for x in network.players.values() if x is not player and x.plays_with(x.n))
+    everybody = [*network.players.values(), *network.twins]
+    others = (x for x in everybody if x is not player and x.plays_with(x.n))
     return any(
         not player or not player.plays_with(player.n) or _play_together(player, x) for x in others
     )
@@ -117,13 +169,23 @@ def _kill(network: Network, n: int) -> None:
     for to in network.chance.sample(range(network.count), network.count // 2):
         network.cut_until[n, to] = max(network.cut_until[n, to], network.now + 0.2)
     network.run(network.chance.choice([0, 0.2]))
-    if _is_spare(network, network.players.get(n)):
-        network.players.pop(n, None)
+    if n in network.players and _is_spare(network, network.players[n]):
+        network.end(network.players[n])
 
 
 def _restart(network: Network, n: int) -> None:
     if _is_spare(network, network.players.get(n)):
         network.launch(n)
+
+
+def _restart_without_joining(network: Network, n: int) -> None:
+    if _is_spare(network, network.players.get(n)):
+        network.launch(n, joining=False)
+
+
+def _start_a_twin(network: Network, n: int) -> None:
+    if _is_spare(network, network.players.get(n)):
+        network.launch_twin(n, joining=network.chance.random() < 0.5)
 
 
 def _to_a_process(mishap: Callable[[Network, Player], None]) -> Callable[[Network, int], None]:
@@ -164,4 +226,5 @@ def _set_delay(network: Network, player: Player) -> None:
 _MISHAPS = [
     *(_cut_one_way, _deafen_or_mute, _split, _split, _freeze, _step_the_clock),
     *(_kill, _restart, _restart, _leave, _drop, _set_delay),
+    *(_restart_without_joining, _start_a_twin),
 ]

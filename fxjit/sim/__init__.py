@@ -12,6 +12,7 @@ from fxjit.sim._differences import Difference, diff
 from fxjit.sim._frames import ReplayError
 from fxjit.sim._fresh import verify
 from fxjit.sim._loading import Replay, load, loads
+from fxjit.sim._net.keys import deal_keys
 from fxjit.sim._net.peer import Event, Peer
 from fxjit.sim._recorder import Recorder
 from fxjit.sim._rollback import Rollback
@@ -33,6 +34,7 @@ __all__ = [
     "Spectator",
     "checksum",
     "copy",
+    "deal_keys",
     "diff",
     "dumps",
     "load",

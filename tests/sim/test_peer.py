@@ -2,11 +2,9 @@
 
 import json
 import random
-import tracemalloc
 from functools import partial
 from typing import NamedTuple
 
-import msgpack
 import numpy as np
 import pytest
 
@@ -14,7 +12,6 @@ from fuzz.network import FRAME, Network, Weather, mix, new_mixer
 from fuzz.targets import packets, peers
 from fxjit import sim
 from fxjit._cli import main
-from fxjit.sim._net import wire
 
 STORM = Weather(loss=0.3, latency=0.03, jitter=0.08, repeats=0.2)
 
@@ -51,7 +48,7 @@ def test_the_first_rows_are_zeros_and_a_row_is_not_taken_while_waiting():
         [*rows[0][2], *rows[1][2]],
         [*rows[0][3], *rows[1][3]],
     ]
-    assert rows[0][2] == [3]  # the first frame was spent waiting
+    assert rows[0][2] == [5]  # the first two frames were spent waiting
 
 
 def test_the_last_rows_of_a_player_who_drops_are_relayed():
@@ -102,23 +99,6 @@ def test_a_joiner_gets_a_megabyte_through_loss_while_the_others_play_on(tmp_path
     assert (replay.first_tick, replay.last_tick, replay.metadata) == (joined, 250, {"who": 2})
     assert sim.verify(tmp_path / "back", mix, state_type=type(drawn)).ok
     assert sim.checksum(drawn) == network.offline(network.players[0], 250)
-
-
-def test_old_packets_neither_drop_a_player_nor_keep_one_alive():
-    network, old = Network(3, Weather()), []
-    network.on_packet = lambda sender, to, data: old.append((to, data))
-    network.run(0.3)
-    network.launch(2)
-    network.run(1.5)
-    network.on_packet, before = lambda *_: None, events(network, 0)
-    for seconds, is_alive in (1, True), (2.2, False):
-        for _ in range(5):
-            for to, data in old:
-                if to in network.players:
-                    network.players[to].peer.receive(data, network.now)
-            network.run(seconds / 5)
-        assert [x[0] for x in events(network, 0)[len(before) :]] == ["dropped"] * (not is_alive)
-        network.players.pop(2, None)
 
 
 def test_a_desync_is_reported_once_with_its_first_tick_and_fields():
@@ -185,30 +165,6 @@ def test_short_rows_are_padded_and_long_ones_are_cut_into_packets():
         network.players[0].peer.advance([0] * 1025)
 
 
-def new_peer(player, state=None, **options):
-    return sim.Peer(sim.Rollback(state or new_mixer(), mix, 2, 1, tick=2**40), player, **options)
-
-
-def test_another_version_or_start_is_reported_once_and_another_match_never():
-    (_, other_start), (_, other_match) = (
-        x.packets(0)[0] for x in (new_peer(1, new_mixer(2)), new_peer(1, match=b"x"))
-    )
-    other_version = bytes.fromhex(  # the first packet of `new_peer(1)` in release 8e47594
-        "0101000071288149000000000100000000000000000000800000000000000000000083c3a0597cc107c0"
-    )
-    for data, count in (
-        (other_start, 1),
-        (other_version, 1),
-        (other_match, 0),
-        (b"", 0),
-        (bytes(10**6), 0),
-    ):
-        peer = new_peer(0)
-        for now in range(3):
-            peer.receive(data, now)
-        assert peer.events() == [("incompatible", 1, 2**40, [])] * count
-
-
 def test_ahead_leaves_out_the_time_that_packets_take():
     network = Network(2, Weather(latency=0.05), window=20)
     network.run(1)
@@ -219,17 +175,6 @@ def test_ahead_leaves_out_the_time_that_packets_take():
     assert [x.peer.ahead for x in network.players.values()] == [6, 0]
 
 
-def test_rows_far_ahead_are_not_kept():
-    peer, sender, rows = new_peer(0), new_peer(1)._wire, msgpack.packb([[1]] * 500)
-    tracemalloc.start()
-    for first in range(0, 250_000, 500):
-        _, data = sender.sealed(0, 0, wire.MoreRows(1, 0, first, 0, 1, rows))
-        peer.receive(data, 0)
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert 50_000 < held < 1_000_000
-
-
 @pytest.mark.parametrize(
     ("players", "window", "options", "words"),
     [
@@ -237,9 +182,10 @@ def test_rows_far_ahead_are_not_kept():
         (2, 0, {}, r"window \+ delay"),
         (2, 8, {"timeout": 0}, "timeout"),
         (2, 8, {"start_timeout": -1}, "start_timeout"),
-        (2, 8, {"match": "one"}, "bytes"),
+        (2, 8, {"key": "one"}, "bytes"),
     ],
 )
 def test_bad_arguments(players, window, options, words):
+    options = {"key": sim.deal_keys(2)[0]} | options
     with pytest.raises((ValueError, TypeError), match=words):
         sim.Peer(sim.Rollback(new_mixer(), mix, players, 1, window=window), 0, **options)

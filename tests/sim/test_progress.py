@@ -95,9 +95,13 @@ def test_a_step_in_one_clock_drops_nobody(seconds):
     assert [x.events for x in network.all] == [[]] * 3
 
 
-@pytest.mark.parametrize("players", [2, 8])
-def test_pacing_as_the_manual_says_costs_a_healthy_match_under_a_hundredth(players):
-    network = Network(players, Weather(loss=0.05, latency=0.03, jitter=0.02))
+@pytest.mark.parametrize(
+    ("players", "latency", "jitter"), [(2, 0.03, 0.02), (6, 0.03, 3 * FRAME), (8, 0.04, 3 * FRAME)]
+)
+def test_pacing_as_the_manual_says_costs_a_healthy_match_under_a_hundredth(
+    players, latency, jitter
+):
+    network = Network(players, Weather(0.05, latency, jitter))
     network.skips = lambda player: network.chance.random() < player.peer.ahead / 10
     network.run(20)
     assert min(x.game.tick for x in network.players.values()) > 0.99 * 1200

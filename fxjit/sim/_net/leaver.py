@@ -4,7 +4,17 @@ import math
 
 from fxjit.sim._net.member import Member
 from fxjit.sim._net.seats import LEFT, table_in
-from fxjit.sim._net.wire import Bye, MoreRows, Packet, Packets, Play, Seats
+from fxjit.sim._net.wire import (
+    Bye,
+    Greeting,
+    Header,
+    MoreRows,
+    Packet,
+    Packets,
+    Play,
+    Seats,
+    Unproven,
+)
 
 _LINGER_SECONDS = 0.25  # for those who have not answered, once their answer is not needed
 
@@ -21,18 +31,19 @@ class Leaver:
     def is_done(self, now: float) -> bool:
         return not self.waiting or now >= self.deadline
 
-    def receive(self, sender: int, life: int, packet: Packet, now: float) -> None:
-        roster = self.roster
-        if sender not in self.waiting or roster.links[sender].life != life:
+    def receive(self, sender: Header, packet: Packet, now: float) -> None:
+        roster, player = self.roster, sender.player
+        if isinstance(packet, Play | MoreRows | Greeting | Unproven):
+            self.member.receive(sender, packet, now)
+        elif player not in self.waiting or not roster.links[player].is_with(sender):
             return
-        if isinstance(packet, Play | MoreRows):
-            self.member.receive(sender, life, packet, now)
         elif isinstance(packet, Bye):
-            self.leaving_too.add(sender)
+            self.leaving_too.add(player)
         elif isinstance(packet, Seats) and (table := table_in(packet.table, len(roster.seats))):
-            if table[roster.me].phase > roster.seats[roster.me].phase:
-                self.waiting.remove(sender)
-                self.is_safe |= table[roster.me].cause == LEFT
+            has_gone = table[roster.me].phase > roster.seats[roster.me].phase
+            if has_gone or self.member.rivals.is_seat_taken(table):
+                self.waiting.remove(player)
+                self.is_safe |= has_gone and table[roster.me].cause == LEFT
 
     def packets(self, now: float) -> Packets:
         links = [self.roster.links[n] for n in self.waiting - self.leaving_too]
@@ -42,4 +53,5 @@ class Leaver:
             self.deadline = min(self.deadline, now + _LINGER_SECONDS)
         self.member.game.settle()
         rows = [x for x in self.member.play() if x[0] in self.waiting]
-        return rows + [self.member.sealed(to, Bye(self.end)) for to in sorted(self.waiting)]
+        byes = [self.member.to_link(to, Bye(self.end)) for to in sorted(self.waiting)]
+        return rows + byes + self.member.wire.greetings(self.member.life)

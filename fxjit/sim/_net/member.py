@@ -3,24 +3,26 @@
 import math
 from collections.abc import Sequence
 
-from fxjit.sim._net.joiner import ADMIT, EVICT, FETCH
+from fxjit.sim._net.donor import Donor
 from fxjit.sim._net.link import Link
+from fxjit.sim._net.opening import Opening
 from fxjit.sim._net.rivals import Rivals
 from fxjit.sim._net.roster import Roster
-from fxjit.sim._net.rows import Batch
-from fxjit.sim._net.seats import DROPPED, GONE, LEAVING, LEFT, packed_table, table_in
-from fxjit.sim._net.transfer import Upload
+from fxjit.sim._net.rows import KEPT, Batch
+from fxjit.sim._net.seats import GONE, LEAVING, LEFT, Table, packed_table, table_in
 from fxjit.sim._net.wire import (
     Ask,
     Bye,
     Checksums,
     Drop,
+    Header,
     Hello,
     MoreRows,
     Packet,
     Packets,
     Play,
     Seats,
+    Unproven,
     Wire,
 )
 from fxjit.sim._rows import Row
@@ -33,13 +35,14 @@ class Member:
         self.roster, self.wire, self.rivals = roster, wire, Rivals(roster)
         self.game, self.me, self.ledger = roster.game, wire.player, roster.ledger
         self.life, self.own_rows = roster.seats[self.me].life, roster.rows[self.me]
-        self.serial, self.next_notice = 0, -math.inf
+        self.opening, self.donor = Opening(roster), Donor(roster)
+        self.frame, self.next_notice = 0, -math.inf
         self.is_out = False  # it has yielded to a rival, and is alone from then on
         self.is_row_taken = False  # by a call of `advance` that raised, and so did not say it
-        self.owed_tables: dict[int, int] = {}  # with the serial of the `Hello` that asked, or 0
+        # By player and session, with the serial of the `Hello` that asked, or 0.
+        self.owed_tables: dict[tuple[int, int], int] = {}
         self.owed_answers: dict[int, Checksums] = {}
         self.unwanted: dict[int, int] = {}  # whom to drop, with its life
-        self.uploads: dict[int, Upload] = {}
         self.game.on_confirmed(self._confirmed)
 
     def advance(self, row: Row, delay: int) -> bool:
@@ -72,39 +75,44 @@ class Member:
 
     def _confirmed(self, rows: Sequence[Row], checksums: bytes) -> None:
         self.ledger.add(checksums)
-        for upload in self.uploads.values():
+        for upload in self.donor.uploads.values():
             upload.add(rows)
         for link in self.roster.links.values():
             if link.audit.noticed is not None and link.audit.wants_state(self.ledger.tick):
                 self.game.record_state()
 
-    def receive(self, sender: int, life: int, packet: Packet, now: float) -> None:
-        link = self.roster.links.get(sender)
-        if link and link.life != life:
-            link = None
+    def receive(self, sender: Header, packet: Packet, now: float) -> None:
+        (player, life, session, serial), roster = sender, self.roster
         if self.is_out:
             return
+        if not roster.is_agreed and life == 0:
+            self.opening.notice(player, session, is_alive=not isinstance(packet, Unproven))
+        link = roster.links.get(player)
+        if link and not link.is_with(sender):
+            link = None
         if link and isinstance(packet, Play):
-            self.roster.take_rows(sender, packet.tick + packet.first, 0, 1, packet.rows)
-            if packet.serial > link.serial:
-                link.hear(packet, self.game.tick, now)
-                self.uploads.pop(sender, None)
+            roster.take_rows(player, packet.tick + packet.first, 0, 1, packet.rows)
+            if serial > link.serial:
+                link.hear(serial, packet, self.game.tick, now)
+                self.donor.uploads.pop(player, None)
         elif isinstance(packet, Hello):
-            self._take_hello(sender, packet, now)
+            newest = max(serial, self.owed_tables.get((player, session), 0))
+            self.owed_tables[player, session] = newest
+            self.donor.hear(sender, packet, now)
         elif isinstance(packet, Seats):
-            self._take_seats(sender, life, link, packet, now)
+            self._take_seats(sender, link, packet, now)
         elif link:
             self._take_from(link, packet)
         elif isinstance(packet, Play):
-            self.rivals.lives[sender] = life
-            self.owed_tables.setdefault(sender, 0)
+            self.rivals.lives[player] = life
+            self.owed_tables.setdefault((player, session), 0)
 
     def _take_from(self, link: Link, packet: Packet) -> None:
         roster = self.roster
         match packet:
             case MoreRows(owner, phase, first, part, parts, rows) if owner < len(roster.seats):
-                is_its_to_send = owner == link.player or phase % 4 == LEAVING
-                if is_its_to_send and phase == roster.seats[owner].phase:
+                is_relayed = roster.is_agreed and phase % 4 == LEAVING
+                if (owner == link.player or is_relayed) and phase == roster.seats[owner].phase:
                     roster.take_rows(owner, first, part, parts, rows)
             case Ask(tick, field, noticed):
                 ours, answer = link.audit.notice(noticed), self.ledger.answer(tick, field)
@@ -115,94 +123,96 @@ class Member:
                     roster.tell_desync(link)
             case Bye(end) if end == roster.rows[link.player].end:
                 roster.suspect(link.player, LEFT)
-                self.owed_tables.setdefault(link.player, 0)
+                self.owed_tables.setdefault((link.player, link.session), 0)
             case Drop(player, life):
-                self._drop_now(player, life)
+                roster.drop(player, life)
 
-    def _take_seats(
-        self, sender: int, life: int, link: Link | None, packet: Seats, now: float
-    ) -> None:
+    def _take_seats(self, sender: Header, link: Link | None, packet: Seats, now: float) -> None:
+        roster, rivals, player = self.roster, self.rivals, sender.player
         if (table := table_in(packet.table, self.game.players)) is None:
             return
+        is_shut_out = sender.life == 0 and roster.seats[player].shuts_out(sender.session)
         if not link:
-            self.rivals.lives[sender] = life
-        if self.rivals.is_claim(packet, table):
-            if self.rivals.must_yield(sender, life, packet.serial, table, now):
-                self.is_out, self.uploads = True, {}
-                self.roster.tell("dropped", self.me, table[self.me].since, [])
-        elif link and table[self.me].phase <= self.roster.seats[self.me].phase:
-            self.roster.hear_table(link, packet.serial, table)
+            rivals.lives[player] = sender.life
+        if is_shut_out or (not link and player in roster.links):
+            self.owed_tables.setdefault((player, sender.session), 0)
+        is_taken = rivals.is_seat_taken(table)
+        if is_taken and not is_shut_out:
+            self._go_out(0)
+        elif is_taken or (not is_shut_out and rivals.is_claim(packet, table)):
+            if rivals.must_yield(sender, table, now):
+                self._go_out(table[self.me].since)
+        elif link and sender.serial > link.table_serial and self._fits(table):
+            if not roster.is_agreed:
+                self.opening.follow(player, table)
+            roster.hear_table(link, sender.serial, table)
+            if not roster.is_agreed:
+                self.opening.review()
 
-    def _take_hello(self, sender: int, hello: Hello, now: float) -> None:
-        roster, link = self.roster, self.roster.links.get(sender)
-        self.owed_tables[sender] = max(hello.serial, self.owed_tables.get(sender, 0))
-        if hello.wish == EVICT:
-            self._drop_now(sender, hello.quote)
-        if hello.wish not in (FETCH, ADMIT) or (link and link.serial):
-            return
-        upload = self.uploads.get(sender)
-        if upload and upload.hear(hello, self.serial, now):
-            is_current = hello.quote == roster.view and hello.tick == upload.tick
-            if hello.wish == ADMIT and is_current and roster.seats[sender].stage == GONE:
-                roster.welcome(sender)
-        elif hello.quote == roster.view:
-            state = self.game.confirmed_bytes()
-            self.uploads[sender] = Upload(self.ledger, state, now)
+    def _fits(self, table: Table) -> bool:
+        is_near = max(x.mark for x in table) <= self.game.tick + KEPT
+        return is_near and table[self.me].phase <= self.roster.seats[self.me].phase
 
-    def _drop_now(self, player: int, life: int) -> None:
-        if (link := self.roster.links.get(player)) and link.life == life:
-            self.roster.suspect(player, DROPPED)
+    def _go_out(self, tick: int) -> None:
+        self.is_out, self.donor.uploads = True, {}
+        self.roster.tell("dropped", self.me, tick, [])
 
     def packets(self, now: float) -> Packets:
         roster = self.roster
         self.game.settle()
         packets = self._requests_to_drop(now) if self.unwanted else []
         roster.review(now)
+        if not roster.is_agreed:
+            self.opening.review()
         if self.is_out:
             return []
         packets += self.play()
+        if self.wire.owed_greetings:
+            packets += self.wire.greetings(self.life)
         for to, link in roster.links.items():
             if roster.view % 2 or roster.view != link.view:
-                self.owed_tables.setdefault(to, 0)
-                packets += self._relays(link)
+                self.owed_tables.setdefault((to, link.session), 0)
+                packets += self._relays(link) if roster.is_agreed else []
             link.audit.compare()
             if link.audit.wrong is not None and (question := link.audit.question()):
-                packets.append(self.sealed(to, Ask(*question, link.audit.notice())))
-        if roster.view or self.owed_tables or self.owed_answers or self.uploads:
-            packets += self._tables(now) + self._answers() + self._pieces(now)
+                packets.append(self.to_link(to, Ask(*question, link.audit.notice())))
+        if roster.view or self.owed_tables or self.owed_answers or self.donor.uploads:
+            packets += self._tables(now) + self._answers()
+            for to, session, piece in self.donor.pieces(now):
+                packets.append(self.wire.sealed(to, session, self.life, piece))
         return packets
 
-    def sealed(self, to: int, packet: Packet) -> tuple[int, bytes]:
-        return self.wire.sealed(to, self.life, packet)
+    def to_link(self, to: int, packet: Packet) -> tuple[int, bytes]:
+        return self.wire.sealed(to, self.roster.seats[to].holder, self.life, packet)
 
     def play(self) -> Packets:
         """To each link, how things stand, and the rows that it lacks."""
         roster, view, tick, packets = self.roster, self.roster.view, self.game.tick, []
-        self.serial = serial = min(self.serial + 1, 2**32 - 1)
+        self.frame += 1
         confirmed, chain = self.ledger.tick - tick, self.ledger.chain & 0xFFFFFFFF
         lacking: dict[int, list[Batch]] = {}
         for to, link in roster.links.items():
             if (batches := lacking.get(link.acked)) is None:
-                batches = lacking[link.acked] = self.own_rows.batches(link.acked, serial)
+                batches = lacking[link.acked] = self.own_rows.batches(link.acked, self.frame)
             first, _, parts, rows = batches[0]
             lead, ack = link.lead_to_send(tick), roster.rows[to].end - tick
             rows = rows if parts == 1 else b""
-            play = Play(serial, view, tick, lead, ack, confirmed, chain, first - tick, rows)
-            packets.append(self.wire.sealed(to, self.life, play))
+            play = Play(view, tick, lead, ack, confirmed, chain, first - tick, rows)
+            packets.append(self.wire.sealed(to, link.session, self.life, play))
             for batch in batches[parts == 1 :]:
                 more = MoreRows(self.me, roster.seats[self.me].phase, *batch)
-                packets.append(self.sealed(to, more))
+                packets.append(self.to_link(to, more))
         return packets
 
     def _relays(self, link: Link) -> Packets:
         """The rows of those who are leaving, as far as it lacks them."""
         roster = self.roster
         return [
-            self.sealed(link.player, MoreRows(owner, theirs.phase, *batch))
+            self.to_link(link.player, MoreRows(owner, theirs.phase, *batch))
             for owner, (theirs, ours) in enumerate(zip(link.table, roster.seats, strict=False))
             if theirs.stage == LEAVING and 0 <= ours.phase - theirs.phase <= 2
             if theirs.mark < roster.rows[owner].end
-            for batch in roster.rows[owner].batches(theirs.mark, self.serial)
+            for batch in roster.rows[owner].batches(theirs.mark, self.frame)
         ]
 
     def _requests_to_drop(self, now: float) -> Packets:
@@ -219,33 +229,25 @@ class Member:
             and link.silence(now) < self.roster.timeout / 4
         ]
         if thirds:
-            return [self.sealed(min(thirds), Drop(*x)) for x in self.unwanted.items()]
+            return [self.to_link(min(thirds), Drop(*x)) for x in self.unwanted.items()]
         for player, life in self.unwanted.items():
-            self._drop_now(player, life)
+            self.roster.drop(player, life)
         return []
 
     def _tables(self, now: float) -> Packets:
         seats, owed, self.owed_tables = self.roster.seats, self.owed_tables, {}
         if now >= self.next_notice:
-            owed = {n: 0 for n, x in enumerate(seats) if x.stage == GONE and x.cause != LEFT} | owed
+            dropped = (n for n, x in enumerate(seats) if x.stage == GONE and x.cause != LEFT)
+            owed = {(n, self.wire.contacts[n].session): 0 for n in dropped} | owed
             self.next_notice = now + self.roster.timeout / _NOTICES_A_TIMEOUT
-        packets = []
-        for to, hello in owed.items():
+        packets, table = [], packed_table(seats) if owed else b""
+        for (to, session), hello in owed.items():
             if seats[to].stage == GONE:
                 self.rivals.note_claim(now)
-            packet = Seats(self.serial, hello, self.rivals.life_of(to), packed_table(seats))
-            packets.append(self.sealed(to, packet))
+            packet = Seats(hello, self.rivals.life_of(to), table)
+            packets.append(self.wire.sealed(to, session, self.life, packet))
         return packets
 
     def _answers(self) -> Packets:
         owed, self.owed_answers = self.owed_answers, {}
-        return [self.sealed(*x) for x in owed.items()]
-
-    def _pieces(self, now: float) -> Packets:
-        roster = self.roster
-        self.uploads = {n: x for n, x in self.uploads.items() if x.is_alive(now, roster.timeout)}
-        return [
-            self.sealed(to, piece)
-            for to, upload in self.uploads.items()
-            for piece in upload.pieces(now, roster.view, roster.common())
-        ]
+        return [self.to_link(*x) for x in owed.items()]

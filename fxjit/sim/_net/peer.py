@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from fxjit.sim._net.audit import Ledger
 from fxjit.sim._net.game import Game
 from fxjit.sim._net.joiner import Joiner
+from fxjit.sim._net.keys import PLAYERS, secrets_in
 from fxjit.sim._net.leaver import Leaver
 from fxjit.sim._net.member import Member
 from fxjit.sim._net.roster import Roster, Timeouts
@@ -32,13 +33,15 @@ class Peer:
     """One player's end of a protocol that keeps `Rollback`s in step, for 2 to 8 players.
 
     It does no I/O and reads no clock: `now` is yours, in seconds, from a clock that never jumps.
-    Each frame, `receive` what has come, `advance`, and send `packets`. Packets are neither
-    authenticated nor encrypted.
+    Each frame, `receive` what has come, `advance`, and send `packets`.
+
+    `key` is this player's, of those that `deal_keys` made for the match. Packets are authenticated
+    with it, but not encrypted.
 
     A row counts `delay` ticks after it is given. A player who is silent for `timeout` is dropped;
     one who has never been heard has `start_timeout`, by default the same.
-    `match` tells one match's packets from another's. With `joining`, this player comes back:
-    `game` is on the starting state, and is reset in place once the others have sent theirs.
+    With `joining`, this player comes back: `game` is on the starting state, and is reset in place
+    once the others have sent theirs.
     """
 
     __module__ = "fxjit.sim"
@@ -48,26 +51,29 @@ class Peer:
         game: Rollback[Any],
         player: int,
         *,
+        key: bytes,
         delay: int = 0,
         timeout: float = 5.0,
         start_timeout: float | None = None,
-        match: bytes = b"",
         joining: bool = False,
     ) -> None:
         if not isinstance(game, Rollback):
             raise TypeError(f"game must be a Rollback, not a {type(game).__name__}")
         self._game, self._player = Game(game, game.tick), operator.index(player)
         self._timeouts = Timeouts(timeout, timeout if start_timeout is None else start_timeout)
-        _require_fit(self._game, self._player, self._timeouts, match)
+        _require_fit(self._game, self._player, self._timeouts)
+        secrets = secrets_in(key, self._player, self._game.players)
         self.delay, checksums = delay, self._game.checksums()
         terms = ",".join(map(str, (self._game.players, game.tick, *self._game.shape)))
-        self._wire = Wire(self._player, bytes(match), checksums + terms.encode())
+        self._wire = Wire(self._player, secrets, checksums + terms.encode())
         self._events: list[Event] = []
         self._incompatible: set[int] = set()
         self._now, self._setback = -math.inf, 0.0
         self._role: Member | Joiner | Leaver | None = Joiner(self._game, self._wire, timeout)
         if not joining:
-            self._become_member(Ledger(0, 0, checksums), [Seat()] * self._game.players)
+            table = [Seat()] * self._game.players
+            table[self._player] = Seat(self._wire.session)
+            self._become_member(Ledger(0, 0, checksums), table)
 
     def advance(self, row: Any) -> bool:
         """Takes this player's input for `game.tick + delay`, and runs a tick.
@@ -87,18 +93,18 @@ class Peer:
         return packets
 
     def receive(self, data: bytes, now: float) -> None:
-        """Takes a packet, however late or often. A damaged or foreign one is dropped."""
+        """Takes a packet, however late or often. A damaged, forged or repeated one is dropped."""
         if len(data) > MOST_BYTES:
             return
         opened = self._wire.opened(data if type(data) is bytes else bytes(memoryview(data)))
-        if opened is None or opened[0] == self._player or opened[0] >= self._game.players:
+        if opened is None:
             return
-        (sender, life, packet), role = opened, self._role
+        (sender, packet), role = opened, self._role
         if packet is not None and role is not None:
-            role.receive(sender, life, packet, self._steady(now))
-        elif packet is None and sender not in self._incompatible:
-            self._incompatible.add(sender)
-            self._tell("incompatible", sender, self._game.tick, [])
+            role.receive(sender, packet, self._steady(now))
+        elif packet is None and sender.player not in self._incompatible:
+            self._incompatible.add(sender.player)
+            self._tell("incompatible", sender.player, self._game.tick, [])
         if isinstance(role, Joiner) and role.table and (got := role.download):
             assert got.ledger
             assert got.copy
@@ -172,10 +178,8 @@ class Peer:
         self._events.append(Event(kind, player, self._game.origin + tick, fields))
 
 
-def _require_fit(game: Game, player: int, timeouts: Timeouts, match: bytes) -> None:
-    if not isinstance(match, bytes | bytearray):
-        raise TypeError(f"match must be bytes, not a {type(match).__name__}")
-    if not 2 <= game.players <= 8 or not 0 <= player < game.players:
+def _require_fit(game: Game, player: int, timeouts: Timeouts) -> None:
+    if game.players not in PLAYERS or not 0 <= player < game.players:
         raise ValueError(
             f"a match has 2 to 8 players, from 0; not player {player} of {game.players}"
         )

@@ -9,6 +9,8 @@ from fxjit.sim._net.game import Game
 from fxjit.sim._net.link import Link
 from fxjit.sim._net.rows import KEPT, Rows
 from fxjit.sim._net.seats import (
+    AGREED,
+    DROPPED,
     GONE,
     LEAVING,
     LEFT,
@@ -30,7 +32,7 @@ class Timeouts(NamedTuple):
 
 
 class Roster:
-    """The game is at the ledger's tick, and the table is settled."""
+    """The game is at the ledger's tick, and no seat of the table is leaving or returning."""
 
     def __init__(
         self, game: Game, me: int, ledger: Ledger, table: Table, timeouts: Timeouts, tell: Tell
@@ -40,12 +42,12 @@ class Roster:
         self.rows = [Rows(game.width, start) for _ in table]
         self.links: dict[int, Link] = {}
         self.doubts: dict[tuple[int, int], float] = {}  # since when a seat's phase is in question
-        self.reviewed = math.inf
+        self.reviewed, self.is_agreed = math.inf, table[me].standing == AGREED
         for player, seat in enumerate(table):
             if seat.stage == PLAYING:
                 self._seat(player, max(seat.since, start), start)
             elif seat.since > start:  # it has yet to get the last rows of this one
-                self.seats[player] = Seat(seat.phase - 1, start, start, seat.cause)
+                self.seats[player] = seat._replace(phase=seat.phase - 1, since=start, mark=start)
             else:
                 game.disconnect(player, start)
                 self._tell_gone(player)
@@ -61,16 +63,35 @@ class Roster:
     def take_rows(self, owner: int, first: int, part: int, parts: int, data: bytes) -> None:
         rows = self.rows[owner]
         new = rows.take(first, part, parts, data, self.ledger.tick + KEPT)
-        for tick, row in enumerate(new, rows.end - len(new)):
-            self.game.add(owner, tick, row)
+        if self.is_agreed:
+            for tick, row in enumerate(new, rows.end - len(new)):
+                self.game.add(owner, tick, row)
         if self.view % 2 and self.seats[owner].stage == LEAVING:
             self._set(owner, self.seats[owner]._replace(mark=rows.end))
 
+    def set_holder(self, player: int, standing: int, session: int) -> None:
+        """Before all have agreed. What another session has sent for that seat is forgotten."""
+        seat, link = self.seats[player], self.links.get(player)
+        self._set(player, seat._replace(standing=standing, holder=session))
+        if session != seat.holder:
+            self._set(player, self.seats[player]._replace(mark=0))
+            self.rows[player] = Rows(self.game.width, 0)
+            if link:
+                self._seat(player, 0, 0)
+                self.links[player].heard = link.heard
+
+    def agree(self) -> None:
+        """On the holders, whose rows have waited for this."""
+        self.is_agreed = True
+        for player, seat in enumerate(self.seats):
+            self._set(player, seat._replace(standing=AGREED))
+            for tick, row in enumerate(self.rows[player].held):
+                self.game.add(player, tick, row)
+
     def hear_table(self, link: Link, serial: int, table: Table) -> None:
-        if serial > link.table_serial and max(x.mark for x in table) <= self.game.tick + KEPT:
-            link.table, link.table_serial = table, serial
-            for player, theirs in enumerate(table):
-                self._follow(player, theirs)
+        link.table, link.table_serial = table, serial
+        for player, theirs in enumerate(table):
+            self._follow(player, theirs)
 
     def review(self, now: float) -> None:
         """Drops who has been silent, and decides what all agree on."""
@@ -89,9 +110,8 @@ class Roster:
                 for player, seat in enumerate(link.table):
                     if player in self.links and seat.phase == self.seats[player].phase + 1:
                         self.doubts.setdefault((player, seat.phase), now)
-        if self.view % 2 and all(
-            x.table and are_alike(x.table, self.seats) for x in self.links.values()
-        ):
+        tables = (x.table for x in self.links.values())
+        if self.view % 2 and self.is_agreed and all(x and are_alike(x, self.seats) for x in tables):
             for player, seat in enumerate(self.seats):
                 if seat.phase % 2:
                     self._decide(player, seat.decided(seat.mark))
@@ -100,14 +120,19 @@ class Roster:
         link, seat = self.links.pop(player), self.seats[player]
         self.doubts.pop((player, seat.phase + 1), None)
         self.rows[player].forget_early()
-        self._set(player, Seat(seat.phase + 1, seat.since, self.rows[player].end, cause))
+        end = self.rows[player].end
+        self._set(player, seat._replace(phase=seat.phase + 1, mark=end, cause=cause))
         if link.audit.question():
             self.tell_desync(link)
 
-    def welcome(self, player: int) -> None:
+    def drop(self, player: int, life: int) -> None:
+        if (link := self.links.get(player)) and link.life == life:
+            self.suspect(player, DROPPED)
+
+    def welcome(self, player: int, session: int) -> None:
         seat, mark = self.seats[player], max(self.game.tick, *(x.since for x in self.seats))
         self.game.connect(player, mark)
-        self._set(player, Seat(seat.phase + 1, seat.since, mark))
+        self._set(player, Seat(session, AGREED, seat.phase + 1, seat.since, mark))
 
     def tell_desync(self, link: Link) -> None:
         assert link.audit.wrong is not None
@@ -137,21 +162,23 @@ class Roster:
     def _follow(self, player: int, theirs: Seat) -> None:
         """Takes over a decision, a welcome, or a leaving that has a cause."""
         seat, end = self.seats[player], self.rows[player].end
-        if theirs.phase > seat.phase and seat.phase % 2:
+        if theirs.phase > seat.phase and seat.phase % 2 and self.is_agreed:
             if theirs.since == (end if seat.stage == LEAVING else seat.mark):
                 cause = theirs.cause if theirs.phase == seat.phase + 1 else seat.cause
                 self._decide(player, seat._replace(cause=cause).decided(theirs.since))
         seat = self.seats[player]
         if theirs.phase == seat.phase + 1 and seat.stage == GONE:
-            self.welcome(player)
+            self.welcome(player, theirs.holder)
         elif theirs.phase == seat.phase + 1 and theirs.cause and player in self.links:
             self.suspect(player, theirs.cause)
         seat = self.seats[player]
         if theirs.phase == seat.phase and seat.stage == LEAVING:
             self._set(player, seat._replace(cause=max(seat.cause, theirs.cause)))
-        elif theirs.phase == seat.phase and seat.stage == RETURNING and theirs.mark > seat.mark:
-            self.game.excuse(player, seat.mark, theirs.mark)
-            self._set(player, seat._replace(mark=theirs.mark))
+        elif theirs.phase == seat.phase and seat.stage == RETURNING:
+            if theirs.mark > seat.mark:
+                self.game.excuse(player, seat.mark, theirs.mark)
+            holder, mark = max(seat.holder, theirs.holder), max(seat.mark, theirs.mark)
+            self._set(player, seat._replace(holder=holder, mark=mark))
 
     def _decide(self, player: int, seat: Seat) -> None:
         self._set(player, seat)
@@ -172,7 +199,9 @@ class Roster:
         self.rows[player] = Rows(self.game.width, since)
         if player != self.me:
             audit, seat = Audit(self.ledger, since), self.seats[player]
-            self.links[player] = Link(player, seat.phase, seat.life, audit, since, since, since)
+            self.links[player] = Link(
+                player, seat.phase, seat.life, seat.holder, audit, since, since, since
+            )
 
     def _set(self, player: int, seat: Seat) -> None:
         self.seats[player] = seat

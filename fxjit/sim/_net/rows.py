@@ -66,9 +66,9 @@ class Rows:
     def forget_early(self) -> None:
         self.early, self.parts = {}, {}
 
-    def batches(self, first: int, serial: int) -> list[Batch]:
+    def batches(self, first: int, frame: int) -> list[Batch]:
         """What to send in this frame of the rows from `first` on: all of it, or if that is too
-        much, the newest row and a share of the others that moves on with `serial`."""
+        much, the newest row and a share of the others that moves on with `frame`."""
         first = min(max(first, self.start), self.end)
         rows = list(map(_packed, self.held[first - self.start :]))
         if len(data := _listed(rows)) <= ROOM:
@@ -76,7 +76,7 @@ class Rows:
         batches = list(_cut(first, rows))
         older, newest = batches[: -batches[-1].parts], batches[-batches[-1].parts :]
         if len(older) > _REPEATS:
-            older = [older[(serial * _REPEATS + n) % len(older)] for n in range(_REPEATS)]
+            older = [older[(frame * _REPEATS + n) % len(older)] for n in range(_REPEATS)]
         return older + newest
 
     def _no_longer_early(self) -> Iterator[Row]:

@@ -7,15 +7,19 @@ same table. By then none of them can come by a higher mark, since each ignores t
 """
 
 from collections.abc import Collection, Sequence
-from struct import Struct
 from typing import NamedTuple
+
+from fxjit.sim._net.rows import packed_rows, rows_in
+from fxjit.sim._rows import numbers_of, row_of
 
 PLAYING, LEAVING, GONE, RETURNING = range(4)
 SILENT, DROPPED, LEFT = range(3)  # why a player goes. The highest that anybody knows of counts
-_SEAT = Struct("<IIIB")
+GUESSED, HEARD, AGREED = range(3)  # how sure the holder of a seat is: see `opening`
 
 
 class Seat(NamedTuple):
+    holder: int = 0  # the session that plays there, or last did
+    standing: int = GUESSED
     phase: int = 0
     since: int = 0  # the tick of the last decision
     mark: int = 0
@@ -31,7 +35,12 @@ class Seat(NamedTuple):
         return (self.since << 8 | self.phase >> 2 & 255) & 0xFFFFFFFF
 
     def decided(self, tick: int) -> "Seat":
-        return Seat(self.phase + 1, tick, tick, self.cause)
+        return self._replace(phase=self.phase + 1, since=tick, mark=tick)
+
+    def shuts_out(self, session: int) -> bool:
+        """Whether the first turn in this seat is another session's, or was and gave rows."""
+        has_played = self.phase == PLAYING or (self.phase < RETURNING and self.mark > 0)
+        return self.standing == AGREED and has_played and self.holder != session
 
 
 Table = Sequence[Seat]
@@ -40,17 +49,17 @@ Rank = tuple[int, int]
 
 def view_of(table: Table) -> int:
     """Two players who have the same view, and an even one, have the same table."""
-    return (2 * sum(x.phase for x in table) + any(x.phase % 2 for x in table)) % 2**16
+    is_changing = any(x.phase % 2 or x.standing != AGREED for x in table)
+    return (2 * sum(x.phase for x in table) + is_changing) % 2**16
 
 
 def are_alike(a: Table, b: Table) -> bool:
-    pairs = zip(a, b, strict=True)
-    return all((x.phase, x.mark, x.cause) == (y.phase, y.mark, y.cause) for x, y in pairs)
+    return all(x._replace(since=y.since) == y for x, y in zip(a, b, strict=True))
 
 
-def playing(table: Table) -> dict[int, int]:
-    """Who does, each with its life."""
-    return {n: x.life for n, x in enumerate(table) if x.stage == PLAYING}
+def playing(table: Table) -> dict[int, tuple[int, int]]:
+    """Who does, each with its life and its session."""
+    return {n: (x.life, x.holder) for n, x in enumerate(table) if x.stage == PLAYING}
 
 
 def rank(players: Collection[int]) -> Rank:
@@ -59,11 +68,12 @@ def rank(players: Collection[int]) -> Rank:
 
 
 def packed_table(table: Table) -> bytes:
-    return b"".join(_SEAT.pack(*x) for x in table)
+    return packed_rows([row_of(list(x), len(x)) for x in table])
 
 
 def table_in(tail: bytes, players: int) -> list[Seat] | None:
-    if len(tail) != players * _SEAT.size:
+    rows = rows_in(tail, len(Seat._fields))
+    if rows is None or len(rows) != players:
         return None
-    table = list(map(Seat._make, _SEAT.iter_unpack(tail)))
-    return table if max(map(max, table)) < 2**31 else None
+    table = [Seat(*numbers_of(x)) for x in rows]
+    return table if all(0 <= x < 2**31 for seat in table for x in seat) else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fxjit.sim._net.audit import Ledger
 from fxjit.sim._net.game import Copy, Game
 from fxjit.sim._net.rows import packed_rows, rows_in
-from fxjit.sim._net.wire import ROOM, Hello, Piece
+from fxjit.sim._net.wire import ROOM, Header, Hello, Piece
 from fxjit.sim._rows import Row
 
 _PIECES_A_SECOND = 1000
@@ -21,12 +21,12 @@ _NEAR, _FAR = 30, 120  # ticks behind the donor
 
 
 class Upload:
-    def __init__(self, ledger: Ledger, state: bytes, now: float) -> None:
+    def __init__(self, asker: Header, ledger: Ledger, state: bytes, now: float) -> None:
+        self.session, self.serial = asker.session, asker.serial  # of the newest `Hello`
         self.tick = self.last_tick = ledger.tick
         self.chain, self.most_bytes = ledger.chain, _MOST_BACKLOG + 4 * len(state)
         self.first, self.data = 0, bytearray(state)  # from that piece on
         self.held = self.arrived = self.stamp = 0  # as the other last said
-        self.held_serial = 0  # ours, when `held` last rose
         self.stamps: dict[int, int] = {}  # of the pieces that are on their way
         self.began = self.heard = self.progressed = self.filled = now
         self.allowance: float = _BURST
@@ -39,17 +39,23 @@ class Upload:
 
     def hear(self, hello: Hello, serial: int, now: float) -> bool:
         """False if the other has lost what it held, and needs a new upload."""
+        if serial < self.serial:
+            return True
+        self.serial = serial
         is_ours, end = hello.tick == self.tick, self.first * ROOM + len(self.data)
         held = hello.held if is_ours else 0
         if not self.held <= held <= end:
-            return hello.seats <= self.held_serial  # then it is just an old packet
+            return False
         if held > self.held or held == end:
-            self.held, self.held_serial, self.progressed = held, serial, now
+            self.held, self.progressed = held, now
         del self.data[: (held // ROOM - self.first) * ROOM]
         self.first, self.heard = held // ROOM, now
         if is_ours:
             self.arrived, self.stamp = int.from_bytes(hello.arrived, "little"), hello.stamp
         return True
+
+    def is_wanted(self, now: float) -> bool:
+        return now - self.heard < _OUTAGE_SECONDS
 
     def is_alive(self, now: float, timeout: float) -> bool:
         return now - self.progressed < _TIMEOUTS_KEPT * timeout and len(self.data) < self.most_bytes
@@ -67,7 +73,7 @@ class Upload:
         self.filled, lost = now, self.stamp - _OVERTAKEN_MS
         self.stamps = {n: at for n, at in self.stamps.items() if at > lost}
         lacking = ~self.arrived & (1 << min(whole, _IN_FLIGHT)) - 1
-        while lacking and self.allowance >= 1 and now - self.heard < _OUTAGE_SECONDS:
+        while lacking and self.allowance >= 1 and self.is_wanted(now):
             n = (lacking & -lacking).bit_length() - 1
             lacking &= lacking - 1
             if self.first + n not in self.stamps:

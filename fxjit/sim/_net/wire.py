@@ -1,21 +1,33 @@
 """Packets, and their bytes."""
 
 import struct
+from hashlib import blake2b
+from hmac import compare_digest
 from struct import Struct
 from typing import Any, NamedTuple, TypeAlias
 
-from xxhash import xxh3_64_digest, xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest
 
-VERSION = 2
+from fxjit.sim._net.sessions import SESSIONS, Contact, new_session
+
+VERSION = 3
 MOST_BYTES = 1200
-ROOM = 1148  # for a packet's tail
+ROOM = 1134  # for a packet's tail
+TAG_BYTES = 12
 NOTHING = 2**32 - 1  # in place of a tick or a life
+_MOST_GREETINGS = 256  # a frame
+
+
+class Header(NamedTuple):
+    player: int
+    life: int
+    session: int
+    serial: int
 
 
 class Play(NamedTuple):
     """`ack`, `confirmed` and `first` count from `tick`."""
 
-    serial: int
     view: int
     tick: int
     lead: int
@@ -36,7 +48,6 @@ class MoreRows(NamedTuple):
 
 
 class Seats(NamedTuple):
-    serial: int
     hello: int  # the serial of the one that this answers, or 0
     your_life: int  # as last heard
     table: bytes
@@ -56,10 +67,8 @@ class Checksums(NamedTuple):
 
 
 class Hello(NamedTuple):
-    serial: int
     wish: int
     quote: int  # what ties the wish to the moment: see `joiner`
-    seats: int  # the serial of the receiver's newest `Seats`
     tick: int  # of the state that is being fetched
     held: int  # bytes of the stream
     stamp: int  # of the newest `Piece`
@@ -86,54 +95,88 @@ class Drop(NamedTuple):
     life: int
 
 
-Packet: TypeAlias = Play | MoreRows | Seats | Ask | Checksums | Hello | Piece | Bye | Drop
+class Greeting(NamedTuple):
+    """Its header is all that it says."""
+
+
+class Unproven(NamedTuple):
+    """Stands for a packet that does not quote the receiver's session, and so may be an old one."""
+
+
+Packet: TypeAlias = (
+    Play | MoreRows | Seats | Ask | Checksums | Hello | Piece | Bye | Drop | Greeting | Unproven
+)
 Packets: TypeAlias = list[tuple[int, bytes]]  # each with its receiver
 
-# The version, the sender, the receiver, the kind, the starting state, and the sender's life.
-_HEAD = "<BBBBII"
+# The version, the sender, the receiver and the kind; the sender's life, session and serial; the
+# receiver's session; and the starting state.
+_HEAD = "<BBBBIIIII"
 _FIELDS: dict[Any, str] = {
-    Play: "IHIhhhIh",
+    Play: "HIhhhIh",
     MoreRows: "BIIBB",
-    Seats: "III",
+    Seats: "II",
     Ask: "IHI",
     Checksums: "IHI",
-    Hello: "IBIIIQI",
+    Hello: "BIIQI",
     Piece: "IQIIIHI",
     Bye: "I",
     Drop: "BI",
+    Greeting: "",
 }
 KINDS = list(_FIELDS)
 _LAYOUTS = {x: (n, Struct(_HEAD + _FIELDS[x]), len(_FIELDS[x])) for n, x in enumerate(KINDS)}
 _READERS = [(x, layout, count < len(x._fields)) for x, (_, layout, count) in _LAYOUTS.items()]
-_HASH_BYTES = 8
 
 
 class Wire:
-    def __init__(self, player: int, match: bytes, start: bytes) -> None:
-        self.player, self.seed = player, xxh3_64_intdigest(match)
+    def __init__(self, player: int, secrets: dict[int, bytes], start: bytes) -> None:
+        self.player, self.session = player, new_session()
+        self.contacts = {other: Contact(secret) for other, secret in secrets.items()}
         self.start = xxh3_64_intdigest(start) & 0xFFFFFFFF
+        self.owed_greetings: set[tuple[int, int]] = set()  # to a player and its session
 
-    def sealed(self, to: int, life: int, packet: Packet) -> tuple[int, bytes]:
-        kind, layout, count = _LAYOUTS[type(packet)]
-        data = layout.pack(VERSION, self.player, to, kind, self.start, life, *packet[:count])
-        if isinstance(tail := packet[-1], bytes):
-            data += tail
-        return to, data + xxh3_64_digest(data, self.seed)
+    def sealed(self, to: int, session: int, life: int, packet: Packet) -> tuple[int, bytes]:
+        (kind, layout, count), contact = _LAYOUTS[type(packet)], self.contacts[to]
+        if contact.serial < NOTHING:
+            contact.serial += 1
+        own = life, self.session, contact.serial
+        data = layout.pack(
+            VERSION, self.player, to, kind, *own, session, self.start, *packet[:count]
+        )
+        if count < len(packet):
+            data += packet[-1]  # type: ignore[operator,misc]
+        return to, data + blake2b(data, key=contact.secret, digest_size=TAG_BYTES).digest()
 
-    def opened(self, data: bytes) -> tuple[int, int, Packet | None] | None:
-        """The sender, its life, and the packet, which is None if the sender is incompatible.
-        None if it is damaged, or meant for another."""
-        body = data[:-_HASH_BYTES]
-        if len(body) < 4 or xxh3_64_digest(body, self.seed) != data[-_HASH_BYTES:]:
+    def greetings(self, life: int) -> Packets:
+        """They tell this session's number to those who have quoted another."""
+        owed, self.owed_greetings = self.owed_greetings, set()
+        return [self.sealed(to, session, life, Greeting()) for to, session in sorted(owed)]
+
+    def opened(self, data: bytes) -> tuple[Header, Packet | None] | None:
+        """None if it is not authentic, or has come before. The packet is None if the sender is
+        incompatible."""
+        body = data[:-TAG_BYTES]
+        if len(body) < 4 or body[2] != self.player or not (contact := self.contacts.get(body[1])):
             return None
-        if body[2] != self.player:
+        tag = blake2b(body, key=contact.secret, digest_size=TAG_BYTES).digest()
+        if not compare_digest(tag, data[-TAG_BYTES:]):
             return None
         if body[0] != VERSION:
-            return body[1], 0, None
+            return Header(body[1], 0, 0, 0), None
         try:
             kind, layout, has_tail = _READERS[body[3]]
             fields = layout.unpack_from(body)
         except (IndexError, struct.error):
             return None
-        own = fields[6:] + (body[layout.size :],) * has_tail
-        return fields[1], fields[5], tuple.__new__(kind, own) if fields[4] == self.start else None
+        _, sender, _, _, life, session, serial, quoted, start = fields[:9]
+        if session not in SESSIONS or not contact.is_new(session, serial):
+            return None
+        header = tuple.__new__(Header, (sender, life, session, serial))
+        if start != self.start:
+            return header, None
+        if quoted != self.session:
+            if len(self.owed_greetings) < _MOST_GREETINGS:
+                self.owed_greetings.add((sender, session))
+            return header, Unproven()
+        contact.session = session
+        return header, tuple.__new__(kind, fields[9:] + (body[layout.size :],) * has_tail)
