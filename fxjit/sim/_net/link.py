@@ -43,7 +43,7 @@ class Link:
         self.audit.hear(self.confirmed, chain)
         if lead != _UNKNOWN_LEAD:  # the two leads would cancel, were packets instant
             self.samples += self.samples < _AVERAGED
-            self.latency += (max(own_tick - tick + lead, 0) / 2 - self.latency) / self.samples
+            self.latency += ((own_tick - tick + lead) / 2 - self.latency) / self.samples
 
     def lead_to_send(self, own_tick: int) -> int:
         """Once a frame."""

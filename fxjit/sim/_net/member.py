@@ -82,13 +82,14 @@ class Member:
                 self.game.record_state()
 
     def receive(self, sender: Header, packet: Packet, now: float) -> None:
-        (player, life, session, serial), roster = sender, self.roster
         if self.is_out:
             return
+        player, life, session, serial = sender
+        roster = self.roster
         if not roster.is_agreed and life == 0:
             self.opening.notice(player, session, is_alive=not isinstance(packet, Unproven))
         link = roster.links.get(player)
-        if link and not link.is_with(sender):
+        if link and (link.life != life or link.session != session):
             link = None
         if link and isinstance(packet, Play):
             roster.take_rows(player, packet.tick + packet.first, 0, 1, packet.rows)
@@ -197,7 +198,9 @@ class Member:
             first, _, parts, rows = batches[0]
             lead, ack = link.lead_to_send(tick), roster.rows[to].end - tick
             rows = rows if parts == 1 else b""
-            play = Play(view, tick, lead, ack, confirmed, chain, first - tick, rows)
+            play = tuple.__new__(
+                Play, (view, tick, lead, ack, confirmed, chain, first - tick, rows)
+            )
             packets.append(self.wire.sealed(to, link.session, self.life, play))
             for batch in batches[parts == 1 :]:
                 more = MoreRows(self.me, roster.seats[self.me].phase, *batch)

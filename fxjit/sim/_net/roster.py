@@ -110,8 +110,7 @@ class Roster:
                 for player, seat in enumerate(link.table):
                     if player in self.links and seat.phase == self.seats[player].phase + 1:
                         self.doubts.setdefault((player, seat.phase), now)
-        tables = (x.table for x in self.links.values())
-        if self.view % 2 and self.is_agreed and all(x and are_alike(x, self.seats) for x in tables):
+        if self.view % 2 and self.is_agreed and self._are_all_alike():
             for player, seat in enumerate(self.seats):
                 if seat.phase % 2:
                     self._decide(player, seat.decided(seat.mark))
@@ -138,6 +137,9 @@ class Roster:
         assert link.audit.wrong is not None
         names = [self.game.field_names[n] for n in link.audit.fields]
         self.tell("desync", link.player, link.audit.wrong, names)
+
+    def _are_all_alike(self) -> bool:
+        return all(x.table and are_alike(x.table, self.seats) for x in self.links.values())
 
     def _forgive_pause(self, now: float) -> None:
         """This process stood still, or its clock jumped. That is no silence of the others."""

@@ -6,14 +6,14 @@ so it was made after the receiver was. Each has a serial, and counts only once.
 
 import secrets
 
-SESSIONS = range(1, 2**31)  # 0 stands for one that is unknown
+SESSIONS_END = 2**31  # they count from 1, and 0 stands for one that is unknown
 _WINDOW = 1024  # serials, by which a packet may be overtaken
 _ALL = (1 << _WINDOW) - 1
 _REMEMBERED = 64  # sessions of one seat
 
 
 def new_session() -> int:
-    return secrets.choice(SESSIONS)
+    return secrets.choice(range(1, SESSIONS_END))
 
 
 class Contact:
@@ -23,19 +23,22 @@ class Contact:
         self.secret = secret
         self.serial = 0  # of the last packet to it
         self.session = 0  # the last that has quoted ours
-        self._windows: dict[int, list[int]] = {}  # the highest serial, and a bit for each up to it
+        # By session: the highest serial, and a bit for each below it that has yet to come.
+        self._windows: dict[int, tuple[int, int]] = {}
 
     def is_new(self, session: int, serial: int) -> bool:
         """True only once for each packet."""
-        if (window := self._windows.get(session)) is None:
-            if len(self._windows) == _REMEMBERED:
-                del self._windows[next(iter(self._windows))]
-            window = self._windows[session] = [0, 1]
-        highest, seen = window
-        if (ahead := serial - highest) > 0:
-            window[:] = serial, (seen << ahead | 1) & _ALL if ahead < _WINDOW else 1
-            return True
-        if -ahead >= _WINDOW or seen >> -ahead & 1:
+        windows = self._windows
+        if session not in windows and len(windows) == _REMEMBERED:
+            del windows[next(iter(windows))]
+        highest, missing = windows.get(session, (0, 0))
+        if (ahead := serial - highest) == 1 and not missing:
+            windows[session] = serial, 0
+        elif ahead > 0:
+            ahead = min(ahead, _WINDOW)
+            windows[session] = serial, (missing << ahead | (1 << ahead) - 2) & _ALL
+        elif missing >> -ahead & 1:
+            windows[session] = highest, missing ^ 1 << -ahead
+        else:
             return False
-        window[1] = seen | 1 << -ahead
         return True

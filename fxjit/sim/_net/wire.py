@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from xxhash import xxh3_64_intdigest
 
-from fxjit.sim._net.sessions import SESSIONS, Contact, new_session
+from fxjit.sim._net.sessions import SESSIONS_END, Contact, new_session
 
 VERSION = 3
 MOST_BYTES = 1200
@@ -110,7 +110,8 @@ Packets: TypeAlias = list[tuple[int, bytes]]  # each with its receiver
 
 # The version, the sender, the receiver and the kind; the sender's life, session and serial; the
 # receiver's session; and the starting state.
-_HEAD = "<BBBBIIIII"
+_HEAD = Struct("<BBBBIIIII")
+_HEAD_BYTES = _HEAD.size
 _FIELDS: dict[Any, str] = {
     Play: "HIhhhIh",
     MoreRows: "BIIBB",
@@ -124,8 +125,11 @@ _FIELDS: dict[Any, str] = {
     Greeting: "",
 }
 KINDS = list(_FIELDS)
-_LAYOUTS = {x: (n, Struct(_HEAD + _FIELDS[x]), len(_FIELDS[x])) for n, x in enumerate(KINDS)}
-_READERS = [(x, layout, count < len(x._fields)) for x, (_, layout, count) in _LAYOUTS.items()]
+_LAYOUTS = {x: (n, Struct("<" + _FIELDS[x]), len(_FIELDS[x])) for n, x in enumerate(KINDS)}
+_READERS = [
+    (x, layout, _HEAD_BYTES + layout.size if count < len(x._fields) else 0)
+    for x, (_, layout, count) in _LAYOUTS.items()
+]
 
 
 class Wire:
@@ -137,12 +141,11 @@ class Wire:
 
     def sealed(self, to: int, session: int, life: int, packet: Packet) -> tuple[int, bytes]:
         (kind, layout, count), contact = _LAYOUTS[type(packet)], self.contacts[to]
-        if contact.serial < NOTHING:
-            contact.serial += 1
-        own = life, self.session, contact.serial
-        data = layout.pack(
-            VERSION, self.player, to, kind, *own, session, self.start, *packet[:count]
+        serial = contact.serial = contact.serial + (contact.serial < NOTHING)
+        data = _HEAD.pack(
+            VERSION, self.player, to, kind, life, self.session, serial, session, self.start
         )
+        data += layout.pack(*packet[:count])
         if count < len(packet):
             data += packet[-1]  # type: ignore[operator,misc]
         return to, data + blake2b(data, key=contact.secret, digest_size=TAG_BYTES).digest()
@@ -164,12 +167,12 @@ class Wire:
         if body[0] != VERSION:
             return Header(body[1], 0, 0, 0), None
         try:
-            kind, layout, has_tail = _READERS[body[3]]
-            fields = layout.unpack_from(body)
+            _, sender, _, number, life, session, serial, quoted, start = _HEAD.unpack_from(body)
+            kind, layout, tail_at = _READERS[number]
+            fields = layout.unpack_from(body, _HEAD_BYTES)
         except (IndexError, struct.error):
             return None
-        _, sender, _, _, life, session, serial, quoted, start = fields[:9]
-        if session not in SESSIONS or not contact.is_new(session, serial):
+        if not 0 < session < SESSIONS_END or not contact.is_new(session, serial):
             return None
         header = tuple.__new__(Header, (sender, life, session, serial))
         if start != self.start:
@@ -179,4 +182,4 @@ class Wire:
                 self.owed_greetings.add((sender, session))
             return header, Unproven()
         contact.session = session
-        return header, tuple.__new__(kind, fields[9:] + (body[layout.size :],) * has_tail)
+        return header, tuple.__new__(kind, (*fields, body[tail_at:]) if tail_at else fields)
