@@ -172,3 +172,18 @@ def test_a_new_delay_loses_no_row_and_repeats_none():
     with pytest.raises(ValueError, match="delay"):
         player.peer.delay = 249
     assert player.peer.delay == 2
+
+
+def test_a_player_who_left_and_came_back_in_a_smaller_part_is_told():
+    network = Network(4, Weather(), rejoin=True)
+    network.run(0.5)
+    network.players[3].peer.leave()
+    network.run(1)
+    network.split([[0, 1], [2, 3]], 6)
+    network.run(2)
+    back = network.launch(3)
+    network.run(1)
+    del network.players[2]
+    network.run(7)
+    assert [x[0] for x in back.events if x.player == 3] == ["joined", "dropped"]
+    require_one_match(network)

@@ -105,8 +105,11 @@ class Member:
         elif link:
             self._take_from(link, packet)
         elif isinstance(packet, Play):
-            self.rivals.lives[player] = life
-            self.owed_tables.setdefault((player, session), 0)
+            self._answer_stray(sender)
+
+    def _answer_stray(self, sender: Header) -> None:
+        self.rivals.lives[sender.player] = sender.life
+        self.owed_tables.setdefault((sender.player, sender.session), 0)
 
     def _take_from(self, link: Link, packet: Packet) -> None:
         roster = self.roster
@@ -132,11 +135,10 @@ class Member:
         roster, rivals, player = self.roster, self.rivals, sender.player
         if (table := table_in(packet.table, self.game.players)) is None:
             return
-        is_shut_out = sender.life == 0 and roster.seats[player].shuts_out(sender.session)
         if not link:
-            rivals.lives[player] = sender.life
-        if is_shut_out or (not link and player in roster.links):
-            self.owed_tables.setdefault((player, sender.session), 0)
+            self._answer_stray(sender)
+        # If each holds the other to be a second process in its seat, rank decides, as in a split.
+        is_shut_out = sender.life == 0 and roster.seats[player].shuts_out(sender.session)
         is_taken = rivals.is_seat_taken(table)
         if is_taken and not is_shut_out:
             self._go_out(0)
