@@ -29,6 +29,7 @@ def rows() -> Iterator[Row]:
     yield Row(
         "a packet, with 4-byte inputs", "1 byte", ("at most", 100), mean(sizes), measure="size"
     )
+    yield _pacing()
     yield from _wide_rows()
     yield from _spectators()
     yield _joining()
@@ -70,6 +71,16 @@ def _overhead() -> Row:
 
     race = Race({"Peer": with_peers, "Rollback alone": by_hand}, PLAYERS * TICKS)
     return race.row("the example game, four players", "Peer", "Rollback alone", ("at most", 1.3))
+
+
+def _pacing() -> Row:
+    network, frames = Network(8, Weather(0.05, 2.5 * FRAME, 3 * FRAME)), 3600
+    network.skips = lambda player: network.chance.random() < player.peer.ahead / 10
+    network.run(frames * FRAME)
+    lost = 100 - 100 * min(x.game.tick for x in network.all) / frames
+    return Row(
+        "8 paced players, 3 frames of jitter", "1% of ticks", ("at most", 1), lost, measure="loss"
+    )
 
 
 def _wide_rows() -> Iterator[Row]:

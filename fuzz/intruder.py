@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fxjit import sim
 
-SENDER, RECEIVER, KIND, SERIAL, TAG = 1, 2, 3, slice(12, 16), 12
+SENDER, RECEIVER, KIND, SERIAL = 1, 2, 3, slice(12, 16)  # places
+HEAD, TAG = 24, 12  # bytes
 
 
 def secret(key: bytes, other: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fuzz.intruder import HEAD, KIND
 from fuzz.network import FRAME, Network, Weather
 
 STORM = Weather(loss=0.3, latency=0.02, jitter=0.08, repeats=0.1)
@@ -69,9 +70,30 @@ def test_of_two_joiners_in_one_seat_one_stays(seed):
     require_one_match(network)
 
 
-def test_a_player_can_leave_before_all_have_come():
+def test_a_joiner_does_not_take_anothers_admission_for_its_own():
+    def stall(sender, to, data):
+        if sender == 1 and data[KIND] == 5 and data[HEAD] == 3:  # a wish to be admitted
+            network.cut_until[1, to] = first.frozen_until = network.now + 3
+
+    network = Network(2, Weather())
+    network.run(0.5)
+    first, network.on_packet = network.launch(1), stall
+    network.run(1.5)
+    network.on_packet, second = lambda *_: None, network.launch_twin(1, joining=True)
+    network.cut_until.clear()
+    network.run(4)
+    assert [x.kind for x in second.events] == ["joined", "dropped"]
+    assert [x.kind for x in first.events] == ["joined"]
+    require_one_match(network)
+
+
+@pytest.mark.parametrize("old_session", [1, 2**31 - 1])
+def test_a_player_can_leave_before_all_have_come_whatever_they_hear_first(old_session):
     network = Network(3, Weather(), start_timeout=60)
-    network.players[2].frozen_until = 2
+    old = Network(3, Weather(), keys=network.keys).players[1].peer
+    old._wire.session = old_session
+    network.players[2].inbox += [data for _, data in old.packets(0)]
+    network.players[2].frozen_until, network.cut_until[1, 2] = 2, 9
     network.run(3 * FRAME)
     network.players[1].peer.leave()
     network.run(1)
