@@ -187,3 +187,12 @@ def test_a_player_who_left_and_came_back_in_a_smaller_part_is_told():
     network.run(7)
     assert [x[0] for x in back.events if x.player == 3] == ["joined", "dropped"]
     require_one_match(network)
+
+
+def test_two_pairs_who_lose_each_other_at_once_do_not_hold_the_match_for_ever():
+    network = Network(4, Weather(), rejoin=True)
+    network.run(0.5)
+    network.split([[0], [3]], 1.5)
+    network.split([[1], [2]], 1.5)
+    network.run(8)
+    require_one_match(network)

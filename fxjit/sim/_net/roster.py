@@ -106,7 +106,7 @@ class Roster:
             if now - link.heard >= patience or (self.doubts and self._is_lost(link, now)):
                 self.suspect(link.player)
         for link in self.links.values():
-            if link.view != self.view:
+            if self.view % 2 or link.view != self.view:  # equal odd views may hide a difference
                 for player, seat in enumerate(link.table):
                     if player in self.links and seat.phase == self.seats[player].phase + 1:
                         self.doubts.setdefault((player, seat.phase), now)
