@@ -7,7 +7,17 @@ seat, and the others quote the donor's view, so an old packet that turns up late
 from typing import NamedTuple
 
 from fxjit.sim._net.game import Game
-from fxjit.sim._net.seats import GONE, PLAYING, Seat, Table, playing, rank, table_in, view_of
+from fxjit.sim._net.seats import (
+    AGREED,
+    GONE,
+    PLAYING,
+    Seat,
+    Table,
+    playing,
+    rank,
+    table_in,
+    view_of,
+)
 from fxjit.sim._net.transfer import Download
 from fxjit.sim._net.wire import NOTHING, Header, Hello, Packet, Packets, Piece, Seats, Wire
 
@@ -55,7 +65,11 @@ class Joiner:
         return answer if answer and now - answer.time <= self.timeout / 4 else None
 
     def _session(self, player: int, now: float) -> int:
-        """Of several in that seat, it keeps to one for as long as that answers."""
+        """Of several in that seat, the one that a lower player plays with. Else it keeps to one for
+        as long as that answers."""
+        for lower in filter(None, (self._fresh_answer(n, now) for n in range(player))):
+            if (seat := lower.table[player]).stage == PLAYING and seat.standing == AGREED:
+                return seat.holder
         answer = self._fresh_answer(player, now)
         return answer.turn[1] if answer else self.wire.contacts[player].session
 
