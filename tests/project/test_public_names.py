@@ -1,4 +1,5 @@
-"""Programs written against a release must keep working, so `public_names.txt` may only grow."""
+"""Programs written against a release must keep working, so a name leaves `public_names.txt`
+only with an upgrade step in CHANGELOG.md."""
 
 import inspect
 import subprocess
