@@ -16,7 +16,7 @@ from fxjit._backends.llvm import programs
 from fxjit._backends.llvm.basics import unique
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.functions import new_module
-from fxjit._backends.llvm.linking import optimized
+from fxjit._backends.llvm.linking import object_code, printed
 from fxjit._backends.llvm.target import target
 from fxjit._ir.program import Array, Element, Item, Program
 from fxjit._ir.recording import Recorder
@@ -40,7 +40,7 @@ def compiled_together(batch: Sequence[Program]) -> list[Callable[[Any, Any], int
     module, kind = new_module(), ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
     names = [programs.function(module, x, unique("program")).name for x in batch]
     with engine().lock:
-        engine().load(engine().object_code(optimized(module, *names)), names[0])
+        engine().load(object_code(printed(module, *names)), names[0])
         return [kind(engine().address(x)) for x in names]
 
 

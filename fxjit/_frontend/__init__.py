@@ -6,6 +6,7 @@ to that of the one before: `context`, `flow`, `loops`, `attributes`, `containers
 `builtins`, `calls`, `expressions`, `patterns` and `statements`.
 """
 
+import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,13 +34,17 @@ class Translation(NamedTuple):
 
 
 @contextmanager
-def deep_recursion() -> Iterator[None]:
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _MOST_FRAMES))
+def compiling() -> Iterator[None]:
+    """A compiler recurs deeply, and makes many objects that all live until it ends."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, _MOST_FRAMES))
+    gc.disable()
     try:
         yield
     finally:
-        sys.setrecursionlimit(before)
+        sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
 
 
 def first_line(function: Any) -> Place:
@@ -47,7 +52,7 @@ def first_line(function: Any) -> Place:
     return Place(function.__name__, Line(code.co_filename, code.co_firstlineno), "")
 
 
-@deep_recursion()
+@compiling()
 def translate(
     helper: Helper, kinds: Sequence[Type], options: Options, keywords: Sequence[str] = ()
 ) -> Translation:

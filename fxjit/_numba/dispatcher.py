@@ -20,7 +20,7 @@ from numba.core.registry import CPUDispatcher
 
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.linking import Linker
-from fxjit._frontend import Translation, deep_recursion, first_line, translate
+from fxjit._frontend import Translation, compiling, first_line, translate
 from fxjit._frontend.objects import Foreign, understood
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Refusal
@@ -157,7 +157,7 @@ class JitFunction(CPUDispatcher):
             self._for_fallback(refusal_of_argument(self.py_func, *error.args))
             return None
         if key not in self._versions:
-            with global_compiler_lock, deep_recursion():
+            with global_compiler_lock, compiling():
                 if isinstance(translation := self.translation(*key), Refusal):
                     return None
                 if key not in self._versions:
@@ -193,7 +193,7 @@ class JitFunction(CPUDispatcher):
 
     def explain(self, /, *args: Any, **named: Any) -> explanation.Explanation:
         """Compiles for these arguments without running, and reports on each loop."""
-        with global_compiler_lock, deep_recursion():
+        with global_compiler_lock, compiling():
             if version := self.compile_for((*args, *named.values()), tuple(named)):
                 return explanation.of_portable(version.translation)
             assert self.refusal
@@ -235,7 +235,7 @@ class JitFunction(CPUDispatcher):
 
     def _lower(self, by_names: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
         translation = by_names[tuple(signature.pysig.parameters)]
-        with deep_recursion():
+        with compiling():
             return run_function(
                 context,
                 builder,
@@ -272,7 +272,7 @@ class JitFunction(CPUDispatcher):
         if signature is None:
             return {x: self._inspected(x, text_of, numbas) for x in self.signatures}
         own = next((x for x in self._versions.values() if x.signature == signature), None)
-        with global_compiler_lock, deep_recursion():
+        with global_compiler_lock, compiling():
             return text_of(own) if own else numbas(signature)
 
     def enable_caching(self) -> None:

@@ -44,9 +44,11 @@ class _Engine:
         settings = [getattr(numba.config, name) for name in _SETTINGS]
         return repr((self.machine, sys.version, numba.__version__, settings))
 
-    def optimize(self, module: binding.ModuleRef) -> None:
-        made = self._codegen._module_pass_manager()
+    def optimize(self, module: binding.ModuleRef, lightly: bool) -> None:
+        made = self._codegen._module_pass_manager(**{"opt": 0} if lightly else {})
         manager, *builder = made if isinstance(made, tuple) else [made]  # alone before Numba 0.62
+        if lightly:
+            manager.add_sroa_pass()
         manager.run(module, *builder)
 
     def object_code(self, module: binding.ModuleRef) -> bytes:

@@ -13,7 +13,7 @@ from numba.core.runtime.nrt import MemInfo
 from fxjit._backends.llvm import entries
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.functions import Unit
-from fxjit._backends.llvm.linking import Linker, optimized
+from fxjit._backends.llvm.linking import Linker, optimized, printed
 from fxjit._frontend import Translation, first_line
 from fxjit._frontend.objects import parts_in, why_foreign
 from fxjit._frontend.refusals import Refusal
@@ -97,7 +97,7 @@ class Version:
         unit = Unit()
         symbol = unit.symbol(self.translation.function)
         unit.finish(BaseException)
-        return optimized(unit.module, symbol)
+        return optimized(printed(unit.module, symbol))
 
     def llvm(self) -> str:
         return str(self._module())

@@ -22,7 +22,6 @@ from fxjit._backends.llvm.basics import (
     item,
     keep_rolled,
     local,
-    merged,
     packed,
     unique,
 )
@@ -46,6 +45,7 @@ from fxjit._passes.vectorize.planning import planned
 
 _NO_MEMORY = Error(MemoryError, ("Allocation failed (probably too large).",))
 _MOST_UNROLLED = 16
+_MOST_SHARING = 24  # LLVM's time grows with the square of a block's predecessors
 
 
 def new_module() -> Module:
@@ -97,8 +97,7 @@ class _Writer(Emitter):
         super().__init__(ir.IRBuilder(made.append_basic_block()), layouts, 1, False, self.fail)
         self.unit, self.function, self.made = unit, function, made
         self.owners = Owners(self.build, function)
-        self.failures: list[tuple[ir.Value, ir.Block]] = []  # the site of each
-        self.failing = made.append_basic_block()
+        self.failure: ir.PhiInstr | None = None  # the site, in the block that reports it
         with self.build.goto_entry_block():
             self.operands = self.build.alloca(I64, 1)
         self.blocks = [made.append_basic_block() for _ in function.blocks]
@@ -122,11 +121,6 @@ class _Writer(Emitter):
             self.owners.keep(dict(zip(block.parameters, self.phis[n], strict=False)))
             self.run(scheduled_block(block.body, *place))
             self.end(n, block)
-        build.position_at_end(self.failing)
-        if self.failures:
-            build.ret(self.host(merged(build, self.failures), self.operands))
-        else:
-            build.unreachable()
         self.owners.release_at_each_end()
 
     def end(self, position: int, block: Block) -> None:
@@ -213,13 +207,17 @@ class _Writer(Emitter):
         return call_host(self.build, self.made.args[1], self.unit.table, site, operands)
 
     def fail(self, statement: Raise, operands: Sequence[ir.Value]) -> None:
-        """All failures share one call, and one place for their operands."""
+        """Failures share one place for their operands, and a few share each call."""
         if len(operands) > self.operands.operands[0].constant:
             self.operands.operands = [I32(len(operands))]
         for n, value in enumerate(operands):
             self.build.store(value, item(self.build, self.operands, n))
         site = self.site(statement.error, len(operands), statement.line)
-        self.failures.append((site, self.build.branch(self.failing).parent))
+        if self.failure is None or len(self.failure.incomings) == _MOST_SHARING:
+            with self.build.goto_block(self.build.append_basic_block()):
+                self.failure = self.build.phi(I64)
+                self.build.ret(self.host(self.failure, self.operands))
+        self.failure.add_incoming(site, self.build.branch(self.failure.parent).parent)
 
     def new(self, new: New) -> None:
         def fail() -> None:

@@ -9,7 +9,11 @@ import io
 import pickle
 import re
 import secrets
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +31,9 @@ from fxjit._ir.function import Function
 
 _PLACEHOLDER = re.compile(rb"fxjit_placeholder_(\d{14})")
 _OWN, _SITES, _REFERENCES = range(3)  # the numbers of placeholders
+
+_SWITCH_SECONDS = 1e-4
+_MOST_OPTIMIZED = 600  # blocks of a function. Some of LLVM's passes take time by their square
 
 _compiled: dict[str, bytes] = {}  # in this process, by digest
 _shared: dict[str, tuple[bytes, int]] = {}  # the code and the address of each that is loaded
@@ -47,15 +54,34 @@ def _new_symbol() -> str:
     return f"fxjit_{secrets.token_hex(13)}"
 
 
-def optimized(module: ir.Module, *symbols: str) -> binding.ModuleRef:
+def printed(module: ir.Module, *symbols: str) -> str:
     """Only those symbols are left. The JIT would resolve others' references to internal ones."""
     for x in module.global_values:
         is_defined = x.blocks if isinstance(x, ir.Function) else x.initializer is not None
         if is_defined and x.name != folds.MARK:
             x.linkage = "" if x.name in symbols else "private"
-    parsed = binding.parse_assembly(str(module))
-    engine().optimize(parsed)
-    return folds.fenced(parsed)
+    return str(module)
+
+
+def optimized(text: str, lightly: bool = False) -> binding.ModuleRef:
+    engine().optimize(module := binding.parse_assembly(text), lightly)
+    return folds.fenced(module)
+
+
+def object_code(text: str, lightly: bool = False) -> bytes:
+    return engine().object_code(optimized(text, lightly))
+
+
+@contextmanager
+def _llvm_thread() -> Iterator[ThreadPoolExecutor]:
+    """LLVM works on one function while Python writes the next. It needs the GIL between calls."""
+    interval, pool = sys.getswitchinterval(), ThreadPoolExecutor(1, "fxjit compiler")
+    sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
+    try:
+        yield pool
+    finally:
+        sys.setswitchinterval(interval)
+        pool.shutdown(cancel_futures=True)
 
 
 def shared_address(name: str, write: Callable[[Module], object]) -> int:
@@ -63,7 +89,7 @@ def shared_address(name: str, write: Callable[[Module], object]) -> int:
     if name not in _shared:
         if (code := (entry := Entry(own_folder(), name, "")).read()) is None:
             write(module := new_module())
-            entry.write(code := engine().object_code(optimized(module, name)))
+            entry.write(code := object_code(printed(module, name)))
         _load_shared(name, code)
     return _shared[name][1]
 
@@ -102,17 +128,34 @@ class Linker:
         self.loaded: dict[Function, tuple[str, int]] = {}
         self.has_compiled = False
 
-    def address(self, function: Function) -> int:
-        if function not in self.loaded:
-            fingerprint = Fingerprint(function)
-            entry = Entry(self.folder, f"{function.name} {function.origin}", fingerprint.digest)
-            data = (on_disk := entry.read()) or _compiled.get(fingerprint.digest)
-            if data is None:
-                data, self.has_compiled = _compile(function, fingerprint), True
-            if not on_disk:
-                entry.write(_compiled.setdefault(fingerprint.digest, data))
+    def address(self, root: Function) -> int:
+        fingerprints: dict[Function, Fingerprint] = {}
+        self._gather(root, fingerprints)
+        entries = {
+            x: Entry(self.folder, f"{x.name} {x.origin}", y.digest) for x, y in fingerprints.items()
+        }
+        on_disk = {x: entry.read() for x, entry in entries.items()}
+        missing = {
+            y.digest: x
+            for x, y in fingerprints.items()
+            if not (on_disk[x] or y.digest in _compiled)
+        }
+        self.has_compiled |= bool(missing)
+        _compile([(x, fingerprints[x]) for x in missing.values()])
+        for function, fingerprint in fingerprints.items():
+            if (data := on_disk[function]) is None:
+                entries[function].write(data := _compiled[fingerprint.digest])
             self.loaded[function] = self._load(data, fingerprint.references)
-        return self.loaded[function][1]
+        return self.loaded[root][1]
+
+    def _gather(self, function: Function, found: dict[Function, Fingerprint]) -> None:
+        """Callees first."""
+        if function not in found and function not in self.loaded:
+            fingerprint = Fingerprint(function)
+            for callee in fingerprint.references:
+                if isinstance(callee, Function):
+                    self._gather(callee, found)
+            found[function] = fingerprint
 
     def named(self, name: str, make: Callable[[], Function]) -> int:
         """For a function of fxjit's own, which is not even made if it is on disk."""
@@ -121,7 +164,7 @@ class Linker:
             unit = Unit()
             unit.write(make(), _placeholder(_OWN))
             unit.finish(self.located_errors)
-            entry.write(data := engine().object_code(optimized(unit.module, _placeholder(_OWN))))
+            entry.write(data := object_code(printed(unit.module, _placeholder(_OWN))))
         symbol = _new_symbol()
         return engine().load(_PLACEHOLDER.sub(symbol.encode(), data), symbol)
 
@@ -135,7 +178,6 @@ class Linker:
                 table = table_of(Sites(code.sites, self.located_errors))
                 symbols[number] = _symbol_for(table, ctypes.addressof(table))
             elif isinstance(target := references[number - _REFERENCES], Function):
-                self.address(target)
                 symbols[number] = self.loaded[target][0]
             else:
                 symbols[number] = _symbol_for(target, target.ctypes.data)
@@ -149,15 +191,23 @@ def _symbol_for(owner: object, address: int) -> str:
     return symbol
 
 
-def _compile(function: Function, fingerprint: Fingerprint) -> bytes:
-    unit = _Separate(fingerprint)
-    unit.write(function, _placeholder(_OWN))
-    for name, write in (helpers := unit.module.shared or {}).items():
-        shared_address(name, write)
-    object_code = engine().object_code(optimized(unit.module, _placeholder(_OWN)))
-    code = _Code(object_code, unit.sites, {name: _shared[name][0] for name in helpers})
-    _Writer(file := io.BytesIO(), fingerprint).dump(code)
-    return file.getvalue()
+def _compile(functions: list[tuple[Function, Fingerprint]]) -> None:
+    with _llvm_thread() as thread:
+        run = thread.submit if len(functions) > 1 else None
+        jobs = []
+        for function, fingerprint in functions:
+            (unit := _Separate(fingerprint)).write(function, _placeholder(_OWN))
+            text = printed(unit.module, _placeholder(_OWN))
+            job = partial(object_code, text, lightly=len(function.blocks) > _MOST_OPTIMIZED)
+            finish = run(job).result if run else job
+            jobs.append((fingerprint, unit.sites, unit.module.shared or {}, finish))
+        for fingerprint, sites, helpers, finish in jobs:
+            own = finish()
+            for name, write in helpers.items():
+                shared_address(name, write)
+            code = _Code(own, sites, {name: _shared[name][0] for name in helpers})
+            _Writer(file := io.BytesIO(), fingerprint).dump(code)
+            _compiled[fingerprint.digest] = file.getvalue()
 
 
 class _Writer(pickle.Pickler):
