@@ -8,6 +8,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections import namedtuple
 from collections.abc import Iterator
 from functools import partial
@@ -22,11 +23,22 @@ from numba import njit
 import fxjit as fx
 from bench import siege
 from bench.harness import Race, Row, Target
+from fuzz.programs.running import run_source
 
 Q = fx.Q16_16
 JIT, NJIT, FLOAT = "fx.jit", "@njit", "float64, @njit"
 GAME = "a whole game"
+_IFS = 100, 1250
 _ROUNDS, _TICKS = 3, 300
+_EDIT = 'Q("0.9")', 'Q("0.8")'
+_CACHED_CALL = """
+import time
+import fxjit as fx
+step, world = define(fx.Q16_16, fx, fx.jit(cache=True, threads=1)), new_world(fx.Q16_16)
+began = time.perf_counter()
+step(world, np.zeros((PLAYERS, 3), np.int64))
+print(time.perf_counter() - began)
+"""
 
 
 def _loop(*lines: str) -> list[str]:
@@ -51,16 +63,19 @@ _GROWING = {
 }
 _SMALL = {
     "a[i] += vector": (["m = a0.reshape(-1, 4)", "for i in range(len(m)): m[i] += a1[:4]"], 2),
+    **{f"{n} ifs": ([f"if a0[{k % 7}] > {k}: a0[0] *= C" for k in range(n)], 1) for n in _IFS},
     "argsort": (["return a0.argsort()"], 1),
 }
 
 
 def rows() -> Iterator[Row]:
-    yield from _first_calls(GAME, JIT, FLOAT, ("at most", 0.5))
+    yield from _first_calls(GAME, JIT, FLOAT, ("at most", 0.33))
+    yield from _edits()
+    yield _growth()
     yield from (_tick(Q, 2), _tick(fx.Q32_32, 1))
     for name in _GROWING:
         yield from _first_calls(name, JIT, NJIT, ("at most", 2), with_memory=True)
-    for name in _SMALL:
+    for name in (x for x in _SMALL if "ifs" not in x):
         for compiler in JIT, NJIT:
             seconds = _in_a_new_process(name, compiler)[0]
             yield Row(f"{name}, first call, {compiler}", "1 s", ("at most", 1), seconds)
@@ -85,6 +100,31 @@ def _first_calls(
         )
 
 
+def _growth() -> Row:
+    few, many = (_in_a_new_process(f"{n} ifs", JIT)[0] / n for n in _IFS)
+    return Row(
+        f"{_IFS[1]} ifs, compiling, for each", f"{_IFS[0]} ifs", ("at most", 1.5), many / few
+    )
+
+
+def _edits() -> Iterator[Row]:
+    """Of a copy of the game, with `cache=True`."""
+    text, yardstick = Path(siege.__file__).read_text("utf-8"), _in_a_new_process(GAME, FLOAT)[0]
+    assert text.count(_EDIT[0]) == 1
+    with tempfile.TemporaryDirectory() as folder:
+        versions = {"": text, "a comment": f"# new\n{text}", "an edit": text.replace(*_EDIT)}
+        for name, version in versions.items():
+            Path(folder, "siege.py").write_text(version + _CACHED_CALL, "utf-8")
+            seconds = float(subprocess.check_output([sys.executable, "siege.py"], cwd=folder))
+            if name:
+                yield Row(
+                    f"{GAME}, first call after {name}",
+                    FLOAT,
+                    ("at most", 0.15),
+                    seconds / yardstick,
+                )
+
+
 def _in_a_new_process(name: str, compiler: str) -> list[float]:
     """The seconds of the first call, and the peak memory."""
     command = [sys.executable, "-m", __name__, name, compiler]
@@ -106,7 +146,7 @@ def _first_call(name: str, compiler: str) -> float:
         (lines, count), F = (_GROWING | _SMALL)[name], fx.Q32_32 if "Q32" in name else Q
         header = f"def program({', '.join(f'a{n}' for n in range(count))}):"
         scope: dict[str, Any] = {"C": F("1.5"), "fx": fx}
-        exec("\n    ".join([header, *lines]), scope)
+        run_source("\n    ".join([header, *lines]), scope)
         jit: Any = fx.jit if compiler == JIT else njit
         jit(lambda a: a[0] * a[0])(F.zeros(1))  # what any first function pays for is left out
         call = partial(jit(scope["program"]), *(F.zeros(100) for _ in range(count)))
@@ -142,7 +182,7 @@ def _calls() -> Iterator[Row]:
         JIT: partial(fx.jit(six), *arrays),
         "ndarrays": partial(fx.jit(six), *(x.raw for x in arrays)),
     }
-    yield Race(contenders, 1).row("a call with six FixedArrays", JIT, "ndarrays", ("at most", 3))
+    yield Race(contenders, 1).row("a call with six FixedArrays", JIT, "ndarrays", ("at most", 2))
     state = namedtuple("state", "array rng")
     for name, jit in (JIT, fx.jit), (NJIT, njit):
         draw = jit(lambda state: state.rng.below(1))

@@ -3,6 +3,7 @@
 A fault stands in for one of fxjit's functions. It gets the right one, and then the arguments.
 """
 
+import ast
 import operator
 from collections.abc import Callable
 from dataclasses import replace
@@ -405,3 +406,51 @@ def a_folding_ignores_the_bins_class(
     right: Function, own: Any, levels: Int, part: Int, _: Int
 ) -> Any:
     return right(own, levels, part, 1)
+
+
+@fault("_frontend.flow:UnsureType.flatten", target="language")
+def a_name_without_a_value_is_read_as_zero(right: Function, self: Any, value: Any) -> Any:
+    return [1 if n == 0 else x for n, x in enumerate(right(self, value))]
+
+
+@fault("_frontend.flow:Flow.required", target="language")
+def none_is_taken_for_zero(right: Function, self: Any, x: Any, error: Any) -> Any:
+    return x.value
+
+
+@fault("_frontend.helpers:signature_of", target="language")
+def defaults_go_to_the_first_parameters(
+    right: Function, tree: Any, defaults: Any, keywords: Any
+) -> Any:
+    return right(tree, [*keywords.values(), *defaults][: len(defaults)], keywords)
+
+
+@fault("_frontend.expressions:Expressions.operands", target="language")
+def the_right_operand_is_read_first(right: Function, self: Any, *nodes: Any) -> Any:
+    return right(self, *nodes[::-1])[::-1]
+
+
+@fault("_frontend.loops:_changes", target="language")
+def a_loop_forgets_what_a_closure_has_changed(right: Function, carried: Any, *more: Any) -> Any:
+    return {x: y for x, y in right(carried, *more).items() if x in carried or type(x) is not tuple}
+
+
+@fault("_frontend.statements:Interpreter._end_loop", target="language")
+def break_runs_the_else_of_its_loop(right: Function, self: Any, node: Any, done: Any) -> Any:
+    return right(self, node, done + self.arrived_at((self.frame, node, ast.Break)))
+
+
+@fault("_frontend.operators:Operators._methods", target="language")
+def a_named_tuples_own_comparison_is_ignored(
+    right: Function, self: Any, function: Any, *args: Any
+) -> Any:
+    return [] if function in (operator.lt, operator.gt) else right(self, function, *args)
+
+
+@fault("_frontend.containers:Containers.list_of", target="language")
+def a_copy_of_a_list_is_the_list_itself(right: Function, self: Any, iterable: Any = ()) -> Any:
+    return (
+        iterable
+        if type(iterable).__name__ == "LocalList" and self.frame.is_prelude
+        else right(self, iterable)
+    )

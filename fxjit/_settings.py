@@ -42,7 +42,7 @@ def digest(*parts: bytes) -> str:
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
-    """On disk or in a zip file. Where there are none, as in a frozen program, the program will do."""
+    """On disk or in a zip file. A frozen program has none, and stands for them itself."""
     found = False
     for x in sorted(folder.iterdir(), key=lambda x: x.name) if folder.is_dir() else ():
         if x.is_dir() and x.name != "__pycache__":

@@ -26,7 +26,7 @@ from fxjit._frontend import Translation
 from fxjit._numba.conversion import to_numba
 from fxjit._numba.explanation import of_portable
 from fxjit._passes.vectorize import candidates, queued, queues, slices, sparse, threads
-from fxjit._routines.types import Type, type_of
+from fxjit._routines.types import type_of
 
 FILE = "<random program>"
 
@@ -124,7 +124,8 @@ class Runner:
         self.njit: Any = numba.njit(self.define(self.fxjit), boundscheck=program.checks_indices)
         self.threads = 1 if as_shipped else chance.choice([1, None, 3])
         options = {"checks": program.checks, "boundscheck": program.checks_indices}
-        self.jit: Any = fx.jit(threads=self.threads, strict=program.is_portable, **options)(
+        jit: Any = fx.jit
+        self.jit = jit(threads=self.threads, strict=program.is_portable, **options)(
             self.define(self.fxjit)
         )
         self.ways = {"njit": self.njit} if program.is_for_njit and program.checks else {}
@@ -133,7 +134,7 @@ class Runner:
             self.translation = self.jit.translation(list(map(self.type_of, self.examples())))
             if isinstance(self.translation, Translation):
                 version = self.jit.linked(self.translation)
-                jit: Any = lambda *args: version.call(args)  # noqa: E731
+                jit = lambda *args: version.call(args)  # noqa: E731
             else:
                 jit = self.jit.compile(self.signature())
             for function in self.ways.values():
@@ -161,7 +162,7 @@ class Runner:
     def examples(self) -> list[Any]:
         return self.arguments(self.fxjit, 0)[0]
 
-    def type_of(self, x: Any) -> Type:
+    def type_of(self, x: Any) -> Any:
         kind: Any = type_of(x)
         return (
             replace(kind, layout="A") if self.is_strided and isinstance(x, fx.FixedArray) else kind
@@ -282,9 +283,14 @@ def eager_threads(is_on: bool = True, in_bursts: bool = True) -> Iterator[None]:
 def eager_plans(is_on: bool = True) -> Iterator[None]:
     """Loops that are compiled in the block take any method that they can, and short queues."""
     with ExitStack() as stack:
-        for module, limits in (_EAGER | {linking: {"_compiled": {}}}).items() if is_on else ():
+        for module, limits in (_EAGER | _uncached()).items() if is_on else ():
             stack.enter_context(mock.patch.multiple(module, **limits))
         yield
+
+
+def _uncached() -> dict[Any, dict[str, Any]]:
+    """Machine code that was made under other thresholds must not be found."""
+    return {linking: {"_compiled": {}}}
 
 
 def _unchecked(format: fxref.Format) -> fxref.Format:

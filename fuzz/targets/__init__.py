@@ -18,6 +18,7 @@ NAMES = (
     "integrator",
     "programs",
     "portable",
+    "language",
     "untidy",
     "exported",
     "proofs",

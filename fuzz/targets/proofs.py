@@ -22,7 +22,7 @@ from fuzz.programs.portable import PortableWriter
 from fuzz.programs.running import Program, Runner, run_source
 from fuzz.targets.common import Case, Layout, both
 from fuzz.targets.programs import SECONDS_A_FORMAT, any_layout, simpler
-from fxjit._analysis import prove as _proving
+from fxjit._analysis import prove as prover
 from fxjit._analysis.check.space import INTS, Argument
 from fxjit._analysis.prove import walking
 from fxjit._analysis.prove.inputs import Draw, Inputs
@@ -53,9 +53,9 @@ def check(what: tuple[Any, ...], _: list[int]) -> str:
     forever, allowed = chance.random() < 0.4, [Q] * (chance.random() < 0.25)
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(walking, "_MOST_UNROLLED", chance.choice([0, 3, 99])))
-        stack.enter_context(mock.patch.object(_proving.analysing, "_MOST_PARTS", 8))
+        stack.enter_context(mock.patch.object(prover.analysing, "_MOST_PARTS", 8))
         if forever or chance.random() < 0.8:  # the search takes most of the time
-            stack.enter_context(mock.patch.object(_proving, "_counterexample", lambda *_: None))
+            stack.enter_context(mock.patch.object(prover, "_counterexample", lambda *_: None))
         proof = prove(kernel, *arguments, allow_overflow=allowed, forever=forever)
     inputs = Inputs(arguments)
     runs = (_calls(inputs, x) for x in _runs(inputs, chance, forever))

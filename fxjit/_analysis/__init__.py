@@ -1,1 +1,1 @@
-"""."""
+"""The tools of `fxjit.testing`."""

@@ -1,1 +1,1 @@
-"""."""
+"""From the IR to machine code, and to C."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from fxjit._backends.c.specializing import Specializer
 from fxjit._export.layouts import Layout, Nothing, Numbers, Shape, arrays_of, cells, layout_of
-from fxjit._frontend.calls import arrays_in
+from fxjit._frontend.helpers import arrays_in
 from fxjit._frontend.options import Options
 from fxjit._ir.function import Function
 from fxjit._ir.locations import naming_lines

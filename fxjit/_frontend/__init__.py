@@ -1,9 +1,9 @@
 """From Python's syntax tree to the IR.
 
 It is an interpreter in which a name holds one of Python's own objects, or a value made of nodes.
-What is known while compiling is simply evaluated, and the rest is recorded. Each module's class adds
-to that of the one before: `context`, `flow`, `loops`, `attributes`, `containers`, `operators`,
-`builtins`, `calls`, `expressions`, `patterns` and `statements`.
+What is known while compiling is simply evaluated, and the rest is recorded. Each module's class
+adds to that of the one before: `context`, `flow`, `loops`, `attributes`, `containers`, `operators`,
+`builtins`, `helpers`, `calls`, `expressions`, `patterns` and `statements`.
 """
 
 import gc
@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from fxjit._frontend.calls import NO_SOURCE
 from fxjit._frontend.context import Frame
+from fxjit._frontend.helpers import NO_SOURCE
 from fxjit._frontend.objects import Helper
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Place, Refusal
@@ -72,7 +72,10 @@ def translate(
         values = list(given.values())
         interpreter.frame = Frame(definition, None, None, definition.scope.tree)
         bound = interpreter.bound(
-            definition, values[:positional], dict(zip(keywords, values[positional:], strict=True))
+            definition.signature,
+            definition.scope.name,
+            values[:positional],
+            dict(zip(keywords, values[positional:], strict=True)),
         )
         interpreter.frame = None  # type: ignore[assignment]
         return interpreter.expanded(definition, bound)

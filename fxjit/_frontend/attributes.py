@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import sys
 from enum import Enum
 from functools import cached_property
 from types import DynamicClassAttribute, FunctionType, ModuleType
@@ -43,25 +42,13 @@ from fxjit._values.format import Format
 from fxjit._values.records import Record
 from fxjit._values.rng import Rng
 
-_OF_ARRAYS = "shape", "ndim", "size", "T", "dtype"
+_OF_ARRAYS = "shape", "ndim", "size", "T", "dtype", "raw", "format"
 _OF_INTS = {"bit_length": bit_length, "bit_count": bit_count}
-_OF_LISTS = {x.__name__: x for x in (prelude.extend, prelude.reverse, prelude.sort)}
-_OF_SEQUENCES = {"index": prelude.index, "count": prelude.count}
-_LIBRARIES = *sys.stdlib_module_names, "numba", "numpy", "fxjit"
+_OF_TUPLES = {"index": prelude.index, "count": prelude.count}
+_OF_LISTS = _OF_TUPLES | {x: getattr(prelude, x) for x in ("extend", "reverse", "sort")}
+_OF_LISTS |= {x: getattr(list, x) for x in ("append", "pop", "clear", "copy")}
 _CONSTANT_OWNERS = ModuleType | type | Format | np.dtype | np.iinfo | FunctionType
 _GLOBAL_RNG = "uses an Rng that is a global, and so is frozen", "Pass the Rng as an argument."
-
-
-def users_member(x: Any, name: str) -> Any:
-    """The method that the user's own class has under that name, or None."""
-    kind = next((y for y in class_of(x).__mro__ if name in vars(y)), object)
-    member = vars(kind).get(name)
-    function = getattr(member, "py_func", member)
-    is_users = (
-        isinstance(function, FunctionType)
-        and str(function.__module__).partition(".")[0] not in _LIBRARIES
-    )
-    return member if is_users else None
 
 
 class Attributes(Loops):
@@ -79,8 +66,8 @@ class Attributes(Loops):
 
     def _frozen(self, x: Any, name: str) -> Any:
         if isinstance(x, tuple) or type(x) is list:
-            kind, parts = (type(x), parts_of(x)) if isinstance(x, tuple) else (Known, x)
-            return tuple.__new__(kind, [self.constant(y, name) for y in parts])
+            own, parts = (type(x), parts_of(x)) if isinstance(x, tuple) else (Known, x)
+            return tuple.__new__(own, [self.constant(y, name) for y in parts])
         if type(x) is dict:
             return Mapping({key: self.constant(y, name) for key, y in x.items()}, born=0)
         if isinstance(x, range):
@@ -122,10 +109,8 @@ class Attributes(Loops):
         if name in ("to_float", "from_float"):
             self.refuse(FLOATS, FLOAT_ADVICE)
         match owner:
-            case View() if name in _OF_ARRAYS[: 5 - bool(owner.format)] or (
-                owner.format and name in ("raw", "format")
-            ):
-                return library.typed(lambda x: getattr(x, name))(owner)
+            case View() if name in _OF_ARRAYS and hasattr(class_of(owner), name):
+                return library.attribute(owner, name)
             case View() if name == "itemsize" and not owner.format:
                 return owner.array.item.size
             case View() if name in library.METHODS and hasattr(class_of(owner), name):
@@ -133,25 +118,15 @@ class Attributes(Loops):
             case Fixed() if name in ("raw", "format"):
                 return library.raw_of(owner) if name == "raw" else owner.format
             case Record() if not name.startswith("_") and hasattr(type(owner), name):
-                member = getattr(type(owner), name)
-                if isinstance(member, property):
-                    return library.typed(lambda x: getattr(x, name))(owner)
-                return (
-                    member
-                    if inspect.ismethod(member)
-                    else Bound(Native(library.typed(member), name), owner)
-                )
+                if not inspect.isfunction(method := getattr(type(owner), name)):
+                    return library.attribute(owner, name)
+                return Bound(Native(library.typed(method), name), owner)
             case Generator() if name in library.RNG_METHODS:
                 return Bound(Native(library.RNG_METHODS[name], name), owner)
             case Range() if name in ("start", "stop", "step"):
                 return integer(getattr(owner, name))
-            case LocalList() | Known() if name in _OF_LISTS | _OF_SEQUENCES or name in (
-                "append",
-                "pop",
-                "clear",
-                "copy",
-            ):
-                return Bound((_OF_LISTS | _OF_SEQUENCES).get(name) or getattr(list, name), owner)
+            case LocalList() | Known() if name in _OF_LISTS:
+                return Bound(_OF_LISTS[name], owner)
             case Mapping() if name in ("get", "keys", "values", "items"):
                 return Bound(getattr(dict, name), owner)
             case Super():
@@ -167,21 +142,11 @@ class Attributes(Loops):
             return Bound(Native(lambda x: Integer(_OF_INTS[name](abs(x.node))), name), own)
         self.require_portable(owner)
         kind = class_of(owner)
-        is_ours = (
-            isinstance(owner, Opaque)
-            or kind is not type(owner)
-            or isinstance(owner, Fixed | Record | tuple | Enum | int | str)
-        )
-        if not is_ours:
-            advice = (
-                "@dataclass(frozen=True)"
-                if dataclasses.is_dataclass(owner)
-                else "a frozen dataclass"
-            )
-            self.refuse(
-                f"uses a {kind.__name__}, which can change unseen",
-                f"Use {advice} for constants, and a NamedTuple of arrays for what changes.",
-            )
+        if type(owner) is kind and not isinstance(
+            owner, Opaque | Fixed | Record | tuple | Enum | int | str
+        ):
+            advice = "Use a frozen dataclass for constants, and a NamedTuple of arrays for a state."
+            self.refuse(f"uses a {kind.__name__}, which can change unseen", advice)
         if hasattr(kind, name):
             self.refuse(f"uses `{name}` of {named(owner)}, which is not portable")
         self._no_such(f"a {kind.__name__}", kind, name)
@@ -193,16 +158,14 @@ class Attributes(Loops):
         try:
             return self.constant(getattr(owner, name), name)
         except AttributeError:
-            self._no_such(
-                f"`{getattr(owner, '__name__', None) or type(owner).__name__}`", owner, name
-            )
+            self._no_such(f"`{getattr(owner, '__name__', type(owner).__name__)}`", owner, name)
 
     def _of_instance(self, owner: Any, name: str, after: type | None = None) -> Any:
         """Of a tuple or an enum member. `after` is the class whose method has called `super`."""
         kind = owner if isinstance(owner, type) else class_of(owner)
         classes = kind.__mro__[kind.__mro__.index(after) + 1 if after else 0 :]
         holder = next((x for x in classes if name in vars(x)), None)
-        member = vars(holder)[name] if holder else None
+        member: Any = vars(holder)[name] if holder else None
         is_users = holder and holder.__module__ not in ("builtins", "enum")
         if name in getattr(holder, "_fields", ()) and "_fields" in vars(holder):
             return parts_of(owner)[kind._fields.index(name)]  # type: ignore[attr-defined]
@@ -216,8 +179,8 @@ class Attributes(Loops):
         if is_users and callable(member):
             is_generated = name == "_replace" and member.__module__ == "collections"
             return Bound(self._replaced if is_generated else member, owner)
-        if isinstance(owner, tuple) and name in _OF_SEQUENCES:
-            return Bound(_OF_SEQUENCES[name], owner)
+        if isinstance(owner, tuple) and name in _OF_TUPLES:
+            return Bound(_OF_TUPLES[name], owner)
         if isinstance(owner, Enum) and hasattr(owner, name) and not callable(getattr(owner, name)):
             return self._of_constant(owner, name)
         if isinstance(owner, Member) and name in ("value", "_value_", "name"):
@@ -242,7 +205,12 @@ class Attributes(Loops):
                 f"a {kind} is immutable", f"Make a new one: v = {kind}({', '.join(parts)})."
             )
         if isinstance(owner, tuple):
-            self.reject(f"a {kind} is immutable", f"Make a new one: v = v._replace({name}=...).")
+            advice = (
+                f"Write into the array: v.{name}[:]"
+                if isinstance(value, View)
+                else f"Make a new one: v = v._replace({name}=...)"
+            )
+            self.reject(f"a {kind} is immutable", f"{advice}.")
         if isinstance(bare(owner), Fixed | View):
             self.reject(f"cannot set `{name}` of {named(owner)}: it is read-only")
         self.refuse(

@@ -13,9 +13,16 @@ from typing import Any, cast
 import numpy as np
 
 from fxjit._frontend import prelude
-from fxjit._frontend.attributes import users_member
 from fxjit._frontend.containers import Containers
-from fxjit._frontend.objects import Indexed, Lazy, Mapping, Super, class_of
+from fxjit._frontend.objects import (
+    Indexed,
+    Lazy,
+    Mapping,
+    Super,
+    class_of,
+    is_library,
+    users_method,
+)
 from fxjit._frontend.operators import Operators
 from fxjit._frontend.refusals import FLOAT_ADVICE, FLOATS
 from fxjit._frontend.text import Deferred, is_constant
@@ -24,6 +31,7 @@ from fxjit._ir.function import HostCall
 from fxjit._ir.node import Int, bounds
 from fxjit._ir.primitives import minimum, select, wrap
 from fxjit._ir.program import Error
+from fxjit._ir.structure import MOST_COUNT
 from fxjit._routines import integers, library
 from fxjit._routines.explaining import int64s
 from fxjit._routines.integers import INT64, UINT64, Integer, Member, integer, truth
@@ -48,7 +56,7 @@ class Builtins(Operators):
         return self.converted_by("__int__", int, x)
 
     def converted_by(self, name: str, function: Any, x: Any) -> Any:
-        if method := users_member(x := self.present(x), name):
+        if method := users_method(x := self.present(x), name):
             return self.call(method, [x])
         return self.operated(int if integer(x) else function, x)
 
@@ -62,10 +70,18 @@ class Builtins(Operators):
         return Range(start, stop, nonzero(step), UINT64 if is_unsigned else INT64)
 
     def _slice(self, first: Any, /, *more: Any) -> slice:
-        ends = map(self.narrowed, (first, *more))
-        return slice(
-            *(x if x is None else Integer(self.index(x, "an end of a slice")) for x in ends)
-        )
+        given = slice(*map(self.narrowed, (first, *more)))
+
+        def end(x: Any, usual: Int) -> Any:
+            """`usual` is as good as None."""
+            if type(x) is Maybe:
+                return Integer(select(x.is_there, self.index(x.value), usual))
+            return x if x is None else Integer(self.index(x, "an end of a slice"))
+
+        step = end(given.step, 1)
+        is_back = step.node < 0 if step else 0
+        farthest = select(is_back, MOST_COUNT, 0), select(is_back, -MOST_COUNT, MOST_COUNT)
+        return slice(end(given.start, farthest[0]), end(given.stop, farthest[1]), step)
 
     def _indexed(self, x: Any, what: str) -> Indexed:
         if isinstance(items := self.iterator(x), Lazy):
@@ -96,7 +112,7 @@ class Builtins(Operators):
         return self._zip(self.begun(numbers), self.begun(items))
 
     def _reversed(self, x: Any, /) -> Any:
-        if isinstance(x, Indexed | Lazy) or users_member(x, "__reversed__"):
+        if isinstance(x, Indexed | Lazy) or users_method(x, "__reversed__"):
             self.refuse_to("reverses", x)
         items = self._indexed(x, "reversed")
         length = items.count(0)
@@ -106,7 +122,7 @@ class Builtins(Operators):
             return length if now is length else select(length - n <= now, length, 0)
 
         def item(n: Int) -> Any:
-            return items.item(length - 1 - n & 2**63 - 1)
+            return items.item(length - 1 - n & MOST_COUNT)
 
         return self.begun(Indexed(count, item, items.is_over_tuple, items.is_mixed))
 
@@ -188,7 +204,7 @@ class Builtins(Operators):
             return self.deferred(kind, args, keywords)
         if issubclass(kind, tuple):
             made = self.call(kind.__new__, [kind, *args], keywords)
-            if isinstance(made, kind) and (initialize := users_member(made, "__init__")):
+            if isinstance(made, kind) and (initialize := users_method(made, "__init__")):
                 self.call(initialize, [made, *args], keywords)
             return made
         if issubclass(kind, Record):
@@ -215,13 +231,9 @@ class Builtins(Operators):
         self.require_portable(*kind)
         value = Integer(self.index(x, f"a {kind.__name__}'s value"))
         values = sorted({y.value for y in kind.__members__.values()})
-        boundary = (
-            getattr(kind, "_boundary_", None) if issubclass(kind, Flag) else FlagBoundary.STRICT
-        )
-        if kind._missing_.__module__ != "enum" or boundary not in (
-            FlagBoundary.STRICT,
-            FlagBoundary.KEEP,
-        ):
+        boundary = kind._boundary_ if issubclass(kind, Flag) else FlagBoundary.STRICT
+        is_usual = boundary in (FlagBoundary.STRICT, FlagBoundary.KEEP)
+        if not (is_usual and is_library(kind._missing_.__func__)):
             self.refuse(f"makes a {kind.__name__}, which has a rule of its own for other values")
         if isinstance(value.node, int) and value.node in values:
             return kind(value.node)
@@ -239,29 +251,12 @@ def _rounded(name: str, function: Any) -> Callable[..., Any]:
     return lambda self, x, /: self.converted_by(name, function, x)
 
 
+_FUNCTIONS = len, iter, divmod, isinstance, print, dict.get
+_CLASSES = bool, int, range, slice, zip, enumerate, reversed, tuple, type, super
+
 # Each takes the interpreter first.
 BUILTINS: dict[Any, Callable[..., Any]] = {
-    **{
-        x: getattr(Builtins, f"_{x.__name__}")
-        for x in (
-            len,
-            bool,
-            int,
-            range,
-            slice,
-            zip,
-            enumerate,
-            reversed,
-            iter,
-            tuple,
-            divmod,
-            isinstance,
-            type,
-            super,
-            print,
-            dict.get,
-        )
-    },
+    **{x: getattr(Builtins, f"_{x.__name__}") for x in (*_FUNCTIONS, *_CLASSES)},
     **{getattr(list, x): getattr(Containers, x) for x in ("append", "pop", "clear")},
     **dict.fromkeys((list, list.copy), Containers.list_of),
     **{x: _rounded(f"__{x.__name__}__", x) for x in (round, math.floor, math.ceil, math.trunc)},

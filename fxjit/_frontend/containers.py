@@ -1,18 +1,17 @@
 """Tuples, lists, dicts and ranges: their items, and iterators over those."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, EnumType
-from functools import lru_cache, partial, reduce
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NoReturn
 
 import numpy as np
 
 from fxjit._frontend import prelude
-from fxjit._frontend.attributes import Attributes, users_member
+from fxjit._frontend.attributes import Attributes
 from fxjit._frontend.context import Unreachable
-from fxjit._frontend.objects import Indexed, Lazy, LocalList, Mapping, named
+from fxjit._frontend.objects import Indexed, Lazy, LocalList, Mapping, class_of, named, users_method
 from fxjit._frontend.text import Deferred, is_constant, outline
 from fxjit._ir import primitives
 from fxjit._ir.node import Int, Node, same
@@ -26,6 +25,7 @@ from fxjit._routines.integers import Integer, Member, integer
 from fxjit._routines.lists import Buffer, Known, ListType
 from fxjit._routines.types import (
     HasNoType,
+    Maybe,
     Mismatch,
     Range,
     Type,
@@ -63,10 +63,6 @@ def picked(parts: Sequence[Any], place: Int) -> Any:
     return kind.build(primitives.picked(x, place) for x in zip(*rows, strict=True))
 
 
-def _length(items: Known | Buffer) -> Int:
-    return len(items) if isinstance(items, Known) else items.length
-
-
 class Containers(Attributes):
     def new_list(self, contents: Known | Buffer) -> LocalList:
         self.state[own := LocalList()] = contents
@@ -79,7 +75,7 @@ class Containers(Attributes):
         return own.node
 
     def length(self, x: Any) -> Int:
-        if method := users_member(x := self.present(x), "__len__"):
+        if method := users_method(x := self.present(x), "__len__"):
             return self.index(self.call(method, [x]))
         match x := self.contents(x):
             case Buffer():
@@ -97,12 +93,12 @@ class Containers(Attributes):
                 return len(x)
         self.refuse_to("takes the length of", x)
 
-    def refuse_to(self, what: str, x: Any) -> Any:
+    def refuse_to(self, what: str, x: Any) -> NoReturn:
         self.require_portable(x)
         self.refuse(f"{what} {'text' if isinstance(x, str) else named(x)}")
 
     def item(self, owner: Any, index: Any) -> Any:
-        if method := users_member(owner := self.present(owner), "__getitem__"):
+        if method := users_method(owner := self.present(owner), "__getitem__"):
             return self.call(method, [owner, index])
         match items := self.contents(owner):
             case View():
@@ -126,32 +122,24 @@ class Containers(Attributes):
         return tuple(parts) if type(index) is tuple else parts[0]
 
     def _parts(self, owner: Any) -> Any:
+        """Of a tuple, a vector or a list, whatever methods its class has."""
         items = self.contents(owner)
-        return (
-            items._parts
-            if isinstance(items, Record)
-            else items
-            if type(items) in (Known, Buffer)
-            else parts_of(items)
-        )
+        if isinstance(items, Record):
+            return items._parts
+        return items if type(items) in (Known, Buffer) else parts_of(items)
+
+    def _count(self, owner: Any) -> Int:
+        items = self._parts(owner)
+        return items.length if isinstance(items, Buffer) else len(items)
 
     def _place(self, owner: Any, index: Any) -> Int:
-        is_list = type(owner) in (LocalList, Known)
-        length = (
-            len(owner._parts)
-            if isinstance(owner, Record)
-            else len(parts_of(owner))
-            if isinstance(owner, tuple)
-            else self.length(owner)
-        )
-        i, kind = (
-            self.index(index),
-            "list" if is_list else "range object" if type(owner) is Range else "tuple",
-        )
+        kind, i = class_of(owner), self.index(index)
+        length = self.length(owner) if kind is range else self._count(owner)
+        message = f"{'tuple' if issubclass(kind, Record) else kind.__name__} index out of range"
         if same(is_outside := is_out_of_range(i, length), 1):
-            self.fail(IndexError, f"{kind} index out of range")
-        if self.options.checks.indices or not is_list:
-            self.recorder.raise_if(is_outside, Error(IndexError, (f"{kind} index out of range",)))
+            self.fail(IndexError, message)
+        if self.options.checks.indices or kind is not list:
+            self.recorder.raise_if(is_outside, Error(IndexError, (message,)))
         return from_start(i, length)
 
     def _at(self, owner: Any, place: Int) -> Any:
@@ -163,21 +151,19 @@ class Containers(Attributes):
         return picked(items, place)
 
     def _sliced(self, owner: Any, cut: slice) -> Any:
-        items, is_list = self._parts(owner), type(owner) in (LocalList, Known)
-        if isinstance(items, tuple) and not any(
-            isinstance(x, Node) for x in (cut.start, cut.stop, cut.step)
-        ):
+        items, is_list = self._parts(owner), class_of(owner) is list
+        if isinstance(items, tuple) and Node not in map(type, (cut.start, cut.stop, cut.step)):
             return self.new_list(Known(items[cut])) if is_list else items[cut]
         if not is_list:
             self.refuse(
                 "slices a tuple at a place that is not a constant", "Use a list or an array."
             )
-        start, count, step = sliced(cut, _length(items))
+        start, count, step = sliced(cut, self._count(owner))
         places = Indexed(lambda _: count, lambda n: Integer(start + n * step & MOST_COUNT))
         return self.call(prelude.sliced, [owner, self.begun(places)])
 
     def looked_up(self, mapping: Mapping, key: Any, *default: Any) -> Any:
-        keys, values, key = list(mapping.items), list(mapping.items.values()), self.present(key)
+        keys, values, key = list(mapping.items), list(mapping.items.values()), self.narrowed(key)
         is_found, place = self.place_of_key(keys, key)
         if not default:
             self.raise_if(is_found ^ 1, Deferred(KeyError, (key,)))
@@ -197,6 +183,11 @@ class Containers(Attributes):
 
     def place_of_key(self, keys: Sequence[Any], key: Any) -> tuple[Int, Int]:
         """Whether it is there, and where."""
+        if type(key) is Maybe:
+            there, absent = self.place_of_key(keys, key.value), self.place_of_key(keys, None)
+            return select(key.is_there, there[0], absent[0]), select(
+                key.is_there, there[1], absent[1]
+            )
         if isinstance(key, str | Enum | None) or isinstance(bare(key), int):
             own = key if isinstance(key, Enum) else bare(key)
             return (1, keys.index(own)) if own in keys else (0, 0)
@@ -212,10 +203,11 @@ class Containers(Attributes):
             places = [numbers.get(x, -1) for x in range(low, high + 1)]
             place = bare(picked(places, key.node - low))
             return (key.node >= low) & (key.node <= high) & (place >= 0), place
-        tests = {n: key.node == x for x, n in numbers.items()}
-        return reduce(operator.or_, tests.values(), 0), reduce(
-            lambda x, n: select(tests[n], n, x), tests, 0
-        )
+        is_found: Int = 0
+        place = 0
+        for number, n in numbers.items():
+            is_found, place = is_found | (key.node == number), select(key.node == number, n, place)
+        return is_found, place
 
     def set_item(self, owner: Any, index: Any, value: Any) -> None:
         match owner := self.present(owner):
@@ -230,16 +222,11 @@ class Containers(Attributes):
                 else:
                     self._buffer_for(owner, value).store(place & MOST_COUNT, value)
             case Known() | Mapping():
-                self.refuse_to_change(owner)
+                self._changeable(owner)
             case tuple() | Record():
                 self.reject(f"{named(owner)} is immutable", "Make a new one.")
             case _:
                 self.refuse_to("assigns to a part of", owner)
-
-    def refuse_to_change(self, owner: Any) -> None:
-        if isinstance(owner, Mapping):
-            self.refuse("changes a dict", "Use an array that ints or enum members index.")
-        self.refuse("changes a list that is a global, and so is frozen", "Pass an array instead.")
 
     def _buffer_for(self, owner: LocalList, value: Any) -> Buffer:
         """Its contents as a buffer that can hold the value too."""
@@ -250,10 +237,12 @@ class Containers(Attributes):
         return items  # type: ignore[no-any-return]
 
     def _changeable(self, owner: Any) -> Any:
+        if isinstance(owner, Mapping):
+            self.refuse("changes a dict", "Use an array that ints or enum members index.")
+        if type(owner) in (Known, Buffer):
+            self.refuse("changes a list that is a global, and so is frozen", "Pass an array.")
         if type(owner) is not LocalList:
-            self.refuse_to_change(owner) if type(owner) is Known else self.refuse_to(
-                "changes", owner
-            )
+            self.refuse_to("changes", owner)
         return self.contents(owner)
 
     def append(self, owner: Any, item: Any, /) -> None:
@@ -286,7 +275,7 @@ class Containers(Attributes):
         items = self.contents(self.present(iterable))
         if isinstance(items, Buffer):
             return self.new_list(items.moved(items.item, items.length))
-        if isinstance(items, tuple | Row) and not users_member(items, "__iter__"):
+        if isinstance(items, tuple | Row) and not users_method(items, "__iter__"):
             return self.new_list(Known(self._parts(items)))
         return self.call(prelude.list_of, [iterable])
 
@@ -296,7 +285,7 @@ class Containers(Attributes):
 
     def iterator(self, x: Any) -> Indexed | Lazy:
         """For one loop."""
-        if method := users_member(x := self.present(x), "__iter__"):
+        if method := users_method(x := self.present(x), "__iter__"):
             x = self.call(method, [x])
         if isinstance(x, Indexed | Lazy):
             if self.state.pop(x, self) is not None:
@@ -310,15 +299,11 @@ class Containers(Attributes):
             return Indexed(lambda _: minimum(x.count, MOST_COUNT), x.item)
         if isinstance(x, View) and x.ndim:
             return Indexed(lambda _: x.shape[0], partial(library.known_item, x))
-        if not isinstance(x, tuple | Row | LocalList):
+        if not isinstance(x, tuple | Row | LocalList | Buffer):
             self.refuse_to("loops over", x)
         is_known = isinstance(parts := self._parts(x), tuple)
         is_mixed = is_known and not _common_type(parts)
         return Indexed(lambda _: self._count(x), partial(self._at, x), is_known, is_mixed)
-
-    def _count(self, x: Any) -> Int:
-        items = self._parts(x)
-        return items.length if isinstance(items, Buffer) else len(items)
 
     def unpacked(self, x: Any, count: int | None = None) -> list[Any]:
         """All its items, of which there must be so many; or else a number that is known."""
@@ -327,11 +312,11 @@ class Containers(Attributes):
             items = self.iterator(self.call(list, [items]))
         assert isinstance(items, Indexed)
         length = items.count(0)
-        if count is None and isinstance(length, Node):
-            self.refuse(f"unpacks {named(x)}, whose length is not known", "Index it instead.")
-        count = length if count is None else count
-        wrong = f"expected {count} values to unpack"
-        if isinstance(length, int) and length != count:
-            self.fail(ValueError, wrong)
-        self.recorder.raise_if(length != count, Error(ValueError, (wrong,)))
-        return list(map(items.item, range(count)))  # type: ignore[arg-type]
+        if count is None:
+            if isinstance(length, Node):
+                self.refuse(f"unpacks {named(x)}, whose length is not known", "Index it instead.")
+            count = length
+        self.raise_if(
+            length != count, Deferred(ValueError, (f"expected {count} values to unpack",))
+        )
+        return list(map(items.item, range(count)))

@@ -9,11 +9,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from fxjit._frontend.calls import Calls, Evaluated, signature_of, takes_expressions
+from fxjit._frontend.calls import Calls, takes_expressions
 from fxjit._frontend.context import Frame, Path
 from fxjit._frontend.flow import UNSET, Unsure
+from fxjit._frontend.helpers import Evaluated, signature_of
 from fxjit._frontend.objects import Definition, Mapping, parts_in
-from fxjit._frontend.refusals import nearest
+from fxjit._frontend.refusals import OWN_FAULTS, REPORT_IT, Refusal, nearest, own_fault
 from fxjit._frontend.scopes import ITERABLE
 from fxjit._frontend.text import Deferred, concatenated, formatted, is_constant, outline
 from fxjit._ir.function import Part, is_owner
@@ -127,6 +128,8 @@ class Expressions(Calls):
                 result = forced(result)
         except ROUTINE_ERRORS as error:
             self.refuse_for(error)
+        except OWN_FAULTS as error:
+            raise Refusal(own_fault(error), REPORT_IT, self.places(), is_final=True) from error
         self.at(outer)
         return result
 

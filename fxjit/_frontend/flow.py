@@ -179,11 +179,13 @@ class Flow(Context):
     def fork(self, condition: Int) -> tuple[list[Path], list[Path]]:
         if not isinstance(condition, Node):
             return (self.leave(), []) if condition else ([], self.leave())
+        return self.ways(condition, condition ^ 1)
+
+    def ways(self, *conditions: Int) -> tuple[list[Path], list[Path]]:
+        """Branches on the first. Each holds on its own way."""
         yes, no = (
-            [Path(edge, dict(self.state), self.facts | _flags_in(test), self.recorder.loop)]
-            for edge, test in zip(
-                self.recorder.branch(condition), (condition, condition ^ 1), strict=True
-            )
+            [Path(edge, dict(self.state), self.facts | _flags_in(x), self.recorder.loop)]
+            for edge, x in zip(self.recorder.branch(conditions[0]), conditions, strict=True)
         )
         return yes, no
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,7 @@ from fxjit._ir.program import Line
 from fxjit._ir.recording import aim
 from fxjit._ir.structure import counted_up, new_index
 from fxjit._routines.integers import Integer
-from fxjit._routines.types import Type
+from fxjit._routines.types import Type, flattened
 
 Round = Callable[[Any], list[Path]]  # from the index or the item, to the paths that go round again
 
@@ -61,7 +62,7 @@ class Loops(Flow):
             return body(items.item(n))
 
         try:
-            return self.loop(statement, counted, count, items.is_over_tuple)
+            return self.loop(statement, counted, count, is_over_tuple=items.is_over_tuple)
         except _Resized:
             roll_back()
         self.state[position := Opaque()] = Integer(0)
@@ -78,104 +79,84 @@ class Loops(Flow):
         return done + paths
 
     def loop(
-        self, statement: Any, body: Round, count: Int | None = None, is_over_tuple: bool = False
+        self, statement: Any, body: Round, count: Int | None = None, **traits: Any
     ) -> list[Path]:
         """With a `count`, it gives the path that has done so many rounds."""
-        frame, outermost = self.frame, self.postponed is None
+        frame, recorder, is_outermost = self.frame, self.recorder, self.postponed is None
         frame.live = frame.scope.at_header[statement]
         self.state = {key: x for key, x in self.state.items() if is_live(key)}
         assigned = {(frame, x): n for x, n in frame.scope.assigned_in(statement).items()}
         kinds = frame.learned.setdefault(statement, {})
-        for key in assigned.keys() & self.state.keys() - kinds.keys():
+        for key in assigned.keys() & self.state.keys() - kinds.keys():  # a guess, to save a pass
             leaves = (kind := kind_of(self.state[key])).leaves("")
             if leaves and not any(map(is_owner, leaves)):
                 kinds[key] = kind
+        header = Header(
+            recorder.line, recorder.loop, is_written=True, statement=statement, **traits
+        )
+        if count is not None:
+            header = replace(header, index=new_index(count), count=count)
         self.postponed = [] if self.postponed is None else self.postponed
         try:
-            done = self._settled(statement, kinds, assigned, body, count, is_over_tuple)
-            if outermost and self.postponed:
+            done = self._settled(header, kinds, {} if frame.is_prelude else assigned, body)
+            if is_outermost and self.postponed:
                 raise self.postponed[0]
             return done
         finally:
-            self.postponed = None if outermost else self.postponed
+            self.postponed = None if is_outermost else self.postponed
 
     def _settled(
-        self,
-        statement: Any,
-        kinds: dict[Any, Type],
-        assigned: dict[Any, int],
-        body: Round,
-        count: Int | None,
-        is_over_tuple: bool,
+        self, header: Header, kinds: dict[Any, Type], assigned: dict[Any, int], body: Round
     ) -> list[Path]:
-        recorder, roll_back, widenings = self.recorder, self.checkpoint(), Counter[Any]()
+        roll_back, widenings = self.checkpoint(), Counter[Any]()
         buffers: dict[Any, Type] = {}  # lists to convert first, which may then stay as they are
+
+        def one_round() -> list[Path]:
+            self.recorder.spend(1)
+            return body(header.index)
+
         while True:
-            state = self.state
             for key, kind in buffers.items():
-                state[key] = kind.build(iter(kind.flatten(state[key])))
-            variables = sorted(
-                (x for x in kinds if type(x) is tuple), key=lambda x: (x[0].born, x[1])
-            )
-            values = [moved_out(state.get(key, UNSET), state) for key in variables]
-            lists = [x for x in state if x in kinds and type(x) is not tuple]
-            carried = {x: kinds[x] for x in (*variables, *lists)}
-            values += map(state.get, lists)
-            for key, value in zip(carried, values, strict=True):
-                carried[key] = kinds[key] = joined([kinds[key], kind_of(value)])
-            firsts = [
-                y for kind, x in zip(carried.values(), values, strict=True) for y in kind.flatten(x)
-            ]
-            age, before, parameters, lines = (
-                next_serial(),
-                dict(state),
-                list[Node](),
-                dict[Node, Any](),
-            )
-            for key, kind in carried.items():
-                value, nodes = kind.fresh(name_of(key))
-                state[key] = moved_in(value, state)
-                parameters += nodes
-                if key in assigned and not self.frame.is_prelude:
-                    lines |= dict.fromkeys(nodes, Line(self.frame.scope.source.file, assigned[key]))
-            index = None if count is None else new_index(count)
-            header = Header(
-                recorder.line,
-                recorder.loop,
-                index,
-                0 if count is None else count,
-                is_written=True,
-                is_over_tuple=is_over_tuple,
-                lines=lines,
-                statement=statement,
-            )
-            position = recorder.begin_loop(header, parameters, firsts)
-            self.entered[position], inside = (age, before), dict(state)
-            paths, done = self.leave(), list[Path]()
-            if index is not None:
-                goes_on, ends = recorder.branch(1)
-                paths, done = (
-                    [paths[0]._replace(edge=goes_on)],
-                    [Path(ends, inside, self.facts, position)],
-                )
-            again = self.within(paths, lambda: (recorder.spend(1), body(index))[1]) or []  # noqa: B023
+                self.state[key] = kind.build(iter(kind.flatten(self.state[key])))
+            position, carried = self._begin(header, kinds, assigned)
+            (age, before), inside = self.entered[position], dict(self.state)
+            paths, done = (self.leave(), []) if header.index is None else self.ways(1, 1)
+            again = self.within(paths, one_round) or []
             nexts = [
                 [moved_out(x.state.get(key, UNSET), x.state) for key in carried] for x in again
             ]
-            changes = _changes(carried, before, inside, again, nexts, age)
-            if not changes:
+            if not (changes := _changes(carried, before, inside, again, nexts, age)):
                 for path, values in zip(again, nexts, strict=True):
                     aim(self.converted(path, carried, values), position)
                 return done
             for key, kind in changes.items():
                 widenings[key] += 1
-                is_buffer = (
-                    type(key) is LocalList and key not in kinds and kind != kind_of(before[key])
-                )
-                (buffers if is_buffer else kinds)[key] = (
-                    _NESTS if widenings[key] > _MOST_WIDENINGS else kind
-                )
+                is_new_list = type(key) is LocalList and key not in kinds
+                found = buffers if is_new_list and kind != kind_of(before[key]) else kinds
+                found[key] = _NESTS if widenings[key] > _MOST_WIDENINGS else kind
             roll_back()
+
+    def _begin(
+        self, header: Header, kinds: dict[Any, Type], assigned: dict[Any, int]
+    ) -> tuple[int, dict[Any, Type]]:
+        """Gives the position of the header, and the keys that it carries, in their order."""
+        state, file = self.state, self.frame.scope.source.file
+        variables = sorted((x for x in kinds if type(x) is tuple), key=lambda x: (x[0].born, x[1]))
+        values = {key: moved_out(state.get(key, UNSET), state) for key in variables}
+        values |= {key: x for key, x in state.items() if key in kinds and type(key) is not tuple}
+        carried = {key: joined([kinds[key], kind_of(x)]) for key, x in values.items()}
+        kinds |= carried
+        firsts = flattened(list(carried.values()), list(values.values()))
+        age = next_serial() if header.index is None else header.index.serial - 1
+        before, parameters, lines = dict(state), list[Node](), dict[Node, Line]()
+        for key, kind in carried.items():
+            value, nodes = kind.fresh(name_of(key))
+            state[key] = moved_in(value, state)
+            parameters += nodes
+            lines |= {x: Line(file, assigned[key]) for x in nodes if key in assigned}
+        position = self.recorder.begin_loop(replace(header, lines=lines), parameters, firsts)
+        self.entered[position] = age, before
+        return position, carried
 
 
 def _changes(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -21,9 +23,12 @@ from fxjit._routines.integers import BOOL, Integer, Member
 from fxjit._routines.lists import Buffer, Known
 from fxjit._routines.types import HasNoType, Loaded, Maybe, Range, Type, parts_of, type_of
 from fxjit._routines.views import View
+from fxjit._settings import PACKAGE
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.rng import Rng
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 @dataclass(eq=False)
@@ -159,7 +164,7 @@ _CLASSES |= dict.fromkeys((Known, Buffer, LocalList), list)
 
 def is_frozen_dataclass(x: Any) -> bool:
     is_users = dataclasses.is_dataclass(x) and not type(x).__module__.startswith("fxjit.")
-    return is_users and x.__dataclass_params__.frozen  # type: ignore[union-attr]
+    return is_users and x.__dataclass_params__.frozen
 
 
 def with_parts(x: Any, change: Callable[[Any], Any]) -> Any:
@@ -204,3 +209,27 @@ def why_foreign(x: Any) -> tuple[str, str] | None:
     if isinstance(x, Enum) and not all(isinstance(y.value, int) for y in type(x)):
         return "uses an enum whose values are not ints", "Give its members ints, as auto() does."
     return None
+
+
+def is_library(function: FunctionType) -> bool:
+    """Whether it is Python's, NumPy's or Numba's own. A user's module may have the name of one."""
+    package, file = (
+        str(function.__globals__.get("__name__")).partition(".")[0],
+        function.__code__.co_filename,
+    )
+    is_standard = package in sys.stdlib_module_names and file.startswith((_STANDARD_LIBRARY, "<"))
+    return is_standard or package in ("numba", "numpy", "scipy")
+
+
+def users_method(x: Any, name: str) -> Any:
+    """What the user has written under that name in its class, or None."""
+    member = next((vars(y)[name] for y in class_of(x).__mro__ if name in vars(y)), None)
+    function = getattr(member, "py_func", member)
+    if not isinstance(function, FunctionType) or is_library(function):
+        return None
+    file = function.__code__.co_filename
+    return (
+        None
+        if file.startswith(PACKAGE) or (file == "<string>" and dataclasses.is_dataclass(x))
+        else member
+    )

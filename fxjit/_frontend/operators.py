@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fxjit._frontend import prelude
-from fxjit._frontend.attributes import users_member
 from fxjit._frontend.containers import MOST_KNOWN, Containers
 from fxjit._frontend.objects import (
     Indexed,
@@ -19,22 +18,25 @@ from fxjit._frontend.objects import (
     Opaque,
     Operator,
     class_of,
-    is_frozen_dataclass,
     named,
     understood,
+    users_method,
 )
-from fxjit._frontend.refusals import FLOAT_ADVICE, FLOATS
+from fxjit._frontend.refusals import FLOATS
 from fxjit._frontend.text import Deferred
 from fxjit._ir.division import machine_divide
 from fxjit._ir.node import Int
 from fxjit._ir.primitives import select
 from fxjit._routines import integers, library
+from fxjit._routines.generators import Generator
 from fxjit._routines.integers import BOOL, COMPARISONS, Integer, Member, integer, truth
 from fxjit._routines.lists import Buffer, Known
-from fxjit._routines.operations import IN_PLACE, Expression, forced, operate
+from fxjit._routines.operations import IN_PLACE, SPELLINGS, Expression, forced, operate
 from fxjit._routines.types import HasNoType, Loaded, Maybe, Range, bare, parts_of, type_of
+from fxjit._routines.ufuncs import UFUNCS
 from fxjit._routines.views import View
 from fxjit._values.fixed import Fixed
+from fxjit._values.format import Format
 from fxjit._values.operands import NotAnOperand
 from fxjit._values.records import Record, Row
 
@@ -44,6 +46,8 @@ UNARY = {operator.neg, operator.pos, operator.invert, abs}
 _EQUALITY = operator.eq, operator.ne
 _BITWISE = operator.and_, operator.or_, operator.xor
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_LONGEST_TUPLE = 1024
+_PLAIN = Fixed | Loaded | Integer | Member | Enum | int | np.integer | str
 _NUMBERS = Fixed | Loaded | Record | View | Expression
 
 
@@ -65,18 +69,26 @@ def _member(x: Any) -> Member | None:
     return x if isinstance(x, Member) else None
 
 
+def _are_plain(*values: Any) -> bool:
+    """Whether to compare them has no effect, so that it may be done where Python would not."""
+    has_methods = any(users_method(x, f"__{name}__") for x in values for name in _MIRRORED)
+    return not has_methods and all(
+        _are_plain(*parts_of(x)) if isinstance(x, tuple) else isinstance(x, _PLAIN) for x in values
+    )
+
+
 class Operators(Containers):
     is_holding = False  # whether an operation on arrays is waiting for its other operands
 
     def truth(self, x: Any) -> Int:
         x = self.narrowed(forced(x))
         if type(x) is Maybe:
-            if users_member(x.value, "__bool__") or users_member(x.value, "__len__"):
+            if users_method(x.value, "__bool__") or users_method(x.value, "__len__"):
                 return self.index(self.choose(x.is_there, lambda: truth(self.truth(x.value)), bool))
             return x.is_there & self.truth(x.value)
-        if method := users_member(x, "__bool__"):
+        if method := users_method(x, "__bool__"):
             return self.truth(self.call(method, [x]))
-        if isinstance(x, tuple | LocalList | Mapping | Range) or users_member(x, "__len__"):
+        if isinstance(x, tuple | LocalList | Mapping | Range) or users_method(x, "__len__"):
             return (x.count if isinstance(x, Range) else self.length(x)) != 0
         if (member := _member(x)) and issubclass(member.kind, Flag):
             return member.node != 0
@@ -87,33 +99,38 @@ class Operators(Containers):
             self.refuse("tests text")
         return bool(x) if isinstance(x, str | None) else True
 
-    def operated(self, function: Any, *operands: Any, **more: Any) -> Any:
+    def operand(self, x: Any) -> Any:
+        return self.present(x, message="None is no operand")
+
+    def operated(self, function: Any, *given: Any) -> Any:
         """On numbers and arrays."""
-        operands = tuple(self.present(x, message="None is no operand") for x in operands)
+        operands = tuple(map(self.operand, given))
         try:
-            return operate(function, *operands, defers=self.is_holding, **more)
-        except (NotAnOperand, TypeError) as error:
-            has_values = any(
-                getattr(x, "format", None) or isinstance(x, Record) for x in bare(operands)
-            )
-            is_division = IN_PLACE.get(function, function) in (operator.truediv, np.divide)
-            if not has_values:
+            return operate(function, *operands, defers=self.is_holding)
+        except TypeError as error:
+            if not any(
+                isinstance(x, Record) or isinstance(getattr(x, "format", None), Format)
+                for x in bare(operands)
+            ):
                 self.require_portable(*operands)
-                if is_division and all(map(_is_number, operands)):
-                    self.refuse(FLOATS, "Write a // b for ints, or Q(a) / b for a value.")
+                is_float = (
+                    function in SPELLINGS and function not in UFUNCS and function not in (bool, int)
+                )
+                if (
+                    is_float
+                    and IN_PLACE.get(function) not in UFUNCS
+                    and all(map(_is_number, operands))
+                ):
+                    self.refuse(FLOATS, "Write a // b for ints, or load one of them with Q(a).")
             if not isinstance(error, NotAnOperand):
                 raise
-        kinds = " and ".join(named(forced(x)) for x in operands)
         if any(isinstance(x, str | Deferred) for x in operands):
             self.refuse("uses text", "Portable code has text only to print it, or in an error.")
-        if function in (np.sqrt, np.sin, np.cos) and not has_values:
-            self.refuse(FLOATS, FLOAT_ADVICE)
+        kinds = " and ".join(named(forced(x)) for x in operands)
         self.refuse(f"applies `{_name(function)}` to {kinds}")
 
     def unary(self, function: Any, x: Any) -> Any:
-        if method := users_member(
-            x := self.present(x, message="None is no operand"), f"__{_name(function)}__"
-        ):
+        if method := users_method(x := self.operand(x), f"__{_name(function)}__"):
             return self.call(method, [x])
         if function is operator.invert and (member := _member(x)) and issubclass(member.kind, Flag):
             if member.kind._boundary_ is FlagBoundary.KEEP:  # type: ignore[attr-defined]
@@ -129,26 +146,12 @@ class Operators(Containers):
             pairs = ((x, b) if maybe is a else (a, x) for x in (maybe.value, None))
             return self.choose(maybe.is_there, *(partial(self.binary, function, *x) for x in pairs))
         if plain not in _EQUALITY:
-            a, b = (self.present(x, message="None is no operand") for x in (a, b))
+            a, b = self.operand(a), self.operand(b)
         for method, args in self._methods(function, a, b):
             if (result := self.call(method, list(map(forced, args)))) is not NotImplemented:
                 return result
-        members = _member(a), _member(b)
-        flags = [x.kind for x in members if x and issubclass(x.kind, Flag)]
-        if (
-            plain in _BITWISE
-            and flags
-            and ((integer(a) and integer(b)) or len(flags) > len(set(flags)))
-        ):
-            if all(
-                x or getattr(integer(y), "origin", "") == "python"
-                for x, y in zip(members, (a, b), strict=True)
-            ):
-                nodes = (x.node if x else bare(y) for x, y in zip(members, (a, b), strict=True))
-                bits = integers.binary(plain, *map(Integer, nodes))
-                return (
-                    Member(flags[0], bits.node) if len(flags) == 2 else self.call(flags[0], [bits])
-                )
+        if plain in _BITWISE and (flag := self._of_flags(plain, a, b)):
+            return flag
         if _is_number(a) and _is_number(b):
             return self._of_numbers(function, a, b)
         if _is_sequence(a) or _is_sequence(b):
@@ -166,16 +169,26 @@ class Operators(Containers):
         """The user's own, in the order in which Python tries them."""
         name = _name(IN_PLACE.get(function, function))
         own = [
-            (users_member(a, f"__{x}__"), (a, b)) for x in dict.fromkeys((_name(function), name))
+            (users_method(a, f"__{x}__"), (a, b)) for x in dict.fromkeys((_name(function), name))
         ]
-        other = [(users_member(b, f"__{_MIRRORED.get(name, f'r{name}')}__"), (b, a))]
-        is_subclass = class_of(a) is not class_of(b) and issubclass(class_of(b), class_of(a))
-        is_settled = _is_sequence(a) and _is_sequence(b) and name in _MIRRORED and not own[0][0]
-        is_settled |= isinstance(a, View | Expression) or (
-            class_of(a) is class_of(b) and name not in _MIRRORED
-        )
-        found = other + own if is_subclass else own if is_settled else own + other
-        return [x for x in found if x[0] and not (name == "eq" and is_frozen_dataclass(x[1][0]))]
+        reflected = [(users_method(b, f"__{_MIRRORED.get(name, f'r{name}')}__"), (b, a))]
+        if class_of(a) is not class_of(b) and issubclass(class_of(b), class_of(a)):
+            found = reflected + own
+        elif name in _MIRRORED:  # a tuple's own comparison takes any other tuple
+            found = own + reflected * bool(own[0][0] or not (_is_sequence(a) and _is_sequence(b)))
+        else:
+            found = own + reflected * (class_of(a) is not class_of(b))
+        return [] if isinstance(a, View | Expression) else [x for x in found if x[0]]
+
+    def _of_flags(self, function: Any, a: Any, b: Any) -> Any:
+        """For two flags of one class, or an `IntFlag` and one of Python's ints. Else it is None."""
+        flags = [x for x in map(_member, (a, b)) if x and issubclass(x.kind, Flag)]
+        if len(flags) == 2 and flags[0].kind is flags[1].kind:
+            return Member(flags[0].kind, function(flags[0].node, flags[1].node))
+        x, y = integer(a), integer(b)
+        if flags and x and y and x.origin == y.origin == "python":
+            return self.call(flags[0].kind, [integers.binary(function, x, y)])
+        return None
 
     def _of_numbers(self, function: Any, a: Any, b: Any) -> Any:
         plain, ints = IN_PLACE.get(function, function), (integer(a), integer(b))
@@ -193,11 +206,8 @@ class Operators(Containers):
         x, y = _member(a), _member(b)
         if x and y:
             return (x.node == y.node) & (x.kind is y.kind)
-        if (
-            any(isinstance(x, Opaque | Range | slice) for x in (a, b))
-            and a is not None
-            and b is not None
-        ):
+        has_none = a is None or b is None
+        if not has_none and any(isinstance(x, Opaque | Range | slice) for x in (a, b)):
             self.refuse(f"compares {named(a)} with {named(b)}")
         are_constants = not any(_is_number(x) or _member(x) or _is_sequence(x) for x in (a, b))
         return are_constants and bool(a == b)
@@ -220,33 +230,14 @@ class Operators(Containers):
         if plain is not operator.mul or not integer(b) or (is_list and function is not plain):
             return None
         items, count = self.contents(a), bare(b)
-        if (
-            isinstance(count, int)
-            and isinstance(items, tuple)
-            and len(items) * count <= MOST_KNOWN * (1 if is_list else 32)
-        ):
+        is_known = isinstance(count, int) and isinstance(items, tuple)
+        if is_known and len(items) * count <= (MOST_KNOWN if is_list else _LONGEST_TUPLE):
             return self.new_list(Known(items * count)) if is_list else parts_of(items) * count
         return self.call(prelude.repeated, [a, b]) if is_list else None
 
-    def _are_plain(self, *values: Any) -> bool:
-        """Whether to compare them has no effect, so that it may be done where Python would not."""
-        return all(
-            not users_member(x, "__eq__")
-            and not users_member(x, "__lt__")
-            and self._are_plain(*parts_of(x))
-            if isinstance(x, tuple)
-            else isinstance(x, Fixed | Loaded | Integer | Member | Enum | int | np.integer | str)
-            and not users_member(x, "__eq__")
-            for x in values
-        )
-
     def _compared(self, test: Any, a: Any, b: Any) -> Any:
         x, y = self.contents(a), self.contents(b)
-        if (
-            isinstance(x, Buffer)
-            or isinstance(y, Buffer)
-            or not self._are_plain(*parts_of(x), *parts_of(y))
-        ):
+        if Buffer in (type(x), type(y)) or not _are_plain(*parts_of(x), *parts_of(y)):
             return self.call(prelude.compared, [test, a, b, test not in _EQUALITY])
         x, y = parts_of(x), parts_of(y)
         outcome: Int = int(test(len(x), len(y)))
@@ -271,12 +262,12 @@ class Operators(Containers):
         if p and q and p.dtype == q.dtype == BOOL and p.origin == q.origin == "python":
             return p.node == q.node
         are_data = all(_is_number(x) or isinstance(x, tuple | Range | Deferred) for x in (a, b))
-        if are_data or (type(a) is type(b) is library.generators.Generator):
+        if are_data or (type(a) is type(b) is Generator):
             self.refuse(f"asks whether {named(a)} is {named(b)}", "Write ==.")
         return a is b
 
     def contains(self, whole: Any, item: Any) -> Int:
-        if method := users_member(whole := self.present(whole), "__contains__"):
+        if method := users_method(whole := self.present(whole), "__contains__"):
             return self.truth(self.call(method, [whole, item]))
         items, member, own = self.contents(whole), _member(whole), _member(item)
         if member and own and member.kind is own.kind and issubclass(own.kind, Flag):
@@ -284,15 +275,12 @@ class Operators(Containers):
         if isinstance(items, View):
             return library.contains(items, self.present(item)).node
         if isinstance(items, Mapping):
-            return self.place_of_key(list(items.items), self.present(item))[0]
+            return self.place_of_key(list(items.items), self.narrowed(item))[0]
         if isinstance(items, Range) and (number := integer(item)):
             return _is_in_range(items, number.node)
-        if isinstance(items, tuple) and self._are_plain(item, *parts_of(items)):
-            return reduce(
-                operator.or_,
-                (self.truth(self.binary(operator.eq, x, item)) for x in parts_of(items)),
-                0,
-            )
+        if isinstance(items, tuple) and _are_plain(item, *parts_of(items)):
+            tests = (self.truth(self.binary(operator.eq, x, item)) for x in parts_of(items))
+            return reduce(operator.or_, tests, 0)
         if not isinstance(items, tuple | Buffer | Row | Indexed | Lazy | Range):
             self.refuse_to("looks for an item in", whole)
         return self.truth(self.call(prelude.contains, [whole, item]))

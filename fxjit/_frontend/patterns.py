@@ -17,7 +17,7 @@ _MATCH_THEMSELVES = int, bool, tuple, list
 
 class Patterns(Expressions):
     def case(self, case: ast.match_case, subject: Any) -> Ways:
-        """No name is bound unless the whole pattern matches. Until then each has a key of its own."""
+        """No name is bound unless the whole pattern matches. Until then it has another key."""
         names = {
             x.name
             for x in ast.walk(case.pattern)
@@ -54,15 +54,15 @@ class Patterns(Expressions):
         return self.leave(), no
 
     def _steps(self, pattern: Any, subject: Any) -> Iterator[Int | tuple[Any, Any]]:
-        """Conditions, and inner patterns with their subjects. Each follows only if the last held."""
+        """Conditions, and inner patterns with their subjects. Each needs the last to hold."""
         match pattern:
             case ast.MatchValue():
                 yield self.truth(self.binary(operator.eq, subject, self.evaluate(pattern.value)))
             case ast.MatchSingleton():
                 yield self.is_same(subject, pattern.value)
             case ast.MatchAs() | ast.MatchStar():
-                if getattr(pattern, "pattern", None):
-                    yield pattern.pattern, subject
+                if inner := getattr(pattern, "pattern", None):
+                    yield inner, subject
                 if pattern.name:
                     self.state[f"<{pattern.name}>"] = self.narrowed(subject)
             case ast.MatchClass():

@@ -54,7 +54,7 @@ def contains(iterable: Any, item: Any) -> bool:
 
 def compared(test: Any, a: Any, b: Any, is_order: bool) -> Any:
     """Two sequences go by their first items that differ."""
-    for x, y in zip(a, b):
+    for x, y in zip(a, b, strict=False):
         if not x == y:
             return test(x, y) if is_order else test(0, 1)
     return test(len(a), len(b))
@@ -77,12 +77,6 @@ def list_of(iterable: Any = (), /) -> Any:
     items = []
     for x in iterable:
         items.append(x)
-    return items
-
-
-def sorted_list(iterable: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
-    items = list(iterable)
-    items.sort(key=key, reverse=reverse)
     return items
 
 
@@ -132,8 +126,18 @@ def reverse(self: Any, /) -> None:
 
 
 def sort(self: Any, /, *, key: Any = None, reverse: bool = False) -> None:
+    """As in CPython, the list is empty while its keys are found."""
+    items = self.copy()
+    self.clear()
+    items = sorted_list(items, key=key, reverse=reverse)
+    if self:
+        raise ValueError("list modified during sort")
+    self.extend(items)
+
+
+def sorted_list(iterable: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
     """A stable merge sort, from the bottom up."""
-    pairs = [(x if key is None else key(x), x) for x in self]
+    pairs = [(x if key is None else key(x), x) for x in list(iterable)]
     if reverse:
         pairs.reverse()
     merged, width, n = pairs.copy(), 1, len(pairs)
@@ -147,8 +151,7 @@ def sort(self: Any, /, *, key: Any = None, reverse: bool = False) -> None:
                 else:
                     merged[k], i = pairs[i], i + 1
         pairs, merged, width = merged, pairs, 2 * width
-    for k in range(n):
-        self[k] = pairs[n - 1 - k if reverse else k][1]
+    return [pairs[n - 1 - k if reverse else k][1] for k in range(n)]
 
 
 # Items that compare equal must end up in the places that `heapq` gives them.
@@ -194,7 +197,7 @@ def enum_member(kind: Any, value: int, values: Any) -> Any:
 
 
 def flag_member(kind: Any, value: int, defined: int, keeps_others: bool) -> Any:
-    """`defined` has the bits of all members. A negative value counts down from the next power of 2."""
+    """`defined` has the bits of all members. A negative value counts down from a power of 2."""
     limit = 1 << defined.bit_length()
     if not -limit <= value < limit or value & (limit - 1 ^ defined):
         if not keeps_others:

@@ -11,6 +11,8 @@ from fxjit._ir.program import Line
 
 FLOATS = "computes with floats"
 FLOAT_ADVICE = 'Write Q("0.5") for a constant, fx.sqrt and its like for functions, and // for ints.'
+OWN_FAULTS = AssertionError, AttributeError, LookupError, RecursionError
+REPORT_IT = "Please report this. Meanwhile, try to write it in a simpler way."
 _MOST_CALLERS = 4
 
 
@@ -62,6 +64,10 @@ class Refusal(Exception):
 def seen_from(near: Line | None, line: Line) -> str:
     elsewhere = "" if near and line.file == near.file else f" of {os.path.basename(line.file)}"
     return f"line {line.number}{elsewhere}"
+
+
+def own_fault(error: Exception) -> str:
+    return f"fxjit's compiler has failed here, with {error!r}"
 
 
 def nearest(name: str, names: Iterable[str]) -> str:

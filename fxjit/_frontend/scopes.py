@@ -34,7 +34,7 @@ class Scope:
         self.globals = {y for x in nodes if isinstance(x, ast.Global) for y in x.names}
         outer = {y for x in nodes if isinstance(x, ast.Nonlocal) for y in x.names}
         # The targets of `:=` in a comprehension belong to the function around it.
-        self.exported = set().union(*(x.exported for x in self.inner.values()))
+        self.exported: set[str] = set().union(*(x.exported for x in self.inner.values()))
         stored = [*_stored(nodes), *sorted(self.exported)]
         if self.is_comprehension:
             outer = self.exported = self.exported | {
@@ -168,7 +168,7 @@ class _Liveness:
         return self.expression(node, live)
 
     def loop(self, node: Any, after: int) -> int:
-        """One pass finds what is live at the header, and only the statements inside need another."""
+        """One pass finds what is live at the header. Only the statements inside need another."""
         scope, own = self.scope, self.scope.bits[node] | RETURNS
         done = self.block(node.orelse, after)
         outer, self.on_break = (self.on_break, self.on_continue, self.is_last_pass), after

@@ -56,7 +56,7 @@ class _File:
         self.functions: dict[int, list[Any]] = {}  # by first line
         for node in ast.walk(self.tree):
             if isinstance(node, ast.FunctionDef | ast.Lambda):
-                first, *_ = *getattr(node, "decorator_list", ()), node
+                first = (getattr(node, "decorator_list", None) or [node])[0]
                 self.functions.setdefault(first.lineno, []).append(node)
         classes = [x for x in ast.walk(self.tree) if isinstance(x, ast.ClassDef)]
         for node in reversed(classes):

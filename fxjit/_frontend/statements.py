@@ -16,6 +16,7 @@ from fxjit._frontend.text import Deferred
 from fxjit._routines import library
 from fxjit._routines.lists import Known
 from fxjit._routines.operations import forced
+from fxjit._routines.types import type_of
 from fxjit._routines.views import View
 
 
@@ -131,6 +132,7 @@ class Interpreter(Patterns):
             self.require_portable(part)
             if isinstance(part, Deferred | Opaque):
                 self.refuse(f"returns {named(part)}")
+        type_of(own)  # which refuses what else has no type
         return own
 
     def _Raise(self, node: ast.Raise) -> None:

@@ -77,7 +77,7 @@ def _like(velocity: Any, result: Any) -> Any:
     if type(result) is not type(velocity) or result._format is not velocity._format:
         raise (TypeError if current.get() else CannotCompile)(
             f"accel must return {named(velocity)} on every path, not {named(result)}: "
-            'write constants as Q(0) or Q("0.5"), convert other formats with Q(x), and use no floats'
+            'write constants as Q(0) or Q("0.5"), and convert other formats with Q(x)'
         )
     return result
 

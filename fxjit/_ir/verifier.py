@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from fxjit._ir.flow import Varying, defined_in
 from fxjit._ir.function import Block, Call, Function, defines, leaves_of, uses
-from fxjit._ir.graph import Graph
+from fxjit._ir.graph import Graph, earliest, needs
 from fxjit._ir.lanes import LANE
 from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, is_boolean
 from fxjit._ir.operations import OPERATIONS
 from fxjit._ir.program import Lanes, Load, Loop, Store, nested, nodes_in
-from fxjit._passes.code_motion import earliest, needs
 
 
 class Malformed(AssertionError):

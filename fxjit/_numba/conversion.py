@@ -1,4 +1,4 @@
-"""Between Numba's types and those of `_routines/types.py`. Both have the same nodes in one order."""
+"""Between Numba's types and those of `_routines/types.py`, whose nodes have the same order."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def from_numba(kind: types.Type) -> Type:
         case RngType():
             return own.RngType()
         case FixedArrayType() | types.Array():
-            raw = getattr(kind, "raw", kind)
+            raw: Any = getattr(kind, "raw", kind)
             if not is_integer(raw.dtype):
                 raise HasNoType(
                     np.zeros(

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numba import types
 from numba.core import event, typing
@@ -23,11 +23,11 @@ from fxjit._backends.llvm.linking import Linker
 from fxjit._frontend import Translation, compiling, first_line, translate
 from fxjit._frontend.objects import Foreign, understood
 from fxjit._frontend.options import Options
-from fxjit._frontend.refusals import Refusal
+from fxjit._frontend.refusals import OWN_FAULTS, REPORT_IT, Refusal, own_fault
 from fxjit._frontend.source import remember
 from fxjit._numba import explanation, helpers, misreadings
 from fxjit._numba.conversion import from_numba, to_numba, unliteral
-from fxjit._numba.errors import refused
+from fxjit._numba.errors import refused, wrong_at
 from fxjit._numba.keeping import described, keep_on_disk
 from fxjit._numba.pipeline import Pipeline
 from fxjit._numba.running import run_function
@@ -43,7 +43,8 @@ _numbas_call = CPUDispatcher.__call__
 
 
 class JitFunction(CPUDispatcher):
-    __slots__ = ("entry",)
+    if not TYPE_CHECKING:  # which cannot tell that its base has a `__dict__`
+        __slots__ = ("entry",)
 
     def __init__(
         self, function: FunctionType, options: Options, asked: Checks | None = None, **numbas: Any
@@ -174,7 +175,12 @@ class JitFunction(CPUDispatcher):
         version = Version(translation, self.options.nogil, linker)
         details = {"dispatcher": self, "args": version.signature, "return_type": None}
         with event.trigger_event("numba:compile", data=details):
-            version.link()
+            try:
+                version.link()
+            except OWN_FAULTS as error:
+                raise wrong_at(
+                    first_line(self.py_func).line, own_fault(error), REPORT_IT
+                ) from error
         (self._cache_hits if folder and not linker.has_compiled else self._cache_misses)[
             version.signature
         ] += 1

@@ -95,15 +95,13 @@ def _in_helpers(choices: dict[Any, Choice]) -> list[LoopReport]:
     written = (
         x for loop, x in choices.items() if x.header.line and x.header.line.number == loop.lineno
     )
-    return list(
-        dict.fromkeys(_report(x) for x in written if not x.header.line.file.startswith(PACKAGE))
-    )  # type: ignore[union-attr]
+    return [x for x in dict.fromkeys(map(_report, written)) if not x.file.startswith(PACKAGE)]
 
 
 def _report(choice: Choice) -> LoopReport:
     line, obstacle = choice.header.line, choice.obstacle
     assert line
-    reason = obstacle and f"{seen_from(line, obstacle.line or line)} {obstacle.what}"
+    reason = f"{seen_from(line, obstacle.line or line)} {obstacle.what}" if obstacle else None
     return LoopReport(*line, choice.lanes, choice.is_threaded, reason, choice.methods)
 
 

@@ -165,8 +165,8 @@ class Reading:
                 self._of(methods),
             )
         if isinstance(x, type) and (kind := getattr(x, "class_type", None)):  # a jitclass
-            methods = kind.jit_methods, kind.jit_static_methods, *kind.jit_props.values()
-            return x, str(kind.struct), self._of([y for table in methods for y in table.values()])
+            tables = kind.jit_methods, kind.jit_static_methods, *kind.jit_props.values()
+            return x, str(kind.struct), self._of([y for table in tables for y in table.values()])
         if isinstance(x, type):
             defaults = tuple(getattr(x, "_field_defaults", {}).values())
             own = [y for kind in x.__mro__ if not is_library(kind) for y in vars(kind).values()]

@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import compiler, ir, typeinfer
 from numba.core.ir_utils import build_definitions
@@ -99,8 +100,9 @@ def _(x: Operator) -> Any:
     return x
 
 
-understood.register(type)(lambda x: range if x is numba.prange else x)
-understood.register(types.Number | types.Boolean)(lambda x: as_dtype(x).type)
+understood.register(type, lambda x: range if x is numba.prange else x)
+for _kind in types.Number, types.Boolean:
+    understood.register(_kind, lambda x: np.dtype(x.name).type)
 
 
 def use_twins(function: ir.FunctionIR, caller: Any) -> None:
@@ -147,5 +149,5 @@ def _numbas_options(helper: Any, options: Options) -> dict[str, Any] | None:
         is_parallel = own.pop("parallel", False) and not options.watcher
         return own if _is_usual(helper) and not (is_parallel or helper.is_compiling) else None
     if isinstance(helper, FunctionType) and not is_library(helper) and understood(helper) is helper:
-        return next((x._jit_options for x in _templates(helper)), {})  # type: ignore[no-any-return]
+        return next((x._jit_options for x in _templates(helper)), {})
     return None

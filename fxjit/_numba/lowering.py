@@ -69,11 +69,15 @@ def int_rule(callee: Any, kinds: Any, raises_on_zero: bool) -> Rule | None:
 @cache
 def _int_rule(function: Any, raises_on_zero: bool) -> Rule:
     plain = IN_PLACE.get(function, function)
-    if plain in (operator.floordiv, operator.mod):
-        return Rule(
-            lambda *args: integers.binary(plain, *map(integer, args), raises_on_zero), always
-        )  # type: ignore[arg-type,call-arg]
-    return Rule(partial(operate, function), always)
+
+    def divided(a: Any, b: Any) -> Any:
+        a, b = integer(a), integer(b)
+        return integers.binary(plain, a, b, raises_on_zero)
+
+    return Rule(
+        divided if plain in (operator.floordiv, operator.mod) else partial(operate, function),
+        always,
+    )
 
 
 @register_jitable

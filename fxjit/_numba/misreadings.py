@@ -93,13 +93,13 @@ def check_typed(function: ir.FunctionIR, kinds: Any) -> None:
     for block in function.blocks.values():
         for store in block.find_insts((ir.SetItem, ir.StaticSetItem)):
             made = guard(get_definition, function, store.target)
-            method = (
+            method: Any = (
                 guard(get_definition, function, made.func)
                 if getattr(made, "op", None) == "call"
                 else None
             )
             if getattr(method, "op", None) == "getattr" and method.attr == "ravel":
-                source = kinds[(made.args or [method.value])[0].name]  # type: ignore[union-attr]
+                source = kinds[(made.args or [method.value])[0].name]
                 if isinstance(source, types.Array) and source.layout == "A":
                     _refuse(_line(store), "whether `ravel` copies", "Index the array itself.")
 

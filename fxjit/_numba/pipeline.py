@@ -78,7 +78,7 @@ class Pipeline(compiler.CompilerBase):
         self.state.targetctx.enable_boundscheck = owner.options.checks.indices
 
     def compile_extra(self, function: Any) -> Any:
-        """Numba asks even for a portable version where it needs its address. That is then called."""
+        """Numba may need its own version of a portable function. That just calls fxjit's."""
         kinds = self.state.args
         if self.owner.callable_by_numba(
             given := [x for x in kinds if not isinstance(x, types.Omitted)]

@@ -1,4 +1,4 @@
-"""Operators and functions in Numba's code, on values, vectors and arrays; and a value's attributes."""
+"""Operators and functions in Numba's code, and the attributes of a value."""
 
 import operator
 from collections.abc import Callable

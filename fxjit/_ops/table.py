@@ -3,10 +3,10 @@
 import pkgutil
 from importlib import import_module
 
-from fxjit import _ops as _kernels
+from fxjit import _ops
 from fxjit._ops.operation import ROWS
 
-for _module in pkgutil.walk_packages(_kernels.__path__, f"{_kernels.__name__}."):
+for _module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
     import_module(_module.name)
 
 OPERATIONS = ROWS

@@ -1,1 +1,1 @@
-"""."""
+"""Passes over the IR. None knows a back end."""

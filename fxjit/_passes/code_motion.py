@@ -4,8 +4,8 @@ loop that does not change it."""
 from collections.abc import Container
 from typing import NamedTuple
 
-from fxjit._ir.function import Function, ending, leaves_of, uses
-from fxjit._ir.graph import Graph
+from fxjit._ir.function import Function, ending
+from fxjit._ir.graph import Graph, earliest, needs
 from fxjit._ir.node import Node, Op, backward_slice
 from fxjit._ir.program import nodes_in
 
@@ -13,27 +13,6 @@ from fxjit._ir.program import nodes_in
 class Placed(NamedTuple):
     nodes: list[Node]  # operands first
     kept: list[Node]  # those that are needed once the block's statements have run
-
-
-def needs(function: Function, graph: Graph) -> list[list[Node]]:
-    """For each block, the nodes that its statements and its edges take."""
-    found = [
-        [*(x for statement in block.body for x in uses(statement)), *ending(function, block)]
-        for block in function.blocks
-    ]
-    for n in graph.loops:
-        found[graph.dominator[n]] += nodes_in(function.blocks[n].header.start)  # type: ignore[union-attr]
-    return found
-
-
-def earliest(function: Function, nodes: list[Node]) -> dict[Node, int]:
-    """The first block in which each of a backward slice of nodes can have its value."""
-    first = {x: n for n, block in enumerate(function.blocks) for x in leaves_of(block)}
-    first |= dict.fromkeys(function.inputs, 0)
-    for node in nodes:
-        if node.op != Op.LEAF:
-            first[node] = max((first[x] for x in node.operands if isinstance(x, Node)), default=0)
-    return first
 
 
 def placed(function: Function, needed: Container[Node]) -> list[Placed]:

@@ -35,7 +35,7 @@ def is_small(function: Function) -> bool:
 def inline(
     function: Function, arguments: Sequence[Int], arrays: Sequence[Array]
 ) -> Sequence[Int] | None:
-    """Gives the outputs, or None if it does not return. A branch that the arguments decide is dropped."""
+    """Gives the outputs, or None if it does not return. The arguments may decide a branch."""
     recorder, copy = active(), _Copy(function, arguments, arrays)
     arrivals: dict[int, list[Arrival]] = {0: [(recorder.jump(), ())]}
     returned: list[Arrival] = []

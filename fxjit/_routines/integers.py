@@ -61,12 +61,12 @@ def integer(x: Any) -> Integer | None:
         if not -(2**63) <= low <= high < 2**64:
             raise TypeError("an int has 64 bits in compiled code, and this one needs more")
         dtype = BOOL if type(x) is bool else UINT64 if high >= 2**63 else INT64
-        return Integer(x if type(x) is Node else int(x), dtype)
+        return Integer(x if isinstance(x, Node) else int(x), dtype)
     return None
 
 
 def truth(condition: Int) -> Integer:
-    return Integer(condition if type(condition) is Node else int(condition), BOOL)
+    return Integer(condition if isinstance(condition, Node) else int(condition), BOOL)
 
 
 def range_of(dtype: np.dtype[Any]) -> tuple[int, int]:
@@ -165,7 +165,7 @@ def computed_in(dtype: np.dtype[Any], function: Callable[..., Int], a: Int, b: I
 
 
 def _divided(a: Int, b: Int) -> tuple[Int, Int]:
-    """Only the divisor is tested, since it seldom changes in a loop and LLVM often knows its sign."""
+    """Only the divisor is tested: it seldom changes in a loop, and LLVM often knows its sign."""
     is_negation = (b == -1) if bounds(a)[0] == -(2**63) else 0  # on which a CPU would trap
     quotient, remainder = machine_divide(a, select((b == 0) | is_negation, 1, b))
     return select(b == 0, 0, negate_if(is_negation, quotient)), remainder

@@ -47,7 +47,8 @@ Routine = Callable[..., Any]
 
 
 def typed(routine: Routine, gives: Callable[[Any], np.dtype[Any]] | None = None) -> Routine:
-    """For one on bare nodes. An int that it gives is Python's, or NumPy's of `gives(first argument)`."""
+    """For one on bare nodes. An int that it gives is Python's, or else NumPy's, whose dtype
+    `gives` finds from the first argument."""
 
     def with_type(x: Any, first: Any) -> Any:
         if type(x) is tuple:
@@ -68,6 +69,9 @@ def typed(routine: Routine, gives: Callable[[Any], np.dtype[Any]] | None = None)
         return with_type(routine(*args, **named), first)
 
     return run
+
+
+attribute = typed(lambda x, name: getattr(x, name))
 
 
 def item(view: View, index: Any) -> Any:
@@ -186,7 +190,7 @@ def _array(object: Any, dtype: Any = None) -> View:
         return [own.dtype]
 
     found = dtypes(object)
-    dtype = np.result_type(*found or [float]) if dtype is None else np.dtype(dtype)
+    dtype = np.result_type(*found or [np.dtype(float)]) if dtype is None else np.dtype(dtype)
     return making.of_items(bare(object), dtype)
 
 

@@ -1,4 +1,4 @@
-"""Operators, and the functions that work element by element: on ints, values, vectors and arrays."""
+"""Operators, and functions that work element by element: on ints, values, vectors and arrays."""
 
 import itertools
 import operator
@@ -144,7 +144,7 @@ def _of_values(function: Any, given: Any, format: Format, into: Format | None, d
 
 
 def _of_ints(function: Any, given: Any) -> Any:
-    operands = [x if _is_array(x) else integer(x) for x in given]
+    operands: list[Any] = [x if _is_array(x) else integer(x) for x in given]
     if not all(operands):
         raise NotAnOperand
     has_arrays = any(map(_is_array, operands))
@@ -158,7 +158,7 @@ def _of_ints(function: Any, given: Any) -> Any:
             else Integer(x.node, UINT64 if x.dtype == UINT64 else INT64)
         )
     if not has_arrays and (ufunc := ufuncs.UFUNCS[function]) is not function:
-        return (integers.unary if len(operands) == 1 else integers.binary)(function, *operands)  # type: ignore[operator]
+        return (integers.unary if len(operands) == 1 else integers.binary)(function, *operands)
     ufunc = ufuncs.UFUNCS[function]
     are_weak = [
         isinstance(x, Integer) and x.origin == "python" and x.dtype != BOOL for x in operands

@@ -216,8 +216,8 @@ def test_helpers_give_views_and_new_arrays(a):
 
 def test_a_long_chain_of_helpers(tmp_path, python):
     helpers = "".join(f"def f{n}(x):\n    return f{n + 1}(x) + 1\n" for n in range(300))
-    program = f"import fxjit as fx\n{helpers}def f300(x):\n    return x\nprint(fx.jit(strict=True)(f0)(7))"
-    assert python(program) == "307"
+    last = "def f300(x):\n    return x\nprint(fx.jit(strict=True)(f0)(7))"
+    assert python(f"import fxjit as fx\n{helpers}{last}") == "307"
 
 
 def test_an_argument_comes_back_as_itself():
@@ -225,4 +225,4 @@ def test_an_argument_comes_back_as_itself():
     compiled = fx.jit(lambda a: (a, a[2:]))
     whole, part = compiled(a)
     del a
-    assert whole.base is None and np.shares_memory(whole, part) and part.tolist() == [2, 3, 4, 5]
+    assert (whole.base, np.shares_memory(whole, part), part.tolist()) == (None, True, [2, 3, 4, 5])

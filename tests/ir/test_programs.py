@@ -7,9 +7,9 @@ import numpy as np
 from fxjit._ir import floor_divide, scaled_root, select
 from fxjit._ir.interpreter import interpret
 from fxjit._ir.node import leaf
-from fxjit._ir.printing import text
 from fxjit._ir.program import Carried, Element, Error, Flag, Loop, Program, Raise
 from fxjit._ir.recording import Recorder
+from fxjit._passes.printing import text
 from fxjit._passes.pruning import pruned
 from tests.support import ir_array
 

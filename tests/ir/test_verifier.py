@@ -8,10 +8,10 @@ from fxjit._ir.function import Edge
 from fxjit._ir.interpreter import interpret
 from fxjit._ir.lanes import LANE
 from fxjit._ir.node import leaf
-from fxjit._ir.printing import text
 from fxjit._ir.recording import recording
 from fxjit._ir.structure import State, finished, repeat
 from fxjit._ir.verifier import Malformed, verified
+from fxjit._passes.printing import text
 
 
 def triangle():

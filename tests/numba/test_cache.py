@@ -50,15 +50,15 @@ def test_any_change_is_noticed(python, tmp_path):
     write(tmp_path)
     assert [python(program), python(program)] == ["24.0 0 True", "24.0 1 True"]
     for change, wanted in (
-        ({"entry": 20}, 44),
-        ({"sign": "-"}, -36),
-        ({"gain": 3}, -54),
-        ({"bias": 1}, -53),
+        ({"entry": 21}, 46),
+        ({"sign": "-"}, -38),
+        ({"gain": 3}, -57),
+        ({"bias": 1}, -56),
     ):
         write(tmp_path, **(changes := changes | change))
-        assert python(program) == f"{wanted}.0 0 True"
-    assert python(PROGRAM.format(fields="b: object; a: object")) == "-56.0 0 True"
-    assert len(list(tmp_path.rglob("*.fxc"))) == 1
+        assert python(program) == f"{wanted}.0 {int('entry' in change)} True"  # data is not in it
+    assert python(PROGRAM.format(fields="b: object; a: object")) == "-59.0 0 True"
+    assert len(list(tmp_path.rglob("*.fxc"))) == 4  # the latest versions
 
 
 @pytest.mark.slow
@@ -113,6 +113,38 @@ def test_a_helper_from_the_disk_keeps_its_explanation_and_its_callers_lanes(pyth
         print(len(halved.stats.cache_hits), line, a[39], step.explain(a).loops[0].lanes > 1)
     """
     assert [python(program), python(program)] == ["0 6 1.0 True", "1 6 1.0 True"]
+
+
+def test_an_edit_compiles_only_what_it_affects(python, tmp_path):
+    program = """
+        import fxjit as fx
+        {comment}
+        def first(a):
+            for i in range(len(a)):
+                a[i] += {step}
+
+        def second(a):
+            for i in range(len(a)):
+                a[i] = 10 / a[i]
+
+        @fx.jit(cache=True)
+        def step(a):
+            first(a)
+            second(a)
+
+        step(a := fx.Q16_16.zeros(3))
+        try:
+            step(a - a - {step})
+        except ZeroDivisionError as error:
+            print(a[0], str(error).split()[-1], len(step.stats.cache_misses))
+    """
+    for comment, step, printed, files in (
+        ("", 1, "10.0 10) 1", 3),
+        ("# a\n        # b", 1, "10.0 11) 0", 3),
+        ("", 2, "5.0 10) 1", 4),
+    ):
+        assert python(program.format(comment=comment, step=step)) == printed
+        assert len(list(tmp_path.rglob("*.fxc"))) == files
 
 
 def test_code_from_the_cache_is_not_taken_for_strict(python):
@@ -201,6 +233,6 @@ ON_THE_DISK = """
 
 @pytest.mark.slow
 def test_what_cannot_be_checked_is_not_kept(python, tmp_path):
-    for n, hits in (1, 0), (2, 0), (2, 4):
+    for n, hits in (1, 0), (2, 0), (2, 5):
         (tmp_path / "n").write_text(str(n))
         assert python(ON_THE_DISK).splitlines() == [f"{n} 1"] * hits + [f"{n} 0"] * (9 - hits)

@@ -34,10 +34,10 @@ ERROR_SLOT = POINTER.as_pointer()  # gets a reference to the exception, with any
 
 
 class Site(NamedTuple):
-    """A function may return an error. It takes the int64s, or with no `count` their address."""
+    """A function may return an error. It takes so many int64s, or with None their address."""
 
     action: Error | Callable[..., BaseException | None]
-    count: int | None
+    operands: int | None
     line: Line | None
 
 
@@ -58,7 +58,7 @@ class Sites(NamedTuple):
 def table_of(sites: Sites) -> Any:
     """Code finds its `Sites` through three int64s: the object or 0; and the address and the size of
     a pickle, from which to make it."""
-    return (ctypes.py_object * 3)(sites)
+    return (ctypes.py_object * 3)(ctypes.py_object(sites))
 
 
 def call_host(

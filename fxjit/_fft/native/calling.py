@@ -1,4 +1,4 @@
-"""How the IR reaches the transforms and their tables: each function here is the `external` of a function."""
+"""How the IR reaches the transforms and their tables. Each function here is an `external`."""
 
 import ctypes
 from collections.abc import Callable, Sequence

@@ -80,7 +80,7 @@ def sharing(
     may_overlap: bool = True,
     reads_early: bool = False,
 ) -> Sharing:
-    """Raises NotVectorizable if there is no way. With `checks_indices`, every error is left to the loop as
+    """It may raise NotVectorizable. With `checks_indices`, every error is left to the loop as
     written: an IndexError is promised, or so is all that was done before one."""
     if not checks_indices:
         needed = pruned(iterations.body, [x.next for x in iterations.carried])

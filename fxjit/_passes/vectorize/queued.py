@@ -37,7 +37,7 @@ _QUEUED_TIME = 0.3  # of the time as written
 
 
 class Queued:
-    """A nest whose innermost rounds go through a queue. Raises NotVectorizable unless that gains."""
+    """A nest whose innermost rounds go through a queue. It is refused unless that gains."""
 
     def __init__(
         self, function: Function, graph: Graph, position: int, register_lanes: int

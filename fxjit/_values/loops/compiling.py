@@ -49,11 +49,12 @@ def compiled(
     def recorded() -> Function:
         inputs, arguments = [], list[Any]()
         for x in parameters:
-            is_array = isinstance(x, NdArray)
-            inputs += (
-                own := array_leaves("an array", x.ndim) if is_array else [leaf("an int", *x)]
-            )  # type: ignore[union-attr,misc]
-            arguments.append(array_on(own, x.dtype, x.layout) if is_array else own[0])  # type: ignore[union-attr]
+            if isinstance(x, NdArray):
+                inputs += (nodes := array_leaves("an array", x.ndim))
+                arguments.append(array_on(nodes, x.dtype, x.layout))
+            else:
+                inputs.append(node := leaf("an int", *x))
+                arguments.append(node)
         with recording() as recorder:
             return finished(recorder, name, inputs, write(*arguments) or ())
 

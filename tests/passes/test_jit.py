@@ -13,7 +13,7 @@ from numba.experimental import jitclass
 
 import fxjit as fx
 from fuzz.targets import programs
-from tests.numba.loops import CASES, Maker
+from tests.passes.loops import CASES, Maker
 from tests.support import OVERFLOWS, ROUNDINGS, plain
 
 Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow

@@ -1,19 +1,16 @@
-"""Portable code is compiled whole, and `strict=True` refuses the rest."""
+"""Arrays, memory and helpers in portable code."""
 
-import math
 import pickle
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from numba import njit, vectorize
+from numba import njit
 from numba.core.errors import TypingError
 from numba.core.runtime import _nrt_python, rtsys
-from numba.extending import overload
 
 import fxjit as fx
 from fuzz.programs.interpreting import interpreted
-from fuzz.targets import portable
 from tests import support
 from tests.frontend.same import comparable
 from tests.support import plain
@@ -26,84 +23,10 @@ def defined(source, parameters="a"):
     return support.defined(source, parameters, globals())
 
 
-@njit
-def wobble(x):
-    return int(math.cos(x))
-
-
-@njit
-def countdown(n):
-    return 0 if n <= 0 else countdown(n - 1) + 1
-
-
-@vectorize(["int64(int64)"])
-def twice(x):
-    return 2 * x
-
-
-def own(x):
-    return x
-
-
-overload(own)(lambda x: lambda x: x)
-
-REFUSED = {
-    "a[0] = int(math.sin(a[1]))": "floats",
-    "a[0] = int(a[1] / 2)": "floats",
-    "a[0] = np.random.randint(5)": "np.random",
-    "d = {1: 2}; d[a[0]] = 3": "a dict",
-    "a[0] = len({1, 2})": "a set",
-    "a[0] = len(str(a[0]))": "text",
-    "a[:] = np.argsort(a)": "argsort",
-    "a[0] = own(a[1])": "own",
-    "a[0] = twice(a[1])": "twice",
-    "try: a[0] //= a[1]\nexcept Exception:\n    a[0] = 0": "try",
-    "yield a[0]": "yields",
-}
-
-
-@pytest.mark.parametrize("source", REFUSED)
-def test_strict_names_the_line_and_the_construct(source):
-    function, a = defined(source), np.arange(1, 4)
-    with pytest.raises(TypingError) as raised:
-        fx.jit(strict=True)(function)(a)
-    first = str(raised.value).splitlines()[0]
-    assert REFUSED[source] in first
-    assert first.endswith("(game.py, line 2)")
-    assert first in str(fx.jit(function).explain(a))
-
-
-@pytest.mark.parametrize(("helper", "cause"), [(wobble, "floats"), (countdown, "calls itself")])
-def test_strict_looks_into_helpers(helper, cause):
-    function = defined(f"return {helper.__name__}(a)")
-    assert fx.jit(function)(3) == helper(3)
-    line = helper.py_func.__code__.co_firstlineno + 2
-    with pytest.raises(TypingError, match=rf"^.*{cause}.*test_portable.py, line {line}\)"):
-        fx.jit(strict=True)(function)(3)
-
-
 def test_a_pickled_function_stays_strict():
     function = fx.jit(strict=True)(lambda x: x / 2)
     with pytest.raises(TypingError, match="floats"):
         pickle.loads(pickle.dumps(function))(1)
-
-
-@pytest.mark.parametrize(
-    ("source", "cause"),
-    [
-        ("return a[0] + fx.Q32_32(1)", "Q32.32"),
-        ("return a * 0.5", "float"),
-        ("return a.colour", "colour"),
-        ("x = 0\nx = a if len(a) else x\nreturn x", "int"),
-        ("return missing(a)", "missing"),
-    ],
-)
-def test_a_typing_error_starts_with_its_cause_and_line(source, cause):
-    with pytest.raises(TypingError) as raised:
-        fx.jit(defined(source))(Q.zeros(2))
-    first = str(raised.value).splitlines()[0]
-    assert cause in first
-    assert "(game.py, line " in first
 
 
 # `a` is a row of some int type, `m` a table of it, and `t` bools.
@@ -248,13 +171,6 @@ def test_a_very_long_loop_gets_one_lane():
     compiled(a := np.arange(300))
     assert a.tolist() == [n * n for n in range(300)]
     assert "too long" in compiled.explain(a).loops[0].reason
-
-
-@pytest.mark.parametrize(
-    "seed", [1, 2, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 20))]
-)
-def test_random_functions(seed):
-    portable.check(*portable.draw(str(seed).encode(), None))
 
 
 class Shot(NamedTuple):

@@ -9,7 +9,7 @@ import pytest
 import fxjit as fx
 from fuzz.programs.running import eager_threads
 from fxjit._passes.vectorize import threads
-from tests.numba.test_jit_errors import at
+from tests.passes.test_jit_errors import at
 from tests.support import plain, random_array
 
 Q = fx.Format(16, 16, overflow="modular")  # since most products of random bits overflow

@@ -14,9 +14,9 @@ import fxjit as fx
 from fuzz.programs.running import eager_plans, eager_threads
 from fuzz.targets import untidy
 from fxjit._backends.llvm.target import target
-from tests.numba.loops import Maker
-from tests.numba.test_jit import outcome
-from tests.numba.test_jit_errors import at
+from tests.passes.loops import Maker
+from tests.passes.test_jit import outcome
+from tests.passes.test_jit_errors import at
 
 Q, WIDE = (fx.Format(n, n, overflow="modular") for n in (16, 32))
 
