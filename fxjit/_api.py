@@ -17,6 +17,8 @@ from fxjit._values.rotations import Mat3 as Mat3
 from fxjit._values.rotations import Quat as Quat
 from fxjit._values.sizing import bits_needed as bits_needed
 from fxjit._values.sizing import fit_format as fit_format
+from fxjit._values.structs.classes import struct as struct
+from fxjit._values.structs.lists import List as List
 from fxjit._values.vectors import Vec2 as Vec2
 from fxjit._values.vectors import Vec3 as Vec3
 from fxjit._values.watch import watch_overflow as watch_overflow

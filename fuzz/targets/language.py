@@ -48,7 +48,8 @@ def simpler(what: tuple[str]) -> Iterator[tuple[str]]:
 
 @lru_cache(1)
 def _defined(source: str) -> tuple[dict[str, Any], Any]:
-    run_source(HEADER + source, names := {"__name__": __name__})
+    names: dict[str, Any] = {"__name__": __name__}
+    run_source(HEADER + source, names)
     return names, fx.jit(strict=True)(names["program"])
 
 

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from fxjit._backends.c.specializing import Specializer
-from fxjit._export.layouts import Layout, Nothing, Numbers, Shape, arrays_of, cells, layout_of
+from fxjit._export.layouts import (
+    Cell,
+    Layout,
+    Nothing,
+    Numbers,
+    Shape,
+    Struct,
+    arrays_of,
+    cells,
+    layout_of,
+)
 from fxjit._frontend.helpers import arrays_in
 from fxjit._frontend.options import Options
 from fxjit._ir.function import Function
@@ -17,7 +27,7 @@ from fxjit._ir.locations import naming_lines
 from fxjit._ir.node import Int, Node, bounds
 from fxjit._ir.program import Line
 from fxjit._numba.reading import portable, python_function
-from fxjit._routines.types import Constant, TupleType
+from fxjit._routines.types import Constant, TupleType, Type
 from fxjit._settings import Checks
 from fxjit.sim._sharing import overlaps_itself
 from fxjit.sim._state import Field, Flat, is_state
@@ -31,21 +41,14 @@ class Entry:
     result: Layout
     code: Function
     states: dict[Layout, list[Field]]  # among its arguments
+    result_type: Type
 
-    def inputs(self) -> Iterator[tuple[str, Any, Sequence[Node]]]:
+    def inputs(self) -> Iterator[tuple[str, Cell, Sequence[Node]]]:
         """Each cell of each parameter, with its nodes."""
         nodes = iter(self.code.inputs)
         for name, layout in self.parameters.items():
-            yield from ((name, x, _taken(x.numbers, nodes)) for x in cells(layout))
-
-    def outputs(self) -> Iterator[tuple[Any, Sequence[Int]]]:
-        nodes = iter(self.code.outputs)
-        return ((x, _taken(x.numbers, nodes)) for x in cells(self.result))
-
-
-def _taken(numbers: Numbers, nodes: Iterator[Any]) -> list[Any]:
-    """An array has an address, a shape, strides and an owner."""
-    return [next(nodes) for _ in range(1 if numbers.shape is None else 2 + 2 * len(numbers.shape))]
+            for cell in cells(layout, by_address=True):
+                yield name, cell, [next(nodes) for _ in _known(cell.numbers)]
 
 
 def new_entry(
@@ -69,14 +72,19 @@ def new_entry(
             else next(rest, Constant(given[own]))
         )
         parameters[own] = layout_of(kind, shapes)
-    ranges = [y for layout in parameters.values() for x in cells(layout) for y in _known(x.numbers)]
+    ranges = [
+        y
+        for layout in parameters.values()
+        for x in cells(layout, by_address=True)
+        for y in _known(x.numbers)
+    ]
     code = specializer.version(
         whole, [bounds(x if y is None else y) for x, y in zip(whole.inputs, ranges, strict=True)]
     )
     made = arrays_in(result_type.build(iter(code.outputs)))
     result = layout_of(result_type, (_fixed(x.shape, original) for x in made))
     states = {x: y for own, layout in parameters.items() for x, y in _states(layout, given[own])}
-    return Entry(name, original, parameters, result, code, states)
+    return Entry(name, original, parameters, result, code, states, result_type)
 
 
 def arguments_of(function: Any, args: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +94,9 @@ def arguments_of(function: Any, args: Sequence[Any], named: dict[str, Any]) -> d
 
 
 def require_apart(arguments: dict[str, Any]) -> None:
-    arrays = [(name, x) for name, value in arguments.items() for x in arrays_of(value) if x.size]
+    arrays = [
+        (name, x) for name, value in arguments.items() for x in arrays_of(value, True) if x.size
+    ]
     clashes = [
         f"the elements of {name}" for name, x in arrays if x.flags.writeable and overlaps_itself(x)
     ]
@@ -99,9 +109,9 @@ def require_apart(arguments: dict[str, Any]) -> None:
         raise ValueError(f"{clashes[0]} share memory, but in C no two overlap: pass a copy()")
 
 
-def _known(numbers: Numbers) -> list[int | None]:
+def _known(numbers: Numbers | Struct) -> list[int | None]:
     """Its nodes, as far as they are the same in every call."""
-    if numbers.shape is None:
+    if isinstance(numbers, Struct) or numbers.shape is None:
         return [None]
     strides, stride = list[int](), numbers.dtype.itemsize
     for length in reversed(numbers.shape):
@@ -125,7 +135,7 @@ def _states(layout: Any, example: Any) -> Iterator[tuple[Layout, list[Field]]]:
     if isinstance(layout, Nothing):
         return
     try:
-        if is_state(example) and example:
+        if is_state(example) and layout.members:
             yield layout, Flat.of(example).fields
             return
     except TypeError:

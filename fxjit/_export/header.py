@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Any
 
-from fxjit._backends.c.text import comment, paragraph, signed
+from fxjit._backends.c.text import Names, comment, paragraph, signed
 from fxjit._export.entries import Entry
 from fxjit._export.layouts import Layout, Numbers, Struct
 from fxjit._export.naming import Naming
 from fxjit._values.format import Format
-from fxjit._values.records import Record
 from fxjit._values.rng import Rng
 
 _STATE_PROTOTYPES = {
@@ -47,6 +46,8 @@ def is_by_value(layout: Layout) -> bool:
 
 
 def type_name(naming: Naming, layout: Layout) -> str:
+    if isinstance(layout, Numbers) and layout.meaning in naming.enums:
+        return naming.enums[layout.meaning]  # type: ignore[index]
     if isinstance(layout, Numbers) and layout.meaning is not Rng:
         return "bool" if layout.dtype == bool else f"{layout.dtype}_t"
     return naming.types[layout if isinstance(layout, Struct) else Rng]
@@ -114,15 +115,22 @@ def described(layout: Layout) -> str:
 
 
 def _enum(naming: Naming, kind: type[Enum]) -> str:
-    members = (f"#define {naming.macro(kind.__name__, x.name)} ({signed(x.value)})" for x in kind)
-    return "\n".join([comment(f"The values of {kind.__name__}."), *members])
+    members = (
+        f"#define {naming.macro(kind.__name__, name)} ({signed(int(x.value))})"
+        for name, x in kind.__members__.items()
+    )
+    return "\n".join([f"typedef int64_t {naming.enums[kind]};", *members])
 
 
-def _shape_macros(naming: Naming, layout: Layout, *parts: str) -> dict[str, int]:
-    if not isinstance(layout, Numbers) or not layout.shape or layout.meaning is Rng:
-        return {}
-    endings = ["LEN"] if len(layout.shape) == 1 else [f"DIM{n}" for n in range(len(layout.shape))]
-    return {naming.macro(*parts, x): n for x, n in zip(endings, layout.shape, strict=True)}
+def _axes(layout: Layout) -> tuple[int, ...]:
+    """Of its declaration."""
+    shape = getattr(layout, "shape", None) or ()
+    return shape[:-1] if getattr(layout, "meaning", None) is Rng else shape
+
+
+def _shape_macros(naming: Naming, shape: Sequence[int], *parts: str) -> dict[str, int]:
+    endings = ["LEN"] if len(shape) == 1 else [f"DIM{n}" for n in range(len(shape))]
+    return {naming.macro(*parts, x): n for x, n in zip(endings, shape, strict=True)}
 
 
 def _defined(macros: dict[str, int]) -> str:
@@ -130,27 +138,42 @@ def _defined(macros: dict[str, int]) -> str:
 
 
 def _struct(naming: Naming, struct: Any) -> Iterator[str]:
-    name, macros, rows = naming.types[struct], dict[str, int](), []
+    name, macros = naming.types[struct], dict[str, int]()
     if struct is Rng:
         text, rows = "A PCG32 generator.", [("uint64_t state;", ""), ("uint64_t increment;", "odd")]
     else:
-        is_users = struct.kind is not tuple and not issubclass(struct.kind, Record)
-        text = documentation(struct.kind) if is_users else ""
-        for wish, own, member in zip(
-            struct.names, naming.members(struct), struct.members, strict=True
-        ):
-            if member.size:
-                macros |= (lengths := _shape_macros(naming, member, naming.short(struct), own))
-                is_empty = 0 in lengths.values()
-                axes = "[1]" if is_empty else "".join(f"[{x}]" for x in lengths)
-                notes = [wish] * (wish != own) + [described(member), "empty" * is_empty]
-                rows.append(
-                    (f"{type_name(naming, member)} {own}{axes};", ", ".join(filter(None, notes)))
-                )
+        is_users = not struct.kind.__module__.startswith(("builtins", "fxjit"))
+        text, rows = documentation(struct.kind) * is_users, list(_members(naming, struct, macros))
     yield _defined(macros)
     yield "\n".join(
         [*[comment(text)] * bool(text), f"typedef struct {name} {{", *_aligned(rows), f"}} {name};"]
     )
+
+
+def _members(naming: Naming, struct: Struct, macros: dict[str, int]) -> Iterator[tuple[str, str]]:
+    """Each declaration and its note. It adds to the macros."""
+    short, group, names = naming.short(struct), struct.group, naming.members(struct)
+    if group and group.capacity is not None:
+        macros[naming.macro(short, "CAPACITY")] = group.capacity
+    for n, (wish, own, member) in enumerate(zip(struct.names, names, struct.members, strict=True)):
+        if member.size:
+            part: Any = group and group.parts[n]
+            shape = _axes(member)
+            named = (
+                shape
+                if not group
+                else part.shape * part.is_array
+                if isinstance(member, Numbers)
+                else ()
+            )
+            macros |= (lengths := _shape_macros(naming, named, short, own))
+            axes = "".join(f"[{x}]" for x in (*shape[: len(shape) - len(named)], *lengths))
+            notes = [wish] * (wish != own) + [described(member), "empty" * (0 in shape)]
+            is_no_rng = 0 in shape and getattr(member, "meaning", None) is Rng
+            kind = "uint64_t" if is_no_rng else type_name(naming, member)
+            yield f"{kind} {own}{'[1]' if 0 in shape else axes};", ", ".join(filter(None, notes))
+        if group and (gap := struct.offsets[n + 1] - struct.offsets[n] - member.size):
+            yield f"uint8_t {Names(names).new(f'padding_{n}')}[{gap}];", ""
 
 
 def _aligned(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -164,7 +187,7 @@ def _function(naming: Naming, entry: Entry, written: set[str]) -> Iterator[str]:
     macros, notes = dict[str, int](), []
     layouts = {own: entry.parameters[name] for name, own in naming.parameters(entry).items()}
     for own, layout in (layouts | {"result": entry.result}).items():
-        macros |= (lengths := _shape_macros(naming, layout, entry.name, own))
+        macros |= (lengths := _shape_macros(naming, _axes(layout), entry.name, own))
         if note := ", ".join(filter(None, [described(layout), " x ".join(lengths)])):
             notes.append(f"{own}: {note}")
     text = "\n\n".join(filter(None, [documentation(entry.original), "\n".join(notes)]))

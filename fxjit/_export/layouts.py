@@ -12,11 +12,15 @@ import numpy as np
 
 from fxjit._routines import types
 from fxjit._routines.integers import BOOL, INT64
+from fxjit._routines.references import StructType
 from fxjit._values.base import FixedPoint
 from fxjit._values.format import Format
 from fxjit._values.records import Record
 from fxjit._values.rng import Rng
 from fxjit._values.rotations import Mat3
+from fxjit._values.structs import layouts as structs
+from fxjit._values.structs.layouts import Group, Leaf
+from fxjit._values.structs.places import Place, described
 from fxjit._values.vectors import VECTORS
 
 Shape: TypeAlias = tuple[int, ...]
@@ -60,9 +64,14 @@ class Nothing:
 
 @dataclass(frozen=True)
 class Struct:
-    kind: type  # `tuple`, a NamedTuple, a record, or `Maybe` for what may be None
+    """That of a struct or a `List` has their `group`, and the `axes` of the `List`s around it. It
+    is padded, so that on any machine it lies as in Python."""
+
+    kind: type  # `tuple`, a NamedTuple, a record, a struct, `List`, or `Maybe` for what may be None
     names: tuple[str, ...]
     members: tuple["Layout", ...]
+    group: Group | None = None
+    axes: Shape = ()
 
     @property
     def alignment(self) -> int:
@@ -86,34 +95,32 @@ Layout: TypeAlias = Numbers | Struct | Nothing
 
 
 class Cell(NamedTuple):
-    numbers: Numbers
+    numbers: Any  # `Numbers`, or a whole `Struct`
     offset: int
     path: tuple[tuple[Struct, int], ...]  # to it, by the position of each member
 
 
-def cells(layout: Layout, offset: int = 0, path: Any = ()) -> Iterator[Cell]:
-    """In the order of their nodes."""
-    if isinstance(layout, Numbers):
+def cells(
+    layout: Layout, offset: int = 0, path: Any = (), by_address: bool = False
+) -> Iterator[Cell]:
+    """With `by_address`, a struct or a `List` is one cell, as it is one node."""
+    if isinstance(layout, Numbers) or (by_address and getattr(layout, "group", None)):
         yield Cell(layout, offset, path)
     elif isinstance(layout, Struct):
         for n, (member, own) in enumerate(zip(layout.members, layout.offsets, strict=False)):
-            yield from cells(member, offset + own, (*path, (layout, n)))
+            yield from cells(member, offset + own, (*path, (layout, n)), by_address)
 
 
 def layout_of(kind: types.Type, shapes: Iterator[Shape]) -> Layout:
     """`shapes` are those of its arrays in turn."""
     match kind:
-        case types.RecordType(record, format):
-            names, rest = tuple(inspect.signature(record).parameters), record._shape[1:]
-            part = types.RecordType(VECTORS[rest[0]], format) if rest else types.ValueType(format)
-            return Struct(record, names, (layout_of(part, shapes),) * len(names))
+        case types.RecordType(own):
+            return _struct(own, tuple(inspect.signature(own).parameters), kind, shapes)
         case types.TupleType(own, parts) if type(kind) is types.TupleType:
             names = getattr(own, "_fields", None) or tuple(f"_{n}" for n in range(len(parts)))
-            return Struct(own, names, tuple([layout_of(x, shapes) for x in parts]))
-        case types.OptionalType(inner):
-            return Struct(
-                types.Maybe, ("has_value", "value"), (Numbers(BOOL, None), layout_of(inner, shapes))
-            )
+            return _struct(own, names, kind, shapes)
+        case types.OptionalType():
+            return _struct(types.Maybe, ("has_value", "value"), kind, shapes)
         case types.ArrayType():
             return Numbers(kind.dtype, next(shapes), kind.format)
         case types.RngType():
@@ -122,6 +129,8 @@ def layout_of(kind: types.Type, shapes: Iterator[Shape]) -> Layout:
             return Numbers(format.dtype, None, format)
         case types.IntType() | types.EnumType():
             return Numbers(getattr(kind, "dtype", INT64), None, getattr(kind, "kind", None))
+        case StructType():
+            return _in_columns(kind.layout, ())
         case types.Constant(value):
             return Nothing(value)
     advice = (
@@ -132,10 +141,38 @@ def layout_of(kind: types.Type, shapes: Iterator[Shape]) -> Layout:
     raise TypeError(f"C has nothing for {kind}: {advice}")
 
 
-def arrays_of(value: Any) -> Iterator[Any]:
+def _struct(own: type, names: tuple[str, ...], kind: types.Type, shapes: Iterator[Shape]) -> Struct:
+    return Struct(own, names, tuple([layout_of(x, shapes) for x in member_types(kind)]))
+
+
+def member_types(kind: Any) -> tuple[types.Type, ...]:
+    if isinstance(kind, types.RecordType):
+        count, *rest = kind.kind._shape
+        return (
+            types.RecordType(VECTORS[rest[0]], kind.format)
+            if rest
+            else types.ValueType(kind.format),
+        ) * count
+    return (types.IntType(BOOL), kind.inner) if isinstance(kind, types.OptionalType) else kind.parts
+
+
+def _in_columns(own: Leaf | Group, axes: Shape) -> Layout:
+    if isinstance(own, Leaf):
+        meaning: Any = own.kind if issubclass(own.kind, Enum | Rng) else own.format
+        return Numbers(own.dtype, axes + own.shape, meaning)
+    parts = (
+        _in_columns(x, axes + own.axes(name)) for name, x in zip(own.names, own.parts, strict=True)
+    )
+    return Struct(own.kind, own.names, tuple(parts), own, axes)
+
+
+def arrays_of(value: Any, of_structs: bool = False) -> Iterator[Any]:
     """The ndarrays in it."""
     if isinstance(value, tuple):
-        yield from (x for part in value for x in arrays_of(part))
+        yield from (x for part in value for x in arrays_of(part, of_structs))
+    elif hasattr(type(value), "_place"):
+        place = value._place
+        yield from ([place.bytes()] if place.block.count == 1 else place.arrays()) * of_structs
     elif isinstance(raw := getattr(value, "_raw", value), np.ndarray):
         yield raw
 
@@ -147,6 +184,12 @@ def raws_of(layout: Layout, value: Any, name: str) -> Iterator[Any]:
             raise ValueError(f"{name} was exported as {layout.value!r}, and cannot change")
     elif isinstance(layout, Numbers):
         yield _raw(layout, value, name)
+    elif layout.group:
+        if (found := structs.layout_of(value)) is not layout.group:
+            is_resized = found and structs.is_resized(layout.group, found)
+            message = structs.mismatch(name, layout.group, found or described(value))
+            raise (ValueError if is_resized else TypeError)(f"as it was exported, {message}")
+        yield from value._place.arrays()
     else:
         parts = value.rows if type(value) is Mat3 else getattr(value, "_parts", value)
         is_alike = isinstance(value, layout.kind if issubclass(layout.kind, Record) else tuple)
@@ -188,6 +231,10 @@ def built(layout: Layout, raws: Iterator[Any]) -> Any:
         if layout.kind is types.Maybe:
             is_there, *own = (next(raws) for _ in cells(layout))
             return built(layout.members[1], iter(own)) if is_there else None
+        if layout.group:
+            for array in (place := Place.new(layout.group)).arrays():
+                array[...] = next(raws)
+            return place.read()
         parts = [built(x, raws) for x in layout.members]
         return (
             tuple.__new__(layout.kind, parts)

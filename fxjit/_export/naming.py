@@ -7,9 +7,28 @@ from functools import cache
 from fxjit._backends.c.text import Names, spelled
 from fxjit._export.entries import Entry
 from fxjit._export.layouts import Cell, Layout, Numbers, Struct
+from fxjit._routines.types import Maybe
 from fxjit._values.rng import Rng
+from fxjit._values.structs.layouts import Group
+from fxjit._values.structs.lists import List
 
 STATE_FUNCTIONS = "checksum", "checksums", "load", "save"
+
+
+def _class_name(layout: Struct) -> str:
+    """Empty for one that is named after where it is."""
+    if layout.kind is List:
+        item = layout.group.parts[1]  # type: ignore[union-attr]
+        return (
+            f"{item.kind.__name__}_List"
+            if isinstance(item, Group) and item.capacity is None
+            else ""
+        )
+    return (
+        ""
+        if layout.kind in (tuple, Maybe)
+        else layout.kind.__name__ + "_columns" * bool(layout.axes)
+    )
 
 
 class Naming:
@@ -19,7 +38,7 @@ class Naming:
         self.prefix, self.names = prefix, Names()
         self.owners: dict[str, str] = {}
         self.types: dict[Layout | type[Rng], str] = {}  # each after those in it
-        self.enums: dict[type[Enum], None] = {}
+        self.enums: dict[type[Enum], str] = {}
         self.states = {x: y for entry in entries for x, y in entry.states.items()}
         self.members = cache(self._members)
         for own in "error", "hash":
@@ -52,8 +71,10 @@ class Naming:
 
     def _inner(self, wishes: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
         """None may be taken for a macro or a type of ours, or for one of the helpers'."""
-        ours, types = (f"{self.prefix.upper()}_", "FX_", "FXJIT_"), self.types.values()
-        return Names([*taken, *types]).of_all("own_" * x.startswith(ours) + x for x in wishes)
+        ours = f"{self.prefix.upper()}_", "FX_", "FXJIT_"
+        return Names([*taken, *self.types.values(), *self.enums.values()]).of_all(
+            "own_" * x.startswith(ours) + x for x in wishes
+        )
 
     def _claim(self, wish: str, owner: str) -> str:
         if (name := spelled(wish)) in self.names:
@@ -68,14 +89,20 @@ class Naming:
     def _visit(self, layout: Layout, wish: str) -> None:
         if isinstance(layout, Numbers) and isinstance(layout.meaning, type):
             if issubclass(layout.meaning, Enum):
-                self.enums[layout.meaning] = None
+                if layout.meaning not in self.enums:
+                    self.enums[layout.meaning] = self.names.new(
+                        f"{self.prefix}_{layout.meaning.__name__}"
+                    )
             elif Rng not in self.types:
                 self.types[Rng] = self._type_name(Rng, wish)
         elif isinstance(layout, Struct) and layout.size and layout not in self.types:
-            wish = wish if layout.kind is tuple else layout.kind.__name__
+            own_name = _class_name(layout)
+            wish = own_name or wish
             for name, member in zip(layout.names, layout.members, strict=True):
                 self._visit(member, f"{wish}_{name.lstrip('_')}")
-            name = self.types[layout] = self._type_name(layout.kind, wish)
+            name = self.types[layout] = self._type_name(
+                layout.kind if own_name == layout.kind.__name__ else tuple, wish
+            )
             for own in STATE_FUNCTIONS * (layout in self.states):
                 self._claim(f"{name}_{own}", f"`{own}` of the class `{wish}`")
 

@@ -21,9 +21,14 @@ export async function load(bytes) {
   const module = Object.fromEntries([
     ["overflowed", false],
     ...(classes.size ? [["hash", hash], ...classes] : []),
+    ...EXPORT.enums.map(([name, members]) => [name, enumOf(members)]),
     ...EXPORT.functions.map((x) => [x.name, caller(machine, classes, x, scratch, check)]),
   ]);
   return module;
+}
+
+function enumOf(members) {
+  return Object.freeze(Object.fromEntries(members.map(([name, value]) => [name, BigInt(value)])));
 }
 
 async function read(name) {
@@ -80,13 +85,17 @@ class Machine {
   /** What lies at that address. Its arrays are views, or else copies. */
   value(layout, base, copies) {
     const address = base + layout.offset;
+    if (layout.isOptional) {
+      const [isThere, inner] = layout.members;
+      return this.value(isThere, address) ? this.value(inner, address, copies) : null;
+    }
     if (layout.members) {
       const entries = layout.members.map((x) => [x.name, this.value(x, address, copies)]);
       return layout.isTuple ? entries.map((x) => x[1]) : Object.fromEntries(entries);
     }
     if (!layout.array) return null;
     const items = this.items(layout, address);
-    if (layout.count === null) return layout.isBool ? items[0] !== 0 : items[0];
+    if (layout.count === null || (copies && layout.isNumber)) return layout.isBool ? items[0] !== 0 : items[0];
     return copies ? items.slice() : items;
   }
 
@@ -179,8 +188,13 @@ function put(items, n, x, layout, name) {
 
 function caller(machine, classes, { name, symbol, parameters, result }, scratch, check) {
   const run = machine.exports[symbol];
-  const rooms = parameters.map((x) => (x.layout.class ? 0 : machine.allocate(x.layout.size)));
+  const rooms = parameters.map((x) => (x.layout.class && !x.layout.isStruct ? 0 : machine.allocate(x.layout.size)));
   const tail = result ? [machine.allocate(result.size), scratch] : [scratch];
+
+  /** A struct may also be a plain object, as a function returns it. */
+  function isState(layout, value) {
+    return layout.class && (!layout.isStruct || typeof value?.checksum === "function");
+  }
 
   function stateAt(layout, value, name) {
     if (value instanceof classes.get(layout.class)) return addressOf(value);
@@ -190,14 +204,17 @@ function caller(machine, classes, { name, symbol, parameters, result }, scratch,
   /** Copies an argument into the memory, and adds to `backs` what would copy it back. */
   function store(layout, base, value, name, backs) {
     const address = base + layout.offset;
-    if (layout.class) {
+    if (isState(layout, value)) {
       const [own, bytes] = [stateAt(layout, value, name), new Uint8Array(machine.buffer)];
       bytes.copyWithin(address, own, own + layout.size);
       backs.push(() => bytes.copyWithin(own, address, address + layout.size));
     } else if (layout.members) {
       layout.members.forEach((x, n) => {
         const part = Array.isArray(value) ? value[n] : value?.[x.name];
-        store(x, address, part, `${name}.${x.name}`, backs);
+        const isPlain = x.isNumber && typeof part !== "object";
+        const items = isPlain ? [part] : part;
+        store(x, address, items, `${name}.${x.name}`, backs);
+        if (isPlain) backs.push(() => (value[Array.isArray(value) ? n : x.name] = items[0]));
       });
     } else if (layout.count === null) {
       put(machine.items(layout, address), 0, value, layout, name);
@@ -221,7 +238,7 @@ function caller(machine, classes, { name, symbol, parameters, result }, scratch,
       if (typeof args[n] === "object" && args.indexOf(args[n]) < n) {
         throw new TypeError(`${name} is also another argument, but no two may overlap`);
       }
-      if (layout.class) return stateAt(layout, args[n], name);
+      if (isState(layout, args[n])) return stateAt(layout, args[n], name);
       store(layout, rooms[n], args[n], name, isWritten ? backs : []);
       return layout.count === null ? machine.items(layout, rooms[n])[0] : rooms[n];
     });

@@ -13,12 +13,14 @@ from fxjit._backends.c.values import Values, Variable, c_type, exact_width
 from fxjit._export import states
 from fxjit._export.entries import Entry
 from fxjit._export.header import error_prototype, header, is_by_value, prototype
-from fxjit._export.layouts import Cell, Numbers
+from fxjit._export.layouts import Cell, Numbers, Struct, member_types
 from fxjit._export.naming import Naming
-from fxjit._ir.node import Int, Node
+from fxjit._ir.node import Node
 from fxjit._ir.program import Error, Line
 from fxjit._passes.demands import Demands
 from fxjit._passes.lowering import lowered_with_callees
+from fxjit._routines.references import StructType
+from fxjit._routines.types import OptionalType, Type
 from fxjit._values.format import Format
 
 _ASSUMPTIONS = """\
@@ -47,7 +49,7 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
         x: {
             name
             for name, cell, nodes in x.inputs()
-            if nodes[0] in unit.memory.written and cell.numbers.shape is not None
+            if nodes[0] in unit.memory.written and not is_by_value(cell.numbers)
         }
         for x in entries
     }
@@ -65,6 +67,7 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
         paragraph(f"Exported by fxjit. {prefix}.h describes it."),
         f'#include "{prefix}.h"',
         _ASSUMPTIONS,
+        *_sizes(naming),
     ]
     source = "\n\n".join([*top, *helpers.values(), body]) + "\n"
     return Program(
@@ -75,6 +78,14 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
         header(naming, written, unit.memory.size, checks),
         source,
     )
+
+
+def _sizes(naming: Naming) -> Iterator[str]:
+    """The code finds the fields of a struct by their offsets."""
+    for layout, name in naming.types.items():
+        if isinstance(layout, Struct) and layout.group:
+            test = f"sizeof({name}) == {layout.size}u"
+            yield f"typedef char {naming.names.new('size_of_' + name)}[{test} ? 1 : -1];"
 
 
 def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
@@ -107,7 +118,11 @@ def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
     if len(text := ", ".join(map(str, arguments))) > 70:
         text = "\n        " + ",\n        ".join(map(str, arguments))
     lines += [f"int status = {callee.name}({text});", "if (status) return status;"]
-    lines += [y for cell, nodes in entry.outputs() for y in _result(naming, values, cell, nodes)]
+    nodes = (
+        values.fetch(x if isinstance(x, Node) and varies(x) else getattr(x, "low", x), 64)
+        for x in code.outputs
+    )
+    lines += _result(naming, Cell(entry.result, 0, ()), entry.result_type, list(nodes))
     lines += ["(void)result;"] * (
         entry.result.size > 0 and not any("result" in x for x in lines[-1:])
     )
@@ -122,7 +137,7 @@ def _address(naming: Naming, cell: Cell, pointer: str) -> str:
 def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, width: int) -> str:
     """A scalar is brought into the range that the code relies on."""
     numbers, kind = cell.numbers, c_type(width)
-    if numbers.shape is not None:
+    if not is_by_value(numbers):
         return _address(naming, cell, name)
     if numbers.dtype == bool and not is_whole:
         return f"FX_AT(uint8_t, {_address(naming, cell, name)}) != 0"
@@ -135,16 +150,26 @@ def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, width: int)
     return f"{value} << {spare} >> {spare}"
 
 
-def _result(naming: Naming, values: Values, cell: Cell, nodes: Sequence[Int]) -> Iterator[str]:
+def _result(naming: Naming, cell: Cell, kind: Type, nodes: Sequence[str]) -> Iterator[str]:
+    layout = cell.numbers
+    if isinstance(layout, Numbers):
+        yield from _numbers(naming, cell, *nodes)
+    elif isinstance(kind, StructType):
+        yield f"fx_copy({_address(naming, cell, 'result')}, {nodes[0]}, {layout.size}u);"
+    elif isinstance(layout, Struct):
+        rest, lines = iter(nodes), []
+        for n, (member, own) in enumerate(zip(layout.members, member_types(kind), strict=True)):
+            part = Cell(member, 0, (*cell.path, (layout, n)))
+            lines.append(list(_result(naming, part, own, [next(rest) for _ in own.leaves("")])))
+        if isinstance(kind, OptionalType):
+            lines[1] = [f"if ({nodes[0]}) {{", *indented(lines[1]), "}"]
+        yield from (x for own in lines for x in own)
+
+
+def _numbers(naming: Naming, cell: Cell, first: str, *rest: str) -> Iterator[str]:
     numbers: Numbers = cell.numbers
-    kind, is_bool = (
-        "uint8_t" if numbers.dtype == bool else f"{numbers.dtype}_t",
-        numbers.dtype == bool,
-    )
-    first, *rest = (
-        values.fetch(x if isinstance(x, Node) and varies(x) else getattr(x, "low", x), 64)
-        for x in nodes
-    )
+    is_bool = numbers.dtype == bool
+    kind = "uint8_t" if is_bool else f"{numbers.dtype}_t"
     if numbers.shape is None:
         place = f"result->{naming.path(cell)}" if cell.path else "*result"
         yield f"{place} = {first} != 0;" if is_bool else f"{place} = ({kind}){first};"

@@ -1,17 +1,37 @@
-/* Checksums and snapshots, as docs/file-format.md specifies them. `_c/library.py` reads this. */
+/* Checksums and snapshots, as docs/file-format.md specifies them. `_backends/c/library.py` reads this. */
 
 #define FX_BOOL 1
 
 #define FX_RNG 2
 
-/* One array of a state. `size` is in bytes, and `item` is the size of one number. */
-typedef struct { uint64_t seed; size_t offset, size; uint8_t item, kind; } fx_field;
+#define FX_LENGTH 3
+
+/* One array of a state. `size` is in bytes, and `item` is the size of one number. The lengths of
+ * Lists have a `capacity`. A field of their items has those lengths so many fields `back`. */
+typedef struct { uint64_t seed; size_t offset, size, capacity; uint16_t back; uint8_t item, kind; } fx_field;
 
 /* `record` is the payload that describes these fields in a file. */
 typedef struct { const fx_field *fields; size_t count; const uint8_t *record; size_t record_size; } fx_class;
 
-/* Numbers in memory, as the little-endian bytes that are hashed and stored. */
-typedef struct { const uint8_t *start; size_t flip; bool holds_bools; } fx_bytes;
+/* Numbers in memory, as the little-endian bytes that are hashed and stored. Items past the end of
+ * a List count as zeros. Where any are not, this has their field. */
+typedef struct { const uint8_t *start; size_t flip; bool holds_bools; const fx_field *untidy; } fx_bytes;
+
+/* Whether, from that byte of a field to `stop`, any that is past the end of a List is not 0. */
+static bool fx_has_leftovers(const uint8_t *start, const fx_field *field, size_t at, size_t stop)
+{
+    for (const fx_field *list = field; list->back && field->size;) {
+        list -= list->back;
+        const uint64_t *lengths = (const uint64_t *)(const void *)(start - field->offset + list->offset);
+        size_t share = field->size / (list->size / 8);
+        for (size_t n = at / share; n * share < stop; n++) {
+            size_t from = n * share + (lengths[n] < list->capacity ? (size_t)lengths[n] * (share / list->capacity) : share);
+            for (from = from > at ? from : at; from < stop && from < (n + 1) * share; from++)
+                if (start[from]) return true;
+        }
+    }
+    return false;
+}
 
 /* What to XOR into a byte's position, to find it on this machine. */
 static inline size_t fx_flip(const fx_field *field)
@@ -22,7 +42,9 @@ static inline size_t fx_flip(const fx_field *field)
 
 static inline fx_bytes fx_bytes_of(const void *state, const fx_field *field)
 {
-    return (fx_bytes){(const uint8_t *)state + field->offset, fx_flip(field), field->kind == FX_BOOL};
+    const uint8_t *start = (const uint8_t *)state + field->offset;
+    bool is_untidy = fx_has_leftovers(start, field, 0, field->size);
+    return (fx_bytes){start, fx_flip(field), field->kind == FX_BOOL, is_untidy ? field : NULL};
 }
 
 static inline uint64_t fx_little_endian(const uint8_t *p)
@@ -36,10 +58,14 @@ static inline uint64_t fx_read(const fx_bytes *data, size_t at, size_t count)
 {
     const uint64_t sevens = 0x7f7f7f7f7f7f7f7fu;
     uint64_t x = 0;
-    if (count == 8 && !data->flip)
+    if (count == 8 && !data->flip && !data->untidy)
         x = fx_little_endian(data->start + at);
     else
-        while (count--) x = x << 8 | data->start[(at + count) ^ data->flip];
+        while (count--) {
+            size_t own = (at + count) ^ data->flip;
+            bool is_left_over = data->untidy && fx_has_leftovers(data->start, data->untidy, own, own + 1);
+            x = x << 8 | (is_left_over ? 0u : data->start[own]);
+        }
     return data->holds_bools ? ((((x & sevens) + sevens) | x) & ~sevens) >> 7 : x;
 }
 
@@ -173,7 +199,7 @@ static uint64_t fx_checksum(const void *state, const fx_field *field)
 
 static uint64_t fx_hash_bytes(const uint8_t *bytes, size_t size, uint64_t seed)
 {
-    return fx_checksum(size ? bytes : fx_secret, &(fx_field){seed, 0, size, 1, 0});
+    return fx_checksum(size ? bytes : fx_secret, &(fx_field){seed, 0, size, 0, 0, 1, 0});
 }
 
 static const uint8_t fx_signature[] = "\222\254fxjit replay";
@@ -279,6 +305,8 @@ static bool fx_take_values(fx_reader record, fx_class kind, void *state)
         record.is_bad |= fx_take_number(&record, 0, 0, 0xc4, 3, 1) != field->size;
         const uint8_t *values = fx_take(&record, field->size);
         if (!values || (field->kind == FX_RNG && values[8] % 2 == 0)) return false;
+        for (size_t at = 0; field->kind == FX_LENGTH && at < field->size; at += 8)
+            if (fx_little_endian(values + at) > field->capacity) return false;
         for (size_t at = 0, flip = fx_flip(field); state && at < field->size; at++)
             ((uint8_t *)state)[field->offset + (at ^ flip)] = field->kind == FX_BOOL ? values[at] != 0 : values[at];
     }
@@ -291,7 +319,7 @@ static int fx_load(fx_class kind, void *state, const uint8_t *bytes, size_t size
     fx_reader file = {bytes, size, false};
     if (!fx_takes(&file, fx_signature, 14)) return 1;
     uint64_t version = fx_take_big_endian(&file, 1), tick = 0;
-    if (version < 1 || version > 3) return 1;
+    if (version < 1 || version > 4) return 1;
     uint64_t chain = fx_hash_bytes(bytes, 15, 0);
     fx_reader record = fx_take_frame(&file, &chain);
     if (file.is_bad) return 2;

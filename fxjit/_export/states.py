@@ -10,6 +10,7 @@ from fxjit._export.header import hash_prototype, state_prototype, type_name
 from fxjit._export.layouts import Layout, cells
 from fxjit._export.naming import Naming
 from fxjit._ir.program import Error
+from fxjit._values.structs.lists import List
 from fxjit.sim._frames import ReplayError, binary_head, frame_before_hash
 from fxjit.sim._records import check_fields
 from fxjit.sim._state import RNG, Field, seed_of
@@ -17,7 +18,7 @@ from fxjit.sim._writing import oldest_version
 
 _REFUSALS = (  # in the order of `fx_load`'s numbers
     "not a fxjit snapshot or replay, or of a later version",
-    "cut short before its first state, or damaged",
+    "cut short before its first state, or damaged, or a List in it is too long",
     "its fields are not those of this state",
 )
 
@@ -42,11 +43,17 @@ def _of_state(
 ) -> Iterator[str]:
     check_fields(fields)
     kind, count, rows = type_name(naming, layout), len(fields), []
-    for cell, field in zip(cells(layout), fields, strict=True):
-        size, item = cell.numbers.dtype.itemsize, {"bool": "FX_BOOL", RNG: "FX_RNG"}.get(field.type)
+    paths = [x.path for x in cells(layout)]
+    for n, (cell, field) in enumerate(zip(cells(layout), fields, strict=True)):
+        size, is_rng = cell.numbers.dtype.itemsize, (field.type, field.shape) == (RNG, (2,))
+        item = "FX_BOOL" if field.type == "bool" else "FX_RNG" if is_rng else 0
         offset = f"offsetof({kind}, {naming.path(cell)})"
         seed, whole = f"{seed_of(field):#018x}u", cell.numbers.count * size
-        rows.append(f"{{{seed}, {offset}, {whole}u, {size}, {item or 0}}},")
+        lengths = [(*cell.path[:k], (x, 0)) for k, (x, _) in enumerate(cell.path) if x.kind is List]
+        capacity = lengths.pop()[-1][0].group.capacity if cell.path in lengths else 0  # type: ignore[union-attr]
+        item = "FX_LENGTH" if cell.path[-1][0].kind is List and field.name.endswith("len") else item
+        back = n - paths.index(lengths[-1]) if lengths else 0
+        rows.append(f"{{{seed}, {offset}, {whole}u, {capacity}u, {back}, {size}, {item}}},")
     table = unit.names.new(f"fields_of_{naming.short(layout)}")
     yield "\n".join([f"static const fx_field {table}[] = {{", *indented(rows), "};"])
     record = unit.array("record", "uint8_t", packed := msgpack.packb(("fields", fields)))
@@ -59,7 +66,7 @@ def _of_state(
         state_prototype("checksum", kind),
         f"uint64_t each[{count}];",
         f"{kind}_checksums(state, each);",
-        "return fx_checksum(each, &(fx_field){0, 0, sizeof each, 8, 0});",
+        "return fx_checksum(each, &(fx_field){0, 0, sizeof each, 0, 0, 8, 0});",
     )
     yield _function(
         state_prototype("load", kind),

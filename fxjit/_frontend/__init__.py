@@ -3,7 +3,7 @@
 It is an interpreter in which a name holds one of Python's own objects, or a value made of nodes.
 What is known while compiling is simply evaluated, and the rest is recorded. Each module's class
 adds to that of the one before: `context`, `flow`, `loops`, `attributes`, `containers`, `operators`,
-`builtins`, `helpers`, `calls`, `expressions`, `patterns` and `statements`.
+`builtins`, `structs`, `helpers`, `calls`, `expressions`, `patterns` and `statements`.
 """
 
 import gc

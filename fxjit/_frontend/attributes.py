@@ -103,8 +103,11 @@ class Attributes(Loops):
             self.refuse("uses a list that has another name on some paths only", "Copy the list.")
         return self.readable(self.state[x], "the list")
 
+    def with_attribute(self, owner: Any, name: str) -> Any:
+        return self.present(owner, AttributeError, f"'NoneType' object has no attribute {name!r}")
+
     def attribute(self, owner: Any, name: str) -> Any:
-        owner = self.present(owner, AttributeError, f"'NoneType' object has no attribute {name!r}")
+        owner = self.with_attribute(owner, name)
         owner = owner.value if type(owner) is Loaded else owner
         if name in ("to_float", "from_float"):
             self.refuse(FLOATS, FLOAT_ADVICE)
@@ -130,9 +133,9 @@ class Attributes(Loops):
             case Mapping() if name in ("get", "keys", "values", "items"):
                 return Bound(getattr(dict, name), owner)
             case Super():
-                return self._of_instance(owner.owner, name, owner.kind)
+                return self.of_instance(owner.owner, name, owner.kind)
             case Member() | Enum() | tuple() if type(owner) is not Known:
-                return self._of_instance(owner, name)
+                return self.of_instance(owner, name)
             case _ if isinstance(owner, _CONSTANT_OWNERS) or is_frozen_dataclass(owner):
                 return self._of_constant(owner, name)
         return self._of_any(owner, name)
@@ -145,7 +148,7 @@ class Attributes(Loops):
         if type(owner) is kind and not isinstance(
             owner, Opaque | Fixed | Record | tuple | Enum | int | str
         ):
-            advice = "Use a frozen dataclass for constants, and a NamedTuple of arrays for a state."
+            advice = "Make the class an @fx.struct, or for constants a frozen dataclass."
             self.refuse(f"uses a {kind.__name__}, which can change unseen", advice)
         if hasattr(kind, name):
             self.refuse(f"uses `{name}` of {named(owner)}, which is not portable")
@@ -160,8 +163,8 @@ class Attributes(Loops):
         except AttributeError:
             self._no_such(f"`{getattr(owner, '__name__', type(owner).__name__)}`", owner, name)
 
-    def _of_instance(self, owner: Any, name: str, after: type | None = None) -> Any:
-        """Of a tuple or an enum member. `after` is the class whose method has called `super`."""
+    def of_instance(self, owner: Any, name: str, after: type | None = None) -> Any:
+        """Of a tuple, a struct or an enum member. A method of `after` has called `super`."""
         kind = owner if isinstance(owner, type) else class_of(owner)
         classes = kind.__mro__[kind.__mro__.index(after) + 1 if after else 0 :]
         holder = next((x for x in classes if name in vars(x)), None)
@@ -195,7 +198,7 @@ class Attributes(Loops):
         return tuple.__new__(type(record), map(changes.get, record._fields, parts_of(record)))
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        owner = self.present(owner, AttributeError, f"'NoneType' object has no attribute {name!r}")
+        owner = self.with_attribute(owner, name)
         kind = class_of(owner).__name__
         if isinstance(owner, Record):
             parts = (
@@ -215,5 +218,5 @@ class Attributes(Loops):
             self.reject(f"cannot set `{name}` of {named(owner)}: it is read-only")
         self.refuse(
             f"changes an attribute of {named(owner)}",
-            "Keep what changes in arrays, and pass those as arguments.",
+            "Keep what changes in an @fx.struct, and pass that as an argument.",
         )

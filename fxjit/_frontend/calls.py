@@ -103,7 +103,7 @@ class Calls(Helpers):
         if callee in (str, repr, format, chr):
             self.refuse(*_TEXT)
         if isinstance(callee, type) and module != "builtins":
-            self.refuse(f"makes a {name}", "Use a NamedTuple.")
+            self.refuse(f"makes a {name}", "Make the class an @fx.struct, or a NamedTuple.")
         self.refuse(f"calls `{name}`, which is not portable")
 
     def _library(self, callee: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:

@@ -23,6 +23,7 @@ from fxjit._routines import library
 from fxjit._routines.explaining import int64s
 from fxjit._routines.integers import Integer, Member, integer
 from fxjit._routines.lists import Buffer, Known, ListType
+from fxjit._routines.operations import forced
 from fxjit._routines.types import (
     HasNoType,
     Maybe,
@@ -211,6 +212,8 @@ class Containers(Attributes):
 
     def set_item(self, owner: Any, index: Any, value: Any) -> None:
         match owner := self.present(owner):
+            case _ if method := users_method(owner, "__setitem__"):
+                self.call(method, [owner, index, forced(value)])
             case View():
                 self.require_portable(value)
                 source = self.present(self.for_routine(value))

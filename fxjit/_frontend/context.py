@@ -72,6 +72,11 @@ class Context:
     def call(self, callee: Any, args: Sequence[Any], keywords: dict[str, Any] | None = None) -> Any:
         raise NotImplementedError
 
+    def bound(
+        self, signature: Any, name: str, args: Sequence[Any], keywords: dict[str, Any]
+    ) -> dict[str, Any]:
+        raise NotImplementedError
+
     def evaluate(self, node: Any) -> Any:
         raise NotImplementedError
 

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._frontend.builtins import Builtins
 from fxjit._frontend.context import Frame, Unreachable
 from fxjit._frontend.flow import RESULT
 from fxjit._frontend.objects import (
@@ -29,8 +28,10 @@ from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Refusal
 from fxjit._frontend.scopes import RETURNS, Scope
 from fxjit._frontend.source import source_of
+from fxjit._frontend.structs import Structs
 from fxjit._ir.function import Call, Function, is_owner
-from fxjit._ir.node import Node, bounds, leaf
+from fxjit._ir.node import Int, Node, bounds, leaf
+from fxjit._ir.operations import Substitution
 from fxjit._ir.program import Array
 from fxjit._ir.verifier import verified
 from fxjit._passes.inlining import inline, is_small
@@ -57,6 +58,7 @@ class Evaluated:
 class Specialization(NamedTuple):
     function: Function
     result: Type | None  # None if it never returns
+    resized: Callable[[Sequence[Int]], list[Any]]  # as a `Recorder` has them, for such arguments
     used_inputs: Sequence[bool] = ()
     used_arrays: Sequence[bool] = ()
     is_small: bool = False
@@ -65,7 +67,7 @@ class Specialization(NamedTuple):
         whole, function = self.function, with_used_inputs(self.function)
         inputs, arrays = set(function.inputs), set(function.arrays)
         used = [x in inputs for x in whole.inputs], [x in arrays for x in whole.arrays]
-        return Specialization(function, self.result, *used, is_small(function))
+        return Specialization(function, self.result, self.resized, *used, is_small(function))
 
 
 class _NoType(Exception):
@@ -98,7 +100,7 @@ def arrays_in(value: Any) -> list[Array]:
 _scope = lru_cache(4096)(lambda source: Scope(source.tree, source))
 
 
-class Helpers(Builtins):
+class Helpers(Structs):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.definitions: dict[Any, Definition] = {}
@@ -200,11 +202,19 @@ class Helpers(Builtins):
             origin=" ".join(map(str, origin)),
             marks=recorder.marks,
         )
-        return Specialization(verified(function), kind)
+        own_lists = tuple(dict.fromkeys(recorder.resized))
+
+        def resized(arguments: Sequence[Int]) -> list[Any]:
+            new = Substitution(dict(zip(inputs, arguments, strict=True)))
+            return [(layout, new(address)) for layout, address in own_lists]
+
+        return Specialization(verified(function), kind, resized)
 
     def _called(self, own: Specialization, args: tuple[Any, ...]) -> Any:
         function, kind = own.function, own.result
-        arguments = tuple(compress(type_of(args).flatten(args), own.used_inputs))
+        nodes = type_of(args).flatten(args)
+        self.recorder.resized += own.resized(nodes)
+        arguments = tuple(compress(nodes, own.used_inputs))
         arrays = tuple(compress(arrays_in(args), own.used_arrays))
         if own.is_small and not self.options.stands_alone:
             outputs = inline(function, arguments, arrays)

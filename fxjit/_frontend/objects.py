@@ -21,6 +21,7 @@ from fxjit._ir.node import Int, next_serial
 from fxjit._routines.generators import Generator
 from fxjit._routines.integers import BOOL, Integer, Member
 from fxjit._routines.lists import Buffer, Known
+from fxjit._routines.references import Reference
 from fxjit._routines.types import HasNoType, Loaded, Maybe, Range, Type, parts_of, type_of
 from fxjit._routines.views import View
 from fxjit._settings import PACKAGE
@@ -153,13 +154,15 @@ def class_of(x: Any) -> type:
             return x.dtype.type if x.origin == "numpy" else bool if x.dtype == BOOL else int
         case Member():
             return x.kind
+        case Reference():
+            return x.layout.kind  # type: ignore[no-any-return]
         case View():
             return FixedArray if x.format else np.ndarray
-    return _CLASSES.get(type(x), type(x))
+    return CLASSES.get(type(x), type(x))
 
 
-_CLASSES: dict[type, type] = {Loaded: Fixed, Generator: Rng, Range: range, Mapping: dict}
-_CLASSES |= dict.fromkeys((Known, Buffer, LocalList), list)
+CLASSES: dict[type, type] = {Loaded: Fixed, Generator: Rng, Range: range, Mapping: dict}
+CLASSES |= dict.fromkeys((Known, Buffer, LocalList), list)
 
 
 def is_frozen_dataclass(x: Any) -> bool:
@@ -222,7 +225,8 @@ def is_library(function: FunctionType) -> bool:
 
 
 def users_method(x: Any, name: str) -> Any:
-    """What the user has written under that name in its class, or None."""
+    """What the user has written under that name in its class, or None. The methods of structs and
+    `List`s count too."""
     member = next((vars(y)[name] for y in class_of(x).__mro__ if name in vars(y)), None)
     function = getattr(member, "py_func", member)
     if not isinstance(function, FunctionType) or is_library(function):
@@ -230,6 +234,7 @@ def users_method(x: Any, name: str) -> Any:
     file = function.__code__.co_filename
     return (
         None
-        if file.startswith(PACKAGE) or (file == "<string>" and dataclasses.is_dataclass(x))
+        if (file.startswith(PACKAGE) and not isinstance(x, Reference))
+        or (file == "<string>" and dataclasses.is_dataclass(x))
         else member
     )

@@ -11,8 +11,6 @@ import numpy as np
 from fxjit._frontend import prelude
 from fxjit._frontend.containers import MOST_KNOWN, Containers
 from fxjit._frontend.objects import (
-    Indexed,
-    Lazy,
     LocalList,
     Mapping,
     Opaque,
@@ -38,7 +36,7 @@ from fxjit._routines.views import View
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format
 from fxjit._values.operands import NotAnOperand
-from fxjit._values.records import Record, Row
+from fxjit._values.records import Record
 
 BINARY = {*IN_PLACE, *IN_PLACE.values(), *COMPARISONS}
 UNARY = {operator.neg, operator.pos, operator.invert, abs}
@@ -88,7 +86,7 @@ class Operators(Containers):
             return x.is_there & self.truth(x.value)
         if method := users_method(x, "__bool__"):
             return self.truth(self.call(method, [x]))
-        if isinstance(x, tuple | LocalList | Mapping | Range) or users_method(x, "__len__"):
+        if class_of(x) in (list, dict, range) or isinstance(x, tuple) or users_method(x, "__len__"):
             return (x.count if isinstance(x, Range) else self.length(x)) != 0
         if (member := _member(x)) and issubclass(member.kind, Flag):
             return member.node != 0
@@ -206,6 +204,8 @@ class Operators(Containers):
         x, y = _member(a), _member(b)
         if x and y:
             return (x.node == y.node) & (x.kind is y.kind)
+        if type(a) is type(b) is Generator:
+            return (a.view.load(0) == b.view.load(0)) & (a.view.load(1) == b.view.load(1))
         has_none = a is None or b is None
         if not has_none and any(isinstance(x, Opaque | Range | slice) for x in (a, b)):
             self.refuse(f"compares {named(a)} with {named(b)}")
@@ -281,7 +281,7 @@ class Operators(Containers):
         if isinstance(items, tuple) and _are_plain(item, *parts_of(items)):
             tests = (self.truth(self.binary(operator.eq, x, item)) for x in parts_of(items))
             return reduce(operator.or_, tests, 0)
-        if not isinstance(items, tuple | Buffer | Row | Indexed | Lazy | Range):
+        if isinstance(items, str | Deferred):
             self.refuse_to("looks for an item in", whole)
         return self.truth(self.call(prelude.contains, [whole, item]))
 

@@ -16,7 +16,9 @@ from fxjit._frontend.text import Deferred
 from fxjit._routines import library
 from fxjit._routines.lists import Known
 from fxjit._routines.operations import forced
-from fxjit._routines.types import type_of
+from fxjit._routines.references import Reference
+from fxjit._routines.structs import copy_of
+from fxjit._routines.types import Maybe, parts_of, type_of
 from fxjit._routines.views import View
 
 
@@ -133,7 +135,17 @@ class Interpreter(Patterns):
             if isinstance(part, Deferred | Opaque):
                 self.refuse(f"returns {named(part)}")
         type_of(own)  # which refuses what else has no type
-        return own
+        return self._with_whole_structs(own) if self.options.stands_alone else own
+
+    def _with_whole_structs(self, x: Any) -> Any:
+        """So that C can copy each in one piece."""
+        if isinstance(x, tuple):
+            return tuple.__new__(type(x), list(map(self._with_whole_structs, parts_of(x))))
+        if not any(isinstance(y, Reference) and y.shape for y in parts_in(x)):
+            return x
+        if type(x) is Maybe:
+            return self.choose(x.is_there, partial(self._with_whole_structs, x.value), lambda: None)
+        return copy_of(x)
 
     def _Raise(self, node: ast.Raise) -> None:
         error = node.exc and self.evaluate(node.exc)

@@ -43,6 +43,7 @@ class New:
     item: Item
     is_zeroed: bool
     line: Line | None
+    columns: tuple[tuple[int, Item, int], ...] = ()  # of a struct: each one's offset and length
 
 
 @dataclass(frozen=True, eq=False)

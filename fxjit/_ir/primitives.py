@@ -80,7 +80,16 @@ def wrap(x: Int, bits: int) -> Int:
     half = 1 << (bits - 1)
     if not isinstance(x, Node):
         return x if -half <= x < half else (x + half) % (2 * half) - half
-    return x if signed_bits(x) <= bits else step(Op.WRAP, -half, half - 1, x, detail=bits)
+    if signed_bits(x) <= bits:
+        return x
+    match x.op, x.operands:  # so that an address is one node, by whatever steps it was reached
+        case Op.ADD, (
+            Node(op=Op.WRAP, operands=(Node(op=Op.ADD, operands=(a, int(b))),)) as y,
+            int(c),
+        ):
+            if y.detail >= bits:
+                return wrap(a + (b + c), bits)
+    return step(Op.WRAP, -half, half - 1, x, detail=bits)
 
 
 def wrap_to(x: Int, low: int, high: int) -> Int:

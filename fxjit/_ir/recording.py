@@ -33,6 +33,7 @@ class Recorder:
         self.blocks = [Block()]
         self.loop: int | None = None  # of the blocks to come
         self.made: set[Int] = set()  # the owner of each `New`
+        self.resized: list[tuple[Any, Int]] = []  # the layout and address of each `List` that was
         self.mask: Int = 1
         self.line: Line | None = None
         self.checks = Checks(CHECKS_OVERFLOW, indices=False)

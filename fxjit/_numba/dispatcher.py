@@ -21,7 +21,7 @@ from numba.core.registry import CPUDispatcher
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.linking import Linker
 from fxjit._frontend import Translation, compiling, first_line, translate
-from fxjit._frontend.objects import Foreign, understood
+from fxjit._frontend.objects import Foreign, parts_in, understood
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import OWN_FAULTS, REPORT_IT, Refusal, own_fault
 from fxjit._frontend.source import remember
@@ -160,6 +160,8 @@ class JitFunction(CPUDispatcher):
         if key not in self._versions:
             with global_compiler_lock, compiling():
                 if isinstance(translation := self.translation(*key), Refusal):
+                    if any(hasattr(type(x), "_place") for x in parts_in(tuple(args))):
+                        raise refused(translation, "A function that is given a struct or a List")
                     return None
                 if key not in self._versions:
                     self._versions[key] = self.linked(translation)

@@ -13,6 +13,7 @@ from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Refusal
 from fxjit._numba.errors import refused
 from fxjit._numba.versions import argument_type, refusal_of_argument
+from fxjit._routines.references import StructType
 from fxjit._routines.types import ArrayType, HasNoType, TupleType, Type
 
 
@@ -46,4 +47,6 @@ def portable(
 def _in_c_order(kind: Type) -> Type:
     if isinstance(kind, TupleType):
         return replace(kind, parts=tuple(map(_in_c_order, kind.parts)))
+    if isinstance(kind, StructType):
+        return replace(kind, shape=(), is_part=False)
     return replace(kind, layout="C") if isinstance(kind, ArrayType) else kind

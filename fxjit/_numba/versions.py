@@ -31,6 +31,7 @@ from fxjit._routines.types import (
     type_of,
 )
 from fxjit._routines.views import View
+from fxjit._values.structs.places import Memory
 
 
 def argument_type(x: Any) -> Type:
@@ -54,7 +55,7 @@ def refusal_of_argument(function: Any, x: Any) -> Refusal:
     name = x.name.split("(")[0].split("<")[0] if isinstance(x, types.Type) else type(x).__name__
     usual = (
         f"takes {'text' if name in ('str', 'unicode_type') else f'a {name}'}",
-        "Pass values, ints, arrays and NamedTuples of those.",
+        "Pass values, ints, arrays, structs, and tuples of those.",
     )
     return Refusal(*(why_foreign(x) or usual), [first_line(function)])
 
@@ -119,11 +120,20 @@ def _box(kind: Type) -> Callable[..., Any] | None:
     if isinstance(kind, ValueType) and kind.format.signed:
         return lambda args, raw: kind.format._value(raw)
     box = boxer(kind)
-    return lambda args, *outputs: box(outputs, partial(_kept, args))
+    return lambda args, *outputs: box(outputs, partial(_kept, args, {}))
 
 
-def _kept(args: Sequence[Any], view: View) -> Any:
+def _memory(args: Sequence[Any], made: dict[int, Memory], x: Any) -> Memory | None:
+    if x.owner:
+        return made.setdefault(x.owner, Memory.on(memoryview(MemInfo(x.owner))))
+    given = (y._place.memory for y in parts_in(tuple(args)) if hasattr(type(y), "_place"))
+    return next((y for y in given if 0 <= x.address - y.address < len(y)), None)
+
+
+def _kept(args: Sequence[Any], made: dict[int, Memory], view: Any) -> Any:
     """What keeps its memory alive. An argument comes back as the very ndarray that it was."""
+    if not isinstance(view, View):
+        return _memory(args, made, view)
     array = view.array
     if array.owner:
         return MemInfo(array.owner)

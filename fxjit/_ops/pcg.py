@@ -14,11 +14,12 @@ def seeded(seed: Int, stream: Int) -> tuple[Int, Int]:
 
 
 def advance(state: Int, increment: Int) -> tuple[Int, Int]:
-    """The next state, and this one's output."""
+    """The next state, and this one's output. Even on the zeros past the end of a `List`, the
+    state moves on, so that no search for a fair draw hangs."""
     old = state & _MASK_64
     mixed = ((old >> 18) ^ old) >> 27 & _MASK_32
     rotated = (mixed << 32 | mixed) >> (old >> 59) & _MASK_32
-    return wrap(state * _MULTIPLIER + increment, 64), rotated
+    return wrap(state * _MULTIPLIER + (increment | 1), 64), rotated
 
 
 def needs_one_draw(last: Int) -> Int:

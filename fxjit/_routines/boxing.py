@@ -1,5 +1,7 @@
 """From the int64s that compiled code gives to Python's objects, and Python's as it takes them."""
 
+import ctypes
+import math
 from collections.abc import Callable, Sequence
 from enum import Enum
 from types import SimpleNamespace
@@ -11,14 +13,19 @@ from fxjit._backends.llvm import entries
 from fxjit._routines.generators import Generator
 from fxjit._routines.integers import BOOL, Integer, Member
 from fxjit._routines.lists import Buffer, Known
+from fxjit._routines.references import Reference
 from fxjit._routines.types import Loaded, Range, Type, parts_of, type_of
 from fxjit._routines.views import View
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.records import Record
 from fxjit._values.rng import Rng
+from fxjit._values.structs.layouts import block
+from fxjit._values.structs.places import Memory, Place
 
-Keep = Callable[[View], Any]  # gives the ndarray, or else an object that keeps its memory alive
+# For a view, it gives the ndarray or else an object that keeps its memory alive. For a reference,
+# it gives the `Memory`, or None.
+Keep = Callable[[Any], Any]
 
 
 def boxer(kind: Type) -> Callable[[Sequence[int], Keep], Any]:
@@ -49,6 +56,8 @@ def to_python(x: Any, keep: Keep = lambda view: None) -> Any:
             return x.format._array(_ndarray(x, keep)) if x.format else _ndarray(x, keep)
         case Generator(view):
             return Rng._on(_ndarray(view, keep))
+        case Reference():
+            return _struct(x, keep(x))
         case Buffer(item, rows, length):
             box = boxer(item)
             return [box(row, keep) for row in _ndarray(rows, keep)[:length].tolist()]
@@ -57,6 +66,15 @@ def to_python(x: Any, keep: Keep = lambda view: None) -> Any:
         case slice():
             return slice(*to_python((x.start, x.stop, x.step)))
     return x
+
+
+def _struct(x: Any, memory: Memory | None) -> Any:
+    own = block(x.layout, math.prod(x.shape), (x.label or "an item") * x.is_part)
+    if memory is not None:
+        memory.block = memory.block if x.is_part else own
+        return Place(memory, x.address, own, x.position).read()
+    memory = Memory.on((ctypes.c_char * own.size).from_address(x.address))
+    return Place(memory, x.address, own, x.position).copy().read()
 
 
 def _ndarray(view: View, keep: Keep) -> Any:
@@ -81,6 +99,10 @@ def pattern_of(x: Any) -> entries.Pattern | None:
             if x.flags.aligned
             else None
         )
+    if hasattr(type(x), "_place"):
+        number, own = entries.Integer(int, True), x._place.block
+        slots: Any = number, entries.Same(own), *[number] * (own.count != 1)
+        return entries.Instance(type(x), (entries.Instance(Place, slots),), ("_place",))
     if isinstance(x, Fixed):
         return entries.Instance(Fixed, (entries.Same(x._format), entries.Integer(int, True)))
     if isinstance(x, FixedArray | Record):

@@ -26,7 +26,7 @@ class Generator:
 
     @classmethod
     def on(cls, view: View) -> "Generator":
-        return cls(View(replace(view.array, name=GENERATOR)))
+        return cls(replace(view, array=replace(view.array, name=GENERATOR)))
 
 
 def new_generator(seed: Any, stream: Any = 0) -> Generator:
@@ -38,6 +38,7 @@ def new_generator(seed: Any, stream: Any = 0) -> Generator:
 
 
 def next_u32(self: Generator) -> Int:
+    self.view.require_writable()
     state, output = pcg.advance(self.view.load(0), self.view.load(1))
     self.view.store((0,), state)
     return output

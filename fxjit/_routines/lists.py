@@ -124,6 +124,8 @@ class KnownType(TupleType):
 
 def _is_mutable(kind: Type) -> bool:
     parts = getattr(kind, "parts", ()) or [x for x in [getattr(kind, "inner", None)] if x]
+    if getattr(kind, "is_owned", False):  # a struct that a list would not keep alive
+        return True
     return isinstance(kind, ArrayType | RngType | ListType | KnownType) or any(
         map(_is_mutable, parts)
     )

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import reduce, singledispatch
 from types import MethodType
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -302,6 +302,7 @@ class ArrayType(Type):
     ndim: int
     layout: Layout
     is_writable: bool = True
+    is_field: bool = False
 
     def __str__(self) -> str:
         return f"a {self.ndim}-D array of {self.format or self.dtype}"
@@ -311,7 +312,7 @@ class ArrayType(Type):
 
     def build(self, nodes: Iterator[Int]) -> Any:
         array = array_on([next(nodes) for _ in range(2 * self.ndim + 2)], self.dtype, self.layout)
-        return View(array, self.format, self.is_writable)
+        return View(array, self.format, self.is_writable, self.is_field)
 
     def flatten(self, value: Any) -> list[Int]:
         if isinstance(value, View):
@@ -323,16 +324,14 @@ class ArrayType(Type):
         if not isinstance(other, ArrayType):
             return None
         layout = self.layout if self.layout == other.layout else "A"
-        both = (
-            replace(x, layout=layout, is_writable=self.is_writable and other.is_writable)
-            for x in (self, other)
-        )
+        flags = self.is_writable and other.is_writable, self.is_field or other.is_field
+        both = (ArrayType(x.dtype, x.format, x.ndim, layout, *flags) for x in (self, other))
         return kinds.pop() if len(kinds := set(both)) == 1 else None
 
 
 @dataclass(frozen=True)
 class RngType(Type):
-    raw: ClassVar[ArrayType] = ArrayType(INT64, None, 1, "C")
+    raw: ArrayType = ArrayType(INT64, None, 1, "C")
 
     def __str__(self) -> str:
         return "an Rng"
@@ -345,6 +344,9 @@ class RngType(Type):
 
     def flatten(self, value: Any) -> list[Int]:
         return self.raw.flatten(getattr(value, "view", value))
+
+    def joined(self, other: Type) -> Type | None:
+        return RngType(join(self.raw, other.raw)) if isinstance(other, RngType) else None  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -457,7 +459,7 @@ def type_of(x: Any) -> Type:
         case tuple():
             return TupleType(type(x), tuple(map(type_of, parts_of(x))))
         case View():
-            return ArrayType(x.dtype, x.format, x.ndim, x.layout, x.is_writable)
+            return ArrayType(x.dtype, x.format, x.ndim, x.layout, x.is_writable, x.is_field)
         case FixedArray() if x._raw.dtype != x._format.dtype:
             raise TypeError(changed_dtype(x))
         case FixedArray():
@@ -465,8 +467,12 @@ def type_of(x: Any) -> Type:
         case np.ndarray() if x.dtype.kind in "iub" and x.dtype.isnative and not hasattr(x, "mask"):
             layout: Layout = "C" if x.flags.c_contiguous else "F" if x.flags.f_contiguous else "A"
             return ArrayType(np.dtype(x.dtype.str), None, x.ndim, layout, x.flags.writeable)
-        case Generator() | Rng():
+        case Generator():
+            return RngType(replace(type_of(x.view), layout="C"))  # type: ignore[type-var,arg-type]
+        case Rng():
             return RngType()
+        case _ if hasattr(type(x), "_place"):
+            return type_of(x._place)
         case Maybe():
             return OptionalType(type_of(x.value))
         case Range() | range():

@@ -46,6 +46,7 @@ class View:
     array: Array
     format: Format | None = None
     is_writable: bool = True
+    is_field: bool = False  # of a struct; or an item of a `List`, or a view of either
 
     @property
     def shape(self) -> Shape:

@@ -77,6 +77,28 @@ class Rng:
         return rng
 
 
+class Rngs:
+    """A column of generators, which indexing takes apart."""
+
+    __slots__ = ("_raw",)
+
+    def __init__(self, raw: Array) -> None:
+        self._raw = raw
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+    def __getitem__(self, i: Integer) -> Any:
+        return generators_on(self._raw[operator.index(i)])
+
+    def __repr__(self) -> str:
+        return f"<Rngs of shape {self._raw.shape[:-1]}>"
+
+
+def generators_on(raw: Array) -> Rng | Rngs:
+    return Rng._on(raw) if raw.ndim == 1 else Rngs(raw)
+
+
 def _word(name: str, number: Integer) -> int:
     if not isinstance(number, int | np.integer):
         raise TypeError(f"{name} must be an int, not {type(number).__name__}")

@@ -1,6 +1,8 @@
 """Snapshots, replays, desync reports, rollback and online play.
 
-A state is a NamedTuple of FixedArrays, integer or bool ndarrays, Rngs and other states.
+A state is a struct, a List, or a NamedTuple of FixedArrays, integer or bool ndarrays, Rngs and
+other states.
+
 `step(state, inputs)` is your function: it changes the state in place, and `inputs` is an int64
 ndarray. Tick n is the state after n steps, so the inputs of tick n make tick n + 1.
 """

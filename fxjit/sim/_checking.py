@@ -82,8 +82,8 @@ def sync_test(state: State, step: Step[State], inputs: Iterable[Any], *, window:
     """
     if operator.index(window) < 1:
         raise ValueError(f"window must be 1 or more, not {window}")
-    flat, rows = require_separate(Flat.of(state)).copy(), [as_inputs(row) for row in inputs]
-    live, history = shaped_like(state, flat), deque([flat.copy()], window + 1)
+    live, flat = shaped_like(state, require_separate(Flat.of(state)))
+    rows, history = [as_inputs(row) for row in inputs], deque([flat.copy()], window + 1)
     for now, row in enumerate(rows, 1):
         step(live, row.copy())
         history.append(flat.copy())

@@ -30,7 +30,7 @@ class Difference(NamedTuple):
         return f"{self.field}{where}: {left} vs {right}"
 
 
-def diff(a: tuple[Any, ...], b: tuple[Any, ...]) -> list[Difference]:
+def diff(a: object, b: object) -> list[Difference]:
     """Every element that differs, by field and then in C order."""
     return list(differences(Flat.of(a), Flat.of(b)))
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 import msgpack
 from xxhash import xxh3_64, xxh3_64_intdigest
 
-VERSION = 3  # the latest
+VERSION = 4  # the latest
 MAX_RECORD_BYTES = 1 << 30
 
 _MAGIC = b"\x92\xacfxjit replay"  # an array of this text and the version

@@ -39,7 +39,7 @@ class Recorder:
     def __init__(
         self,
         path: Path,
-        state: tuple[Any, ...],
+        state: object,
         *,
         checkpoint_every: int = 600,
         overwrite: bool = False,

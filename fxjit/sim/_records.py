@@ -52,6 +52,11 @@ def check_fields(fields: Sequence[Field]) -> None:
     built(None, [field.name for field in fields], repeat(None))
 
 
+def needs_version_4(field: Field) -> bool:
+    """For a column of generators, or a name that a struct can have and a NamedTuple cannot."""
+    return (field.type == RNG and field.shape != (2,)) or "._" in f".{field.name}"
+
+
 def check_inputs(shape: Sequence[Any]) -> None:
     if 8 * _extent(shape) > MAX_STATE_BYTES:
         raise ValueError("a tick's inputs have at most 1,023 MiB")
@@ -123,6 +128,8 @@ class Story:
                 return Tick(self.tick, inputs, checksums)
             case ["fields", list(fields)], "nothing":
                 self.fields = _fields(fields)
+                if self.version < 4 and any(map(needs_version_4, self.fields)):
+                    raise ValueError(f"a field that version {self.version} does not have")
                 if self._skips_to is not None:
                     self.tick, place = self._skips_to
                     frames.go_to(place)
@@ -222,7 +229,7 @@ def _flat(fields: list[Field], values: list[Any]) -> Flat:
         raise ValueError("a state of the wrong size")
     arrays = []
     for field, data in zip(fields, values, strict=True):
-        if field.type == RNG and not data[8] & 1:
+        if field.type == RNG and field.shape == (2,) and not data[8] & 1:
             raise ValueError(f"{field.name} holds what no {field.type} can")
         arrays.append(np.frombuffer(data, field.dtype.newbyteorder("<")).reshape(field.shape))
     return Flat(fields, arrays)

@@ -51,8 +51,8 @@ class Rollback(Generic[State]):
             raise ValueError(
                 f"players is 1 or more and window 0 or more, not {players} and {window}"
             )
-        self._live, tick = require_separate(Flat.of(state)).copy(), first_tick(tick)
-        self._state = shaped_like(state, self._live)
+        self._state, self._live = shaped_like(state, require_separate(Flat.of(state)))
+        tick = first_tick(tick)
         if recorder is not None and recorder._checksums != self._live.checksums():
             raise ValueError("the recorder's last state is not this one")
         if recorder is not None and tick and recorder._tick != tick:
@@ -121,11 +121,11 @@ class Rollback(Generic[State]):
     @property
     def confirmed_state(self) -> State:
         """A copy of the state at `confirmed_tick`."""
-        return shaped_like(self._state, self._snapshot(self.confirmed_tick).copy())
+        return shaped_like(self._state, self._snapshot(self.confirmed_tick))[0]
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(stored)
-        self._state = shaped_like(self._state, self._live)
+        self._state, self._live = shaped_like(self._state, self._live)
 
     def _begin(self, tick: int) -> None:
         self._rows: dict[int, dict[int, Row]] = {}  # that have come, by tick and player

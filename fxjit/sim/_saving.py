@@ -16,14 +16,14 @@ from fxjit.sim._state import Flat
 from fxjit.sim._writing import as_json, begin, recordable
 
 
-def dumps(state: tuple[Any, ...], *, metadata: dict[str, Any] | None = None) -> bytes:
+def dumps(state: object, *, metadata: dict[str, Any] | None = None) -> bytes:
     """A snapshot, as bytes."""
     file = io.BytesIO()
     begin(file, recordable(state), 0, as_json(metadata)).add("end", 0)
     return file.getvalue()
 
 
-def save(path: Path, state: tuple[Any, ...], *, metadata: dict[str, Any] | None = None) -> None:
+def save(path: Path, state: object, *, metadata: dict[str, Any] | None = None) -> None:
     """Writes a snapshot. If that fails, a file that was at `path` is left whole.
 
     `metadata` is as for a `Recorder`, and `Replay(path).metadata` reads it.

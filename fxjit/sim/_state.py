@@ -12,9 +12,11 @@ from xxhash import xxh3_64_intdigest
 from fxjit._values.array import FixedArray
 from fxjit._values.format import Format
 from fxjit._values.loops.chunks import Array
-from fxjit._values.rng import Rng
+from fxjit._values.rng import Rng, Rngs, generators_on
+from fxjit._values.structs.layouts import Block
+from fxjit._values.structs.places import Place
 
-State = TypeVar("State", bound=tuple[Any, ...])
+State = TypeVar("State")
 Step: TypeAlias = Callable[[State, Array], object]
 
 RNG = "pcg32"
@@ -38,7 +40,7 @@ class Field(NamedTuple):
     @property
     def format(self) -> Format | None:
         """Raises ValueError for a type that does not exist."""
-        if self.type in _PLAIN or (self.type, self.shape) == (RNG, (2,)):
+        if self.type in _PLAIN or (self.type, self.shape[-1:]) == (RNG, (2,)):
             return None
         return _named_format(self.type)
 
@@ -49,7 +51,7 @@ class Field(NamedTuple):
 
     def around(self, raw: Array) -> Any:
         format = self.format
-        return format._array(raw) if format else Rng._on(raw) if self.type == RNG else raw
+        return format._array(raw) if format else generators_on(raw) if self.type == RNG else raw
 
 
 class Flat:
@@ -61,16 +63,18 @@ class Flat:
         self.fields, self.arrays, self._seeds = list(fields), arrays, list(map(seed_of, fields))
         self._are_buffers = all(map(_is_as_stored, arrays))
 
-    @classmethod
-    def of(cls, state: Any) -> "Flat":
+    @staticmethod
+    def of(state: Any) -> "Flat":
         if not is_state(state):
             raise TypeError(
-                f"a state is a NamedTuple of arrays and Rngs, not a {type(state).__name__}"
+                "a state is a struct, a List, or a NamedTuple of arrays, Rngs and states; "
+                f"not a {type(state).__name__}"
             )
         fields: list[Field] = []
         arrays: list[Array] = []
-        _gather(state, "", fields, arrays)
-        return cls(fields, arrays)
+        places: list[Place] = []
+        _gather(state, "", fields, arrays, places)
+        return _WithLists(fields, arrays, places) if places else Flat(fields, arrays)
 
     def checksums(self) -> bytes:
         """Each field's, as eight little-endian bytes."""
@@ -85,11 +89,36 @@ class Flat:
             array[...] = values
 
 
+class _WithLists(Flat):
+    """Whenever its arrays are looked at, the items past each length are zeros."""
+
+    __slots__ = ("_arrays", "_places")
+
+    def __init__(
+        self, fields: Sequence[Field], arrays: Sequence[Array], places: list[Place]
+    ) -> None:
+        self._places = places
+        super().__init__(fields, arrays)
+
+    @property
+    def arrays(self) -> Sequence[Array]:
+        for place in self._places:
+            place.tidy()
+        return self._arrays
+
+    @arrays.setter
+    def arrays(self, arrays: Sequence[Array]) -> None:
+        self._arrays = arrays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Flat, (self.fields, self.arrays)
+
+
 def is_state(x: object) -> bool:
-    return isinstance(x, tuple) and hasattr(x, "_fields")
+    return hasattr(type(x), "_place") or (isinstance(x, tuple) and hasattr(x, "_fields"))
 
 
-def checksum(state: tuple[Any, ...]) -> int:
+def checksum(state: object) -> int:
     """An unsigned 64-bit int, the same on every machine, memory layout and release."""
     return combined(Flat.of(state).checksums())
 
@@ -100,17 +129,24 @@ def combined(checksums: bytes) -> int:
 
 def copy(state: State) -> State:
     """A deep copy."""
-    return shaped_like(state, Flat.of(state).copy())
+
+    def copied(x: Any) -> Any:
+        if isinstance(x, tuple):
+            return x._make(map(copied, x))  # type: ignore[attr-defined]
+        if type(x) in (Rng, Rngs):
+            return generators_on(x._raw.copy())
+        return x._place.copy().read() if is_state(x) else x.copy()
+
+    if not hasattr(type(state), "_place"):
+        Flat.of(state)  # which names a field that a state cannot have
+    return copied(state)  # type: ignore[no-any-return]
 
 
-def shaped_like(model: State, flat: Flat) -> State:
-    """A state of the same classes, on these arrays."""
-    parts = map(Field.around, flat.fields, flat.arrays)
-
-    def built(model: Any) -> Any:
-        return model._make([built(x) if is_state(x) else next(parts) for x in model])
-
-    return built(model)  # type: ignore[no-any-return]
+def shaped_like(model: State, source: Flat) -> tuple[State, Flat]:
+    """A new state of the same classes, with those values; and its own arrays."""
+    flat = Flat.of(state := copy(model))
+    flat.overwrite(source)
+    return state, flat
 
 
 def differing(fields: Sequence[Field], a: bytes, b: bytes) -> list[str]:
@@ -153,27 +189,42 @@ def _named_format(name: str) -> Format:
     )
 
 
-def _gather(state: Any, prefix: str, fields: list[Field], arrays: list[Array]) -> None:
+def _gather(
+    state: Any, prefix: str, fields: list[Field], arrays: list[Array], places: list[Place]
+) -> None:
+    if not isinstance(state, tuple):
+        place = state._place
+        fields += _fields_of(prefix, place.block)
+        arrays += place.arrays()
+        places += [place] * bool(place.block.lists)
+        return
     kind: object
-    for name, value in zip(state._fields, state, strict=True):
+    for name, value in zip(state._fields, state, strict=True):  # type: ignore[attr-defined]
         if type(value) is FixedArray:
             kind, array = value._format, value._raw
-        elif type(value) is Rng:
+        elif type(value) in (Rng, Rngs):
             kind, array = RNG, value._raw
         elif type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "iub":
             kind, array = value.dtype, value
-        elif is_state(value) and value:
-            _gather(value, f"{prefix}{name}.", fields, arrays)
+        elif is_state(value) and (not isinstance(value, tuple) or value):
+            _gather(value, f"{prefix}{name}.", fields, arrays, places)
             continue
         else:
             found = f"{'an empty' if is_state(value) else 'a'} {type(value).__name__}"
             found = f"an array of {value.dtype}" if type(value) is np.ndarray else found
             raise TypeError(
-                f"field {prefix + name!r} is {found}, but a state holds only FixedArrays, integer "
-                "or bool ndarrays, Rngs and states: keep a single number in an array of length 1"
+                f"field {prefix + name!r} is {found}, but a NamedTuple that is a state holds only "
+                "FixedArrays, integer or bool ndarrays, Rngs and states: for single numbers, make "
+                "the class an @fx.struct"
             )
         fields.append(_field(prefix + name, kind, array.shape))
         arrays.append(array)
+
+
+@lru_cache(1024)
+def _fields_of(prefix: str, block: Block) -> list[Field]:
+    kinds = (RNG if x.leaf.kind is Rng else x.leaf.format or x.leaf.dtype for x in block.columns)
+    return [_field(prefix + x.name, y, x.shape) for x, y in zip(block.columns, kinds, strict=True)]
 
 
 @lru_cache(4096, typed=True)

@@ -16,6 +16,7 @@ from fxjit.sim._records import (
     check_fields,
     check_inputs,
     may_be_short,
+    needs_version_4,
     row_count,
 )
 from fxjit.sim._rows import numbers_of, trimmed
@@ -48,7 +49,7 @@ def as_json(metadata: dict[str, Any] | None) -> str:
     return "".join(pieces)
 
 
-def recordable(state: tuple[Any, ...]) -> Flat:
+def recordable(state: object) -> Flat:
     flat = Flat.of(state)
     check_fields(flat.fields)
     return flat
@@ -65,7 +66,7 @@ def begin(
     """In the oldest version that will do, so that the most releases read it."""
     has_start = tick != 0 or metadata != NO_METADATA
     version = max(oldest_version(state.fields), 2 if has_start else 1)
-    frames = FrameWriter(file, SHORT_ROWS if short_rows else version)
+    frames = FrameWriter(file, max(version, SHORT_ROWS * short_rows))
     frames.add("fields", state.fields)
     if has_start:
         frames.add("start", tick, metadata)
@@ -91,6 +92,8 @@ def packed_tick(inputs: Array, checksums: bytes, version: int) -> bytes:
 
 
 def oldest_version(fields: Sequence[Field]) -> int:
+    if any(map(needs_version_4, fields)):
+        return 4
     if any(x.format and not x.format._spec.has_point_inside for x in fields):
         return 3
     return 1 if all(map(_is_in_version_1, fields)) else 2

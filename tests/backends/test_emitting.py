@@ -13,7 +13,7 @@ from fxjit._ir.recording import Recorder
 from fxjit._passes.vectorize.independence import sharing
 from fxjit._passes.vectorize.iterations import Iterations, new_index
 from fxjit._passes.vectorize.lanes import lane_loop
-from tests.ir.test_words import follow, recipes
+from tests.ir.test_nodes import follow, recipes
 from tests.support import ir_array
 
 DTYPES = st.sampled_from(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])

@@ -209,7 +209,7 @@ def test_an_error_leaves_a_replay_unfinished(path):
 
 def test_a_killed_recorder(path):
     program = f"""
-from tests.toy import *
+        from tests.toy import *
 def announced(tick):
     print(tick, flush=True)
     return inputs_of(tick)
@@ -230,7 +230,7 @@ def test_a_full_disk(python, tmp_path):
     program = """
         import resource
         from tests.toy import endless_step
-from tests.toy import *
+        from tests.toy import *
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
         big = new_toy()._replace(score=np.zeros(5000, int))
         for write in lambda: sim.save("old", big), lambda: record("new", 100, step.py_func):

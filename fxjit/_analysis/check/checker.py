@@ -32,6 +32,7 @@ from fxjit._ops.spec import Spec
 from fxjit._settings import PACKAGE, mode, python_checking
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format
+from fxjit._values.structs.columns import columns_of
 
 _LIBRARIES = PACKAGE, NUMBA_FOLDER
 _SECOND_LOOK = 1.0  # seconds
@@ -301,6 +302,8 @@ def _bits(x: Any) -> Any:
         return x.format, _bits(x._raw)
     if isinstance(x, Components):
         return type(x), _bits(x._parts)
+    if hasattr(type(x), "_place"):
+        return x._place.block.layout, _bits(columns_of(x._place))
     if isinstance(x, np.ndarray | np.generic):
         return _bits(x.tolist())
     if isinstance(x, float):

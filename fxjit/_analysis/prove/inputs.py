@@ -6,14 +6,15 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from fxjit._analysis.check.space import Argument
+from fxjit._analysis.prove.copying import copied_together, raw_array
 from fxjit._analysis.prove.memory import Buffer, Datum, Pointer
-from fxjit._analysis.prove.nodes import as_items
+from fxjit._analysis.prove.nodes import buffers_on
 from fxjit._analysis.prove.values import Number, Range, Value, unknown
 from fxjit._ir.program import Item
 from fxjit._routines.types import parts_of, type_of
+from fxjit._values.structs.places import Memory
 
 Slot = tuple[int, int]  # which of the draws, and which of its cells
 
@@ -60,16 +61,8 @@ class Inputs:
 
     def own_copy(self) -> Any:
         """Of the arguments. Arrays that share memory still do."""
-        arrays = [x for x in map(_raw_array, leaves(self.arguments)) if x is not None]
-        copies = dict(zip(map(id, arrays), _copied_together(arrays), strict=True))
-
-        def copied(x: Any) -> Any:
-            if (raw := _raw_array(x)) is None:
-                return x
-            new = copies[id(raw)]
-            return new if x is raw else x._on(new) if hasattr(x, "_on") else x.format._array(new)
-
-        return _mapped(self.arguments, copied)
+        copies = iter(copied_together(leaves(self.arguments)))
+        return _mapped(self.arguments, lambda _: next(copies))
 
     def built(self, arguments: Any, draw: Draw) -> tuple[Any, ...]:
         """`arguments` are a copy of this one's."""
@@ -84,49 +77,8 @@ class Inputs:
         return _mapped(arguments, lambda x: next(rest) if isinstance(x, Argument) else x)  # type: ignore[no-any-return]
 
 
-def _raw_array(x: Any) -> Any:
-    raw = getattr(x, "_raw", x)
-    return raw if isinstance(raw, np.ndarray) else None
-
-
 def state_bytes(arguments: Any) -> list[bytes]:
-    return [x.tobytes() for x in map(_raw_array, leaves(arguments)) if x is not None]
-
-
-def _groups(arrays: Sequence[Any]) -> list[list[int]]:
-    """The positions of those whose memory meets."""
-    groups: list[list[int]] = []
-    end = 0
-    for (low, high), n in sorted((byte_bounds(x), n) for n, x in enumerate(arrays)):
-        groups += [[]] * (low >= end or not groups)
-        groups[-1], end = [*groups[-1], n], max(end, high)
-    return groups
-
-
-def _copied_together(arrays: Sequence[Any]) -> list[Any]:
-    copies = list(arrays)
-    for group in _groups(arrays):
-        members = [arrays[n] for n in group]
-        is_shared = any(np.shares_memory(x, y) for n, x in enumerate(members) for y in members[:n])
-        if not is_shared and not any(0 in x.strides and x.size > 1 for x in members):
-            for n in group:
-                copies[n] = arrays[n].copy()
-            continue
-        start, stop = byte_bounds(members[0])[0], max(byte_bounds(x)[1] for x in members)
-        size = members[0].itemsize
-        if any(
-            x.dtype != members[0].dtype
-            or any(y % size for y in (x.ctypes.data - start, *x.strides))
-            for x in members
-        ):
-            raise ValueError("arrays of different types share memory: pass a copy()")
-        whole = np.zeros((stop - start) // size, members[0].dtype)
-        for n, x in zip(group, members, strict=True):
-            copies[n] = np.ndarray(x.shape, x.dtype, whole, x.ctypes.data - start, x.strides)
-            copies[n][...] = x
-    for copy, x in zip(copies, arrays, strict=True):
-        copy.flags.writeable = x.flags.writeable
-    return copies
+    return [x.tobytes() for x in map(raw_array, leaves(arguments)) if x is not None]
 
 
 class Unknowns:
@@ -157,16 +109,13 @@ class Unknowns:
         elif isinstance(x, tuple):
             for part in parts_of(x):
                 yield from self._nodes(part, numbers)
-        elif (array := _raw_array(x)) is not None:
-            whole = array if array.base is None else array.base
-            buffer = Buffer(_item(whole), whole.size, as_items(whole).reshape(-1))
-            buffers = self.buffers.setdefault(id(whole), frozenset([buffer]))
-            yield from (
-                Pointer(buffers, array.ctypes.data - whole.ctypes.data),
-                *array.shape,
-                *array.strides,
-                0,
-            )
+        elif (array := raw_array(x)) is not None:
+            whole = array if type(array) is Memory or array.base is None else array.base
+            if id(whole) not in self.buffers:
+                self.buffers[id(whole)] = _buffers_on(whole)
+            address, *rest = type_of(x).flatten(x)
+            yield Pointer(self.buffers[id(whole)], address - whole.ctypes.data)
+            yield from rest  # type: ignore[misc]
         elif isinstance(x, range | slice):
             raise TypeError(f"prove cannot take a {type(x).__name__}: pass its ends as ints")
         else:
@@ -176,6 +125,14 @@ class Unknowns:
         if isinstance(x := unknown(*self.ranges[n]), Value):
             self.slots[int(x.form.symbols[0])] = (n, cell), x
         return x
+
+
+def _buffers_on(whole: Any) -> frozenset[Buffer]:
+    if type(whole) is not Memory:
+        return buffers_on(whole)
+    if whole.block is None:
+        raise ValueError("prove cannot take a part of a struct that it cannot see: pass its copy()")
+    return buffers_on(np.ndarray((), whole.block.dtype, whole))
 
 
 def _item(array: Any) -> Item:

@@ -34,6 +34,7 @@ class Buffer:
     drawn: Callable[[int], Number] | None = None
     span: Range | None = None  # of what is drawn
     is_many: bool = False  # it stands for any number of arrays
+    start: int | None = None  # if it is a column: where, in the memory of its struct
     serial: int = field(default_factory=next_serial)
 
 
@@ -203,6 +204,24 @@ def places_of(buffer: Buffer, offset: Number) -> range:
         step = abs(offset.scale) // size
         first += (offset.offset // size - first) % step
     return range(first, min(high // size + 1, everywhere(buffer).stop), step)
+
+
+def in_column(state: State, pointer: Pointer, item: Item) -> Pointer:
+    """A pointer to a struct has all its columns. Of those, this keeps the ones it may reach."""
+    if all(x.start is None for x in pointer.buffers):
+        return pointer
+    low, high = ends(pointer.offset)
+    reached = frozenset(
+        x
+        for x in pointer.buffers
+        if x.start is None or (x.start <= high and low < x.start + x.length * x.item.size)  # type: ignore[operator]
+    )
+    own = [x for x in reached if x.item == item]
+    if len(own) == 1 and (start := own[0].start) is not None:
+        return Pointer(frozenset(own), state.sum([(1, pointer.offset)], -start))
+    if reached and not own:
+        raise ValueError("an array sees a struct's memory as another type: pass a copy()")
+    return Pointer(frozenset(own) or pointer.buffers, unknown(0, _FAR - 1))
 
 
 def either(*sides: tuple[Path, Datum]) -> Datum:

@@ -8,9 +8,9 @@ from fxjit._analysis.prove import arithmetic
 from fxjit._analysis.prove.findings import Analysis
 from fxjit._analysis.prove.memory import Buffer, Datum, Pointer, State, either
 from fxjit._analysis.prove.values import Number, Path, Value, ends, unknown, within
+from fxjit._ir.arrays import item_of
 from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, leaf
 from fxjit._ir.operations import OPERATIONS, redo
-from fxjit._ir.program import Item
 
 Known = dict[Node, Datum]
 
@@ -40,7 +40,7 @@ class Nodes:
         state.work += 1
         if node.op == Op.DATA:
             return self.constants.get(node) or self.constants.setdefault(
-                node, _constant(node.detail)
+                node, Pointer(buffers_on(node.detail), 0)
             )
         kinds = set(map(type, operands))
         if Value in kinds:
@@ -59,13 +59,16 @@ class Nodes:
         return within(_of_numbers(state, node, operands), node.low, node.high)
 
 
-def _constant(array: Any) -> Pointer:
-    item = Item(8 * array.itemsize, array.dtype.kind == "i")
-    return Pointer(frozenset([Buffer(item, array.size, as_items(array).ravel())]), 0)
-
-
-def as_items(array: Any) -> Any:
-    return array.view("u1") if array.dtype == bool else array
+def buffers_on(array: Any) -> frozenset[Buffer]:
+    """Its one buffer; or for the record of a struct, one for each column."""
+    fields = array.dtype.fields or {}
+    columns = [(array[name], start) for name, (_, start) in fields.items()] or [(array, None)]
+    return frozenset(
+        Buffer(
+            item_of(x.dtype), x.size, (x.view("u1") if x.dtype == bool else x).ravel(), start=start
+        )
+        for x, start in columns
+    )
 
 
 def _chosen(state: State, condition: Number, a: Datum, b: Datum) -> Datum:

@@ -6,14 +6,24 @@ from typing import Any
 
 from fxjit._analysis.prove import arithmetic, operations, transforms
 from fxjit._analysis.prove.findings import Alarm, Analysis
-from fxjit._analysis.prove.memory import Arrival, Buffer, Contents, Datum, Pointer, State, met
+from fxjit._analysis.prove.memory import (
+    Arrival,
+    Buffer,
+    Contents,
+    Datum,
+    Pointer,
+    State,
+    in_column,
+    met,
+)
 from fxjit._analysis.prove.nodes import Known, Nodes
 from fxjit._analysis.prove.summaries import Exits, Summary
 from fxjit._analysis.prove.values import Number, Value, ends, next_serial, unknown, within
+from fxjit._ir.arrays import item_of
 from fxjit._ir.function import Block, Call, Edge, Function, New
 from fxjit._ir.graph import Graph
 from fxjit._ir.node import bounds, same
-from fxjit._ir.program import Line, Load, Raise, Store
+from fxjit._ir.program import Item, Line, Load, Raise, Store
 
 _RETURN = -1
 _MOST_UNROLLED = 1 << 14  # rounds
@@ -233,9 +243,11 @@ class _Walk:
         if high > _LARGEST_ARRAY:
             lean = (1, size.form) if isinstance(size, Value) else None
             self.warn(new.line, "make an array of over 4 GiB", state, lean)
-        buffer = Buffer(new.item, low // new.item.size if low == high else None)
-        state.memory[buffer] = Contents({}, False, (0, 0) if new.is_zeroed else None)
-        known[new.address], known[new.owner] = Pointer(frozenset([buffer]), 0), 0
+        buffers = [Buffer(item, length, start=start) for start, item, length in new.columns]
+        buffers = buffers or [Buffer(new.item, low // new.item.size if low == high else None)]
+        for buffer in buffers:
+            state.memory[buffer] = Contents({}, False, (0, 0) if new.is_zeroed else None)
+        known[new.address], known[new.owner] = Pointer(frozenset(buffers), 0), 0
 
     def call(self, call: Call, state: State, known: Known) -> State | None:
         arguments = [self.value(state, known, x) for x in call.arguments]
@@ -259,7 +271,7 @@ class _Walk:
 
         def place(base: Pointer, spec: Any, n: Number, stored: Number | None) -> Pointer:
             offset = state.sum([(1, state.seen(base.offset)), (spec.dtype.itemsize, n)])
-            return self.accessed(state, Pointer(base.buffers, offset), stored)
+            return self.accessed(state, Pointer(base.buffers, offset), item_of(spec.dtype), stored)
 
         def read(n: Number) -> Number:
             return state.load(place(source, transform.source, n, None)) or 0
@@ -297,10 +309,12 @@ class _Walk:
                 [(1, state.seen(offset)), (1, arithmetic.product(state, index, stride))]
             )
             state.work += 30
-        return self.accessed(state, Pointer(base.buffers, state.seen(offset)), stored)
+        return self.accessed(state, Pointer(base.buffers, state.seen(offset)), place.item, stored)
 
-    def accessed(self, state: State, pointer: Pointer, stored: Number | None) -> Pointer:
-        state.work += 4
+    def accessed(
+        self, state: State, pointer: Pointer, item: Item, stored: Number | None
+    ) -> Pointer:
+        pointer, state.work = in_column(state, pointer, item), state.work + 4
         if self.analysis.depth:
             self.analysis.log.accesses.append((pointer, None if stored is None else ends(stored)))
         return pointer

@@ -243,6 +243,12 @@ static inline void fx_zero(uint64_t address, uint64_t size)
 #endif
 }
 
+/* The two may be one. */
+static inline void fx_copy(uint64_t to, uint64_t from, uint64_t size)
+{
+    while (size--) FX_AT(char, to++) = FX_AT(char, from++);
+}
+
 /* An arena is a part of the scratch, cut into blocks. Each begins with one of these. */
 typedef struct { uint64_t holders, size; } fx_block;
 

@@ -1,6 +1,9 @@
 """Functions of the IR, and all that they need, as the inner part of one C file."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from fxjit._backends.c import functions, text
 from fxjit._backends.c.exact import Exact
@@ -11,6 +14,15 @@ from fxjit._ir.function import Function, New
 from fxjit._ir.node import Op, backward_slice, signed_bits
 from fxjit._ir.program import Error, Line
 from fxjit._passes.demands import Demands, width_for
+
+
+def _typed(array: Any) -> tuple[str, list[int]]:
+    items = array.astype(f"{array.dtype.kind.replace('b', 'u')}{array.itemsize}")
+    return f"{items.dtype}_t", items.ravel().tolist()
+
+
+def _initializer(items: Sequence[int]) -> str:
+    return text.numbers(f"{x}u" if x >= 2**63 else text.signed(x) for x in items or [0])
 
 
 class Unit:
@@ -43,8 +55,22 @@ class Unit:
         return self._statuses[key]
 
     def array(self, stem: str, type: str, items: Sequence[int]) -> str:
-        shown = (f"{x}u" if x >= 2**63 else text.signed(x) for x in items or [0])
-        return self._defined(stem, f"static const {type} @[] = {text.numbers(shown)};")
+        return self._defined(stem, f"static const {type} @[] = {_initializer(items)};")
+
+    def data(self, array: Any) -> str:
+        """An ndarray, or a record of them."""
+        if not array.dtype.fields:
+            return self.array("data", *_typed(array))
+        members, values, end = list[str](), list[str](), 0
+        for name, (_, offset) in array.dtype.fields.items():
+            columns = [np.zeros(offset - end, np.uint8)] * (offset > end) + [array[name]]
+            for kind, items in map(_typed, columns):
+                members.append(f"{kind} m{len(members)}[{len(items) or 1}];")
+                values.append(_initializer(items))
+            end = offset + max(array[name].nbytes, array[name].itemsize)
+        members.append(f"uint8_t padding[{array.nbytes - end + 1}];")
+        head = "\n".join(["static const struct {", *text.indented(members), "}"])
+        return self._defined("data", f"{head} @[] = {{{{{', '.join(values)}, {{0}}}}}};")
 
     def routine(self, routine: Routine, width: int, iterates: bool) -> str:
         """One that `iterates` takes its state in an array. Any other gives its one result."""

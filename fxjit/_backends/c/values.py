@@ -1,7 +1,7 @@
 """Nodes as C variables, and their steps as expressions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from fxjit._backends.c.text import signed
 from fxjit._ir.control import Routine
@@ -16,6 +16,8 @@ class Constants(Protocol):
     """Each gives the name of something at the file's level."""
 
     def array(self, stem: str, type: str, items: Sequence[int]) -> str: ...
+
+    def data(self, array: Any) -> str: ...
 
     def routine(self, routine: Routine, width: int, iterates: bool) -> str: ...
 
@@ -111,11 +113,7 @@ class Values:
         span, width = self.demands.span(node), self.demands.width(node)
         match node.op, node.operands:
             case Op.DATA, _:
-                items = node.detail.astype(
-                    f"{node.detail.dtype.kind.replace('b', 'u')}{node.detail.itemsize}"
-                )
-                name = self.constants.array("data", f"{items.dtype}_t", items.ravel().tolist())
-                return f"FX_ADDRESS({name})", 64
+                return f"FX_ADDRESS({self.constants.data(node.detail)})", 64
             case Op.TABLE, (index,):
                 return self._entry(node, index), min(span, 64)
             case Op.RARELY, (condition, usual, *operands):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Taint
 from fxjit._ir.lanes import LANE, MOST_LANES
+from fxjit._ir.linear import difference
 from fxjit._ir.node import Int, bounds, same
 from fxjit._ir.primitives import all_of, clip, maximum, minimum, wrap
 from fxjit._ir.program import (
@@ -24,7 +25,6 @@ from fxjit._ir.program import (
 )
 from fxjit._passes.lowering import addressed
 from fxjit._passes.vectorize.iterations import Iterations, at_iteration, element, slope
-from fxjit._passes.vectorize.linear import difference
 
 _WIDEST_ROW = 4  # items, for a load by shuffles
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, dependents
+from fxjit._ir.linear import difference
 from fxjit._ir.node import Int, Node, Op, backward_slice, is_boolean, same
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select
@@ -15,7 +16,6 @@ from fxjit._ir.program import Carried, Load, Store, mapped, nodes_in
 from fxjit._passes.vectorize.counters import unwrapped
 from fxjit._passes.vectorize.dependence import by_array
 from fxjit._passes.vectorize.iterations import Append, Iterations, at_iteration, element, slope
-from fxjit._passes.vectorize.linear import difference
 
 
 class Appending(NamedTuple):

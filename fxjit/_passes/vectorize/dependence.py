@@ -10,11 +10,11 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in
+from fxjit._ir.linear import difference
 from fxjit._ir.node import Int, bounds, same
 from fxjit._ir.primitives import maximum, minimum
 from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
 from fxjit._passes.vectorize.iterations import Iterations, at_iteration, element, slope
-from fxjit._passes.vectorize.linear import difference
 
 Access = Load | Store
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from fxjit._ir.function import Call, Cut, Edge, Function, Header, HostCall, New, Part, is_owner
 from fxjit._ir.graph import Graph
+from fxjit._ir.linear import cancelled
 from fxjit._ir.node import Int, Node, bounds, held_bits, leaf, same
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import wrap
@@ -25,7 +26,6 @@ from fxjit._ir.program import (
     mapped,
 )
 from fxjit._passes.vectorize.iterations import MOST_ITERATIONS, Iterations, NotVectorizable
-from fxjit._passes.vectorize.linear import cancelled
 from fxjit._passes.vectorize.regions import Region, Ways
 from fxjit._passes.vectorize.windows import with_windows
 

@@ -75,7 +75,7 @@ class Copy:
     """A state that runs beside the game's, on confirmed rows alone."""
 
     def __init__(self, rollback: Rollback[Any], flat: Flat) -> None:
-        self._rollback, self.flat, self._state = rollback, flat, shaped_like(rollback._state, flat)
+        self._rollback, (self._state, self.flat) = rollback, shaped_like(rollback._state, flat)
 
     def step(self, rows: Sequence[Row]) -> None:
         game = self._rollback
