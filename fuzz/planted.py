@@ -15,7 +15,7 @@ from fxjit._shards import Lost, run_shards
 ROOT = Path(__file__).parents[1]
 
 _FUZZ_SECONDS = dict.fromkeys(
-    ["programs", "portable", "language", "untidy", "exported", "proofs"], 600
+    ["programs", "portable", "language", "structs", "untidy", "exported", "proofs"], 600
 )  # each input is compiled
 _USUAL_SECONDS = 25
 _PLANT = "\nimport fuzz.faults\nfuzz.faults.FAULTS[{!r}].plant()\n"

@@ -65,7 +65,7 @@ def twice(function, x):
 
 # In a form, {i} stands for an expression of kind i, {I} for a variable of it, and {e} for the
 # variable of a comprehension or a lambda. {w} is an expression that may use that.
-_EXPRESSIONS = {
+EXPRESSIONS = {
     "i": [
         *("({i} + {i})", "({i} - {i})", "({i} * {i} % 97)", "({i} // {i})", "({i} % {i})", "-{i}"),
         *("({i} & {i})", "({i} >> 1)", "abs({i})", "min({i}, {i})", "max({i}, {i}, {i})"),
@@ -117,8 +117,8 @@ _EXPRESSIONS = {
         *("reversed({l})", "PRIMES[:3]", "({w} for {e} in {s})", "(int({e}) for {e} in k)"),
     ],
 }
-_PLAIN = {"b": "True", "n": "0", "o": "None", "p": "Pair(1)", "f": "Key.Y", "l": "[1, 2, 0]"}
-_STATEMENTS = [
+FIRST_VALUES = {"b": "True", "n": "0", "o": "None", "p": "Pair(1)", "f": "Key.Y", "l": "[1, 2, 0]"}
+STATEMENTS = [
     *("{I} = {i} % 1000", "{V} = {v}", "{B} = {b}", "{N} = {n}", "{N} += {v}", "{O} = {o}"),
     *("{P} = {p}", "{P} += {p}", "{M} = {m}", "{F} = {f}", "{F} |= Key.Z", "{L} = {l}[:20]"),
     *("{I}, {I} = {I}, {i} % 1000", "{I}, {V} = {p}", "{I}, {I} = {l}", "{I} ^= {i} % 1000"),
@@ -135,6 +135,10 @@ _PATTERNS = [
 
 
 class LanguageWriter:
+    header, parameters = HEADER, PARAMETERS
+    expressions, statements, first_values = EXPRESSIONS, STATEMENTS, FIRST_VALUES
+    results = "i0, i1, v0, v1, m0, m1, b0, b1, n0, n1, o0, o1, p0, p1, f0, f1, l0, l1"
+
     def __init__(self, seed: int) -> None:
         self.chance, self.lines, self.indent = random.Random(seed), list[str](), 1
         self.loops = self.names = 0
@@ -144,18 +148,18 @@ class LanguageWriter:
 
     def program(self) -> str:
         self.emit("i1, i2, v1, m1 = 1, len(a), Q(2), Mode.A")
-        for kind, value in _PLAIN.items():
+        for kind, value in self.first_values.items():
             self.emit(f"{kind}0, {kind}1 = {value}, {value}")
         for n in range(self.chance.randrange(3)):
             with self.inner_function(f"inner{n}(i3, *, i4={self.expression('i', 1)})"):
-                self.emit("nonlocal i0, i1, i2, v0, v1, m0, m1, b0, b1, n0, n1, o0, o1, p0, p1")
-                self.emit("nonlocal f0, f1, l0, l1")
+                names = (f"{x}0, {x}1" for x in ("i", "v", "m", *self.first_values))
+                self.emit(f"nonlocal i2, {', '.join(names)}")
                 self.block(2)
                 self.emit(f"return ({self.expression('i', 2)} + i3 - i4) % 100")
             self.calls += [f"inner{n}({{i}})", f"inner{n}({{i}}, i4={{i}})"]
         self.block(3, least=3)
         self.leave()
-        return "\n".join([HEADER, f"def program({PARAMETERS}):", *self.lines, ""])
+        return "\n".join([self.header, f"def program({self.parameters}):", *self.lines, ""])
 
     def emit(self, line: str) -> None:
         self.lines.append("    " * self.indent + line)
@@ -195,22 +199,24 @@ class LanguageWriter:
 
         return form.format_map(Parts())
 
+    def plainest(self, kind: str) -> str:
+        chance = self.chance
+        if kind in "sl":
+            return chance.choice(["[3, 1, 2]", "l0.copy()", "l1[:9]"])
+        if kind == "i" and chance.random() < 0.6:
+            unsure = ["u"] * (not self.is_inner and self.has_assigned_u and chance.random() < 0.3)
+            return chance.choice(["0", "1", "2", "-1", "i2", *self.items * 3, *unsure])
+        return f"{kind}{chance.randrange(2)}"
+
     def expression(self, kind: str, depth: int) -> str:
         chance = self.chance
         if depth <= 0 or chance.random() < 0.25:
-            if kind in "sl":
-                return chance.choice(["[3, 1, 2]", "l0.copy()", "l1[:9]"])
-            if kind == "i" and chance.random() < 0.6:
-                unsure = ["u"] * (
-                    not self.is_inner and self.has_assigned_u and chance.random() < 0.3
-                )
-                return chance.choice(["0", "1", "2", "-1", "i2", *self.items * 3, *unsure])
-            return f"{kind}{chance.randrange(2)}"
+            return self.plainest(kind)
         if kind == "i" and chance.random() < 0.12:
             walrus = [] if self.is_inner or self.is_in_iterable else ["({I} := {i} % 1000)"]
             if forms := self.calls + walrus:
                 return self.filled(chance.choice(forms), depth)
-        form = chance.choice(_EXPRESSIONS[kind])
+        form = chance.choice(self.expressions[kind])
         before, self.is_in_iterable = self.is_in_iterable, self.is_in_iterable or " for " in form
         text, self.is_in_iterable = self.filled(form, depth), before
         return text
@@ -226,9 +232,7 @@ class LanguageWriter:
         if self.is_inner:
             self.emit(f"return {self.expression('i', 1)} % 100")
         else:
-            self.emit(
-                "return i0, i1, v0, v1, m0, m1, b0, b1, n0, n1, o0, o1, p0, p1, f0, f1, l0, l1"
-            )
+            self.emit(f"return {self.results}")
 
     def block(self, depth: int, least: int = 1) -> None:
         for _ in range(self.chance.randint(least, least + 2)):
@@ -256,7 +260,7 @@ class LanguageWriter:
         )
         if not kind:
             own = [] if self.is_inner else ["u = {i} % 1000"] * 2
-            self.emit(self.filled(chance.choice(_STATEMENTS + own), 3))
+            self.emit(self.filled(chance.choice(self.statements + own), 3))
         elif kind == "match":
             with self.indented(self.filled("match {i} % 4, {o}, {m}", 2)):
                 for n in sorted(chance.sample(range(len(_PATTERNS)), 3)):

@@ -19,6 +19,7 @@ NAMES = (
     "programs",
     "portable",
     "language",
+    "structs",
     "untidy",
     "exported",
     "proofs",

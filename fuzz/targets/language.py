@@ -21,7 +21,7 @@ from fxjit._numba.errors import CannotCompile
 SECONDS_A_FORMAT = 60.0  # it has one format
 
 _INPUTS = 24
-_MAY_REFUSE = "has another name on some paths only", "renamed in an earlier round"
+MAY_REFUSE = "has another name on some paths only", "renamed in an earlier round"
 
 
 def draw(data: bytes, layout: Layout) -> Case:
@@ -34,11 +34,11 @@ def check(what: tuple[str], seeds: list[int]) -> None:
     names, compiled = _defined(*what)
     for seed in seeds:
         try:
-            found = outcome(compiled, _arguments(names, seed))
+            found = outcome(compiled, arguments(names, seed))
         except CannotCompile as error:
-            assert any(x in str(error) for x in _MAY_REFUSE), error
+            assert any(x in str(error) for x in MAY_REFUSE), error
             return
-        wanted = outcome(names["program"], _arguments(names, seed))
+        wanted = outcome(names["program"], arguments(names, seed))
         assert found == wanted, f"fx.jit gives {found}, and CPython {wanted}"
 
 
@@ -53,9 +53,9 @@ def _defined(source: str) -> tuple[dict[str, Any], Any]:
     return names, fx.jit(strict=True)(names["program"])
 
 
-def _arguments(names: dict[str, Any], seed: int) -> list[Any]:
+def arguments(names: dict[str, Any], seed: int, length: int = 0) -> list[Any]:
     chance, Q = random.Random(seed), fx.Q16_16
-    length = chance.choice([1, 3, 8, 40])
+    length = length or chance.choice([1, 3, 8, 40])
     a = Q.from_raw(np.array([chance.randint(-(2**16), 2**18) for _ in range(length)], Q.dtype))
     k = np.array([chance.randint(-3, 9) for _ in range(length)], np.int32)
     return [a, k, chance.randint(-2, 6), a[0], chance.choice(list(names["Mode"]))]
