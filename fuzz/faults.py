@@ -454,3 +454,17 @@ def a_copy_of_a_list_is_the_list_itself(right: Function, self: Any, iterable: An
         if type(iterable).__name__ == "LocalList" and self.frame.is_prelude
         else right(self, iterable)
     )
+
+
+@fault("_routines.references:Reference.may_be_among", target="structs")
+def a_loop_misses_a_change_of_its_lists_length(right: Function, *args: Any) -> bool:
+    return False
+
+
+@fault("_frontend.structs:Structs.is_same", target="structs")
+def two_items_of_one_list_are_one_place(right: Function, self: Any, a: Any, b: Any) -> Any:
+    return (
+        (a.address == b.address)
+        if hasattr(a, "indices") and hasattr(b, "indices")
+        else right(self, a, b)
+    )

@@ -42,3 +42,17 @@ assert_type(fxref.evaluate("sin", fxref.Format(16, 16), 1).raw, int)
 with fx.watch_overflow() as watch:
     a += 1
 assert_type(watch.overflowed, bool)
+
+
+@fx.struct
+class Shot:
+    position: fx.Vec2 = fx.Vec2(Q(0), 0)
+    life: int = 9
+
+
+shots = fx.List(Shot, 4)
+shots.append(Shot(life=3))
+assert_type(shots[0].position, fx.Vec2)
+assert_type([x.life for x in shots], list[int])
+assert_type(fx.List(Q(0), 2), fx.List[fx.Fixed])
+assert_type(sim.copy(shots.pop()), Shot)

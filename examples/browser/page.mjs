@@ -90,7 +90,8 @@ function guarded(run) {
 function show(world, status) {
   output.textContent = status;
   if (!world) return;
-  const { position, health, team, flags } = world.fields;
+  const { units, flags } = world.fields;
+  const { position, team } = units.items;
   const [pen, colours] = [canvas.getContext("2d"), Object.values(COLOURS)];
   const square = (points, n, side, colour) => {
     const [x, y] = [0, 1].map((axis) => ((points[2 * n + axis] / ONE) * canvas.width) / SIZE);
@@ -98,6 +99,6 @@ function show(world, status) {
     pen.fillRect(x - side / 2, y - side / 2, side, side);
   };
   pen.clearRect(0, 0, canvas.width, canvas.height);
-  health.forEach((left, n) => square(position, n, 4, left > 0 ? colours[team[n]] : "#ccc"));
+  for (let n = 0; n < units.len[0]; n++) square(position, n, 4, colours[team[n]]);
   colours.forEach((colour, n) => (square(flags, n, 16, "#222"), square(flags, n, 12, colour)));
 }

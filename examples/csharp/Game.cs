@@ -9,10 +9,11 @@ using System.Runtime.InteropServices;
 unsafe struct World
 {
     public const int Units = 1000, Players = 3;
-    public fixed int Position[Units * 2], Velocity[Units * 2], Heading[Units], Health[Units];
+    public long UnitCount;
     public fixed sbyte Team[Units];
+    public fixed int Position[Units * 2], Velocity[Units * 2], Heading[Units], Health[Units];
     public fixed int Flags[Players * 2];
-    public long Clock;
+    public long Tick;
     public ulong RngState, RngIncrement;
 }
 
@@ -43,7 +44,7 @@ static unsafe class Game
         byte[] snapshot = File.ReadAllBytes(args[0]);
         long[] scratch = new long[int.Parse(args[1]) / 8], inputs = { 100, 60, 0, 0, 0, 0 };
         Check(skirmish_World_load(ref world, snapshot, (UIntPtr)snapshot.Length));
-        while (world.Clock < int.Parse(args[2])) Check(skirmish_step(ref world, inputs, scratch));
+        while (world.Tick < int.Parse(args[2])) Check(skirmish_step(ref world, inputs, scratch));
         Console.WriteLine(skirmish_World_checksum(ref world));
     }
 }

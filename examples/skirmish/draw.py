@@ -16,11 +16,10 @@ def draw(replay: Path, ticks: int, picture: Path) -> None:
     for n, axes in enumerate(figure.subplots(1, 4)):
         tick = ticks * n // 3
         world = sim.load(replay, tick, step=game.step)
-        alive, (x, y) = world.health > 0, world.position.to_float().T
-        axes.scatter(x[~alive], y[~alive], s=3, c="#cccccc")
-        axes.scatter(x[alive], y[alive], s=4, c=_COLOURS[world.team[alive]])
+        units = world.units.columns
+        axes.scatter(*units.position.to_float().T, s=4, c=_COLOURS[units.team])
         axes.scatter(*world.flags.to_float().T, s=120, c=_COLOURS, marker="*", edgecolors="black")
-        counts = " v ".join(map(str, np.bincount(world.team[alive], minlength=game.PLAYERS)))
+        counts = " v ".join(map(str, np.bincount(units.team, minlength=game.PLAYERS)))
         field = 0, game.SIZE
         axes.set(
             title=f"tick {tick}: {counts}", xlim=field, ylim=field, xticks=[], yticks=[], aspect=1

@@ -64,8 +64,8 @@ def play(
 
     def step(world: game.World, inputs: game.Ints) -> None:
         game.step(world, inputs)
-        if me == 1 and world.clock[0] == match.desync:  # as one stray float might
-            world.position[17, 0] += game.Q.ulp
+        if me == 1 and world.tick == match.desync:  # as one stray float might
+            world.units.columns.position[17, 0] += game.Q.ulp
 
     world, orders, link = (
         game.new_world(),

@@ -21,6 +21,7 @@ from fxjit._frontend.objects import (
     Super,
     class_of,
     is_library,
+    named,
     users_method,
 )
 from fxjit._frontend.operators import Operators
@@ -128,6 +129,11 @@ class Builtins(Operators):
 
     def _iter(self, x: Any, /) -> Any:
         return self.begun(self.iterator(x))
+
+    def _next(self, x: Any, /, *default: Any) -> Any:
+        if not isinstance(x, Indexed | Lazy):
+            self.reject(f"{named(x)} is not an iterator", "Write next(iter(x)).")
+        return self.call(prelude.first_of, [x, *default])
 
     def _tuple(self, iterable: Any = (), /) -> Any:
         return tuple(self.unpacked(iterable))
@@ -251,7 +257,7 @@ def _rounded(name: str, function: Any) -> Callable[..., Any]:
     return lambda self, x, /: self.converted_by(name, function, x)
 
 
-_FUNCTIONS = len, iter, divmod, isinstance, print, dict.get
+_FUNCTIONS = len, iter, next, divmod, isinstance, print, dict.get
 _CLASSES = bool, int, range, slice, zip, enumerate, reversed, tuple, type, super
 
 # Each takes the interpreter first.

@@ -31,6 +31,15 @@ def all_of(iterable: Any, /) -> bool:
     return True
 
 
+def first_of(iterator: Any, default: Any = MISSING, /) -> Any:
+    """`next`, of an iterator that is not used again."""
+    for x in iterator:
+        return x
+    if default is MISSING:
+        raise StopIteration
+    return default
+
+
 def extreme(beats: Any, iterable: Any, key: Any = None, default: Any = MISSING) -> Any:
     """`min` or `max`."""
     best, best_rank = None, None

@@ -37,6 +37,13 @@ def new_generator(seed: Any, stream: Any = 0) -> Generator:
     return rng
 
 
+def copy(self: Generator) -> Generator:
+    rng = Generator.on(new_array((2,), np.dtype(np.int64)))
+    for n in range(2):
+        rng.view.store((n,), self.view.load(n))
+    return rng
+
+
 def next_u32(self: Generator) -> Int:
     self.view.require_writable()
     state, output = pcg.advance(self.view.load(0), self.view.load(1))

@@ -285,7 +285,8 @@ METHODS |= {
     "sort": _both(sorting.sort),
 }
 RNG_METHODS = {
-    x.__name__: typed(x) for x in (generators.next_u32, generators.below, generators.uniform)
+    x.__name__: typed(x)
+    for x in (generators.next_u32, generators.below, generators.uniform, generators.copy)
 }
 
 

@@ -57,6 +57,10 @@ class Rng:
         raw: Any = up_to(self, last_below(start.raw, stop.raw))
         return moved_by(start, raw)
 
+    def copy(self) -> "Rng":
+        """One that will give the same numbers."""
+        return Rng._on(self._raw.copy())
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rng) and self._raw.tolist() == other._raw.tolist()
 

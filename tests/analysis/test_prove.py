@@ -17,6 +17,7 @@ from fxjit._analysis.prove import analysing, trials
 from fxjit._cli import main
 from fxjit._cli.kernels import argument_from
 from fxjit.testing import arrays, check_kernel, profile, prove, values
+from tests import shooter
 
 Q, SAMPLE, R = fx.Q16_16, fx.Q1_15, fx.Format(6, 26)
 
@@ -274,3 +275,25 @@ def test_the_command(capsys):
 )
 def test_no_run_leaves_a_proved_bound(seed):
     proofs.check(*proofs.draw(random.Random(seed).randbytes(8), (16, 16, "floor", "wrap", True)))
+
+
+def test_structs():
+    def fly(world, speed):
+        world.shots.append(shooter.Shot(speed=speed))
+        for shot in world.shots:
+            shot.fly()
+            shot.size = shot.life + 100
+
+    def land(world, speed):
+        fly(world, speed)
+        world.shots.clear()
+
+    world, speeds = shooter.World(), values(shooter.Q, -9, 9)
+    assert [prove(x, world, speeds).verdict for x in (fly, land)] == ["safe", "safe"]
+    assert prove(land, world, speeds, forever=True).verdict == "safe"
+    proof = prove(fly, world, speeds, forever=True)
+    assert (proof.verdict, len(proof.counterexample), world) == ("fails", 9, shooter.World())
+    (worlds := shooter.batch()).append(shooter.played())
+    worlds[3].shots[1].position += fx.Vec2(shooter.Q(32767), 0) - worlds[3].shots[1].position
+    worlds[3].shots[1].speed = 4
+    assert [prove(fly, worlds[n], speeds).verdict for n in (2, 3)] == ["safe", "fails"]

@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import fxjit as fx
+from fxjit import sim
 from fxjit._cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -29,13 +32,17 @@ def test_the_game_ends_in_sync_though_a_player_is_killed_unless_a_desync_is_plan
     assert "a spectator checked" in output
     assert (tmp_path / "match.png").read_bytes().startswith(b"\x89PNG")
     status, output = run(*options, "--desync", "40")
-    assert (status, "player 0 sees: desync, player 1 at tick 40, in position\n" in output) == (
+    assert (
+        status,
+        "player 0 sees: desync, player 1 at tick 40, in units.items.position\n" in output,
+    ) == (
         1,
         True,
     )
     assert main(["diff", str(tmp_path / "player0.fxr"), str(tmp_path / "player1.fxr")]) == 1
     assert (
-        "STATES parted first, on the same inputs: tick 40, in position" in capsys.readouterr().out
+        "STATES parted first, on the same inputs: tick 40, in units.items.position"
+        in capsys.readouterr().out
     )
 
 
@@ -69,3 +76,54 @@ def test_the_box_flips_and_keeps_its_energy(tmp_path):
     flips, drift = figures("examples.tumbling", tmp_path)
     assert flips >= 3
     assert drift < 1e-5
+
+
+@pytest.mark.slow
+def test_the_arena_has_one_checksum_and_its_picture(tmp_path):
+    status, output = run("examples.arena", "--out", tmp_path)
+    assert (status, len(set(re.findall(r"checksum (\d+)", output))), output.count("checksum")) == (
+        0,
+        1,
+        2,
+    )
+    assert (tmp_path / "match.svg").read_text() == (ROOT / "examples/arena/match.svg").read_text()
+
+
+@pytest.mark.slow
+def test_the_arenas_pile_stands():
+    from examples.arena import game, physics
+
+    world, advance = game.new_world(), fx.jit(physics.advance)
+    crates = world.bodies.columns.position[7:62]
+    start = crates.to_float()
+    for _ in range(1200):
+        advance(world.bodies, world.contacts)
+    assert abs(crates.to_float() - start).max() < 0.15
+
+
+def test_cartpoles_follow_gymnasiums_own(tmp_path):
+    import gymnasium as gym
+    from gymnasium.utils.env_checker import check_env
+
+    from examples.cartpole import env, world
+
+    check_env(gym.make(env.NAME).unwrapped)
+    ours, theirs = gym.make_vec(env.NAME, 50), gym.make_vec("CartPole-v1", 50)
+    ours.action_space.seed(1), theirs.reset()
+    observations, has_ended = ours.reset(seed=3)[0], np.zeros(50, bool)
+    for _ in range(60):
+        theirs.state, theirs.prev_done = observations.T.astype(float), has_ended
+        actions = ours.action_space.sample()
+        (observations, rewards, fallen, cut, _), wanted = ours.step(actions), theirs.step(actions)
+        assert observations in ours.observation_space and (rewards == wanted[1]).all()
+        assert abs(observations - wanted[0])[~has_ended].max() < 3e-4
+        assert (
+            abs(observations[has_ended]).max(initial=0) <= 0.0501
+            and (fallen != wanted[2]).sum() < 2
+        )
+        has_ended = fallen | cut
+    ours.save_episode(7, path := tmp_path / "episode.fxr")
+    assert (
+        sim.verify(path, world.step_one).ok
+        and sim.load(path, step=world.step_one) == ours.worlds[7]
+    )

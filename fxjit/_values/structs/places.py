@@ -40,8 +40,10 @@ class Memory(np.ndarray):
 
     @classmethod
     def on(cls, buffer: Any, block: Block | None = None) -> Memory:
-        memory = cls(len(buffer), np.uint8, buffer)
-        memory.address = ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+        # On an ndarray itself, views of this one would skip it as their base.
+        chars = (ctypes.c_char * len(buffer)).from_buffer(buffer)
+        memory = cls(len(chars), np.uint8, chars)  # type: ignore[arg-type]
+        memory.address = ctypes.addressof(chars)
         memory.block, memory.objects = block, WeakValueDictionary()
         return memory
 
