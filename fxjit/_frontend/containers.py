@@ -15,8 +15,8 @@ from fxjit._frontend.objects import Indexed, Lazy, LocalList, Mapping, class_of,
 from fxjit._frontend.text import Deferred, is_constant, outline
 from fxjit._ir import primitives
 from fxjit._ir.node import Int, Node, same
-from fxjit._ir.primitives import clip, minimum, select
-from fxjit._ir.program import Error, from_start, is_out_of_range
+from fxjit._ir.primitives import clip, minimum, outside, select
+from fxjit._ir.program import Error, from_start
 from fxjit._ir.structure import MOST_COUNT
 from fxjit._ir.tables import Table
 from fxjit._routines import library
@@ -137,7 +137,7 @@ class Containers(Attributes):
         kind, i = class_of(owner), self.index(index)
         length = self.length(owner) if kind is range else self._count(owner)
         message = f"{'tuple' if issubclass(kind, Record) else kind.__name__} index out of range"
-        if same(is_outside := is_out_of_range(i, length), 1):
+        if same(is_outside := outside(i, length), 1):
             self.fail(IndexError, message)
         if self.options.checks.indices or kind is not list:
             self.recorder.raise_if(is_outside, Error(IndexError, (message,)))

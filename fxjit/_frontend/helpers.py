@@ -34,6 +34,7 @@ from fxjit._ir.node import Int, Node, bounds, leaf
 from fxjit._ir.operations import Substitution
 from fxjit._ir.program import Array
 from fxjit._ir.verifier import verified
+from fxjit._passes.checks import without_idle_checks
 from fxjit._passes.inlining import inline, is_small
 from fxjit._passes.lowering import with_used_inputs
 from fxjit._routines.generators import Generator
@@ -198,7 +199,7 @@ class Helpers(Structs):
             tuple(outputs),
             arrays=(*arrays_in(tuple(given.values())), *arrays_in(result)),
             threads=options.threads,
-            keeps_order=options.checks.indices or options.watcher is not None,
+            keeps_order=options.watcher is not None,
             origin=" ".join(map(str, origin)),
             marks=recorder.marks,
         )
@@ -208,7 +209,7 @@ class Helpers(Structs):
             new = Substitution(dict(zip(inputs, arguments, strict=True)))
             return [(layout, new(address)) for layout, address in own_lists]
 
-        return Specialization(verified(function), kind, resized)
+        return Specialization(verified(without_idle_checks(function)), kind, resized)
 
     def _called(self, own: Specialization, args: tuple[Any, ...]) -> Any:
         function, kind = own.function, own.result

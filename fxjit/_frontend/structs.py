@@ -12,8 +12,8 @@ from fxjit._frontend.builtins import BUILTINS, Builtins
 from fxjit._frontend.objects import CLASSES, Indexed, Opaque, class_of, named, users_method
 from fxjit._frontend.refusals import nearest
 from fxjit._ir.node import Int
-from fxjit._ir.primitives import wrap
-from fxjit._ir.program import Error, from_start, is_out_of_range
+from fxjit._ir.primitives import outside, wrap
+from fxjit._ir.program import Error, from_start
 from fxjit._routines import structs
 from fxjit._routines.integers import Integer, integer, truth
 from fxjit._routines.references import Reference
@@ -215,7 +215,7 @@ class Structs(Builtins):
         index, length = self.index(i), bare(length)
         if self.options.checks.indices:
             error = Error(IndexError, (OUT_OF_RANGE.format(x.label or "the List"),))
-            self.recorder.raise_if(is_out_of_range(index, length), error)
+            self.recorder.raise_if(outside(index, length), error)
         return Integer(from_start(index, length))
 
     def _at_index(self, x: Reference, i: Any) -> Reference:

@@ -28,6 +28,7 @@ class Op(StrEnum):
     SHR = auto()
     LT = auto()
     EQ = auto()
+    OUTSIDE = auto()
     ABS = auto()
     MIN = auto()
     MAX = auto()

@@ -97,6 +97,34 @@ def wrap_to(x: Int, low: int, high: int) -> Int:
     return wrap(x, high.bit_length() + 1) if low else x & high
 
 
+def outside(x: Int, half: Int) -> Int:
+    """Whether `x` is not in `range(-half, half)`: the one test of an index and of an overflow.
+
+    For a sum that a CPU's overflow flag can test, the two terms are operands too.
+    """
+    (low, high), (least, most) = bounds(x), bounds(half)
+    if -least <= low and high < least:
+        return 0
+    if low >= most or high < -most:
+        return 1
+    if isinstance(x, Node) and isinstance(half, int) and half.bit_count() == 1:
+        bits = half.bit_length()
+        if x.op == Op.SHL and isinstance(count := x.operands[1], int) and count < bits:
+            return outside(x.operands[0], half >> count)
+        if x.op in (Op.ADD, Op.SUB) and bits in (32, 64):
+            if max(map(signed_bits, x.operands)) <= bits:
+                return step(Op.OUTSIDE, 0, 1, x, half, *x.operands)
+        if (spare := min(signed_bits(x) - 64, bits - 1)) > 0:
+            return outside(x >> spare, half >> spare)
+    return step(Op.OUTSIDE, 0, 1, x, half)
+
+
+def outside_of(x: Int, low: int, high: int) -> Int:
+    """For the range of a signed or an unsigned integer type."""
+    half = (high - low + 1) // 2
+    return outside(x, half) if low else outside(x, 2 * half) | (x < 0)
+
+
 def assume(x: Int, low: int, high: int) -> Int:
     """`x`, which the caller has proved to lie in `low..high`. Only ints are checked."""
     if not isinstance(x, Node):

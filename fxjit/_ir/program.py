@@ -247,10 +247,6 @@ def from_start(index: Int, length: Int) -> Int:
     return wrap(index + select(index < 0, length, 0), 64)
 
 
-def is_out_of_range(index: Int, length: Int) -> Int:
-    return (index >= length) | (index < -length)
-
-
 def offset_of(place: Element, axes: Iterable[int]) -> Int:
     """From the array's address, in bytes, along those axes."""
     array, indices = place.array, place.indices

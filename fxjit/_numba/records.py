@@ -11,8 +11,8 @@ from numba.core.typing.templates import infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import lower_builtin, models, overload_method, register_model
 
-from fxjit._ir.primitives import picked
-from fxjit._ir.program import Error, from_start, is_out_of_range
+from fxjit._ir.primitives import outside, picked
+from fxjit._ir.program import Error, from_start
 from fxjit._ir.recording import active
 from fxjit._numba.define import (
     CallableConstant,
@@ -34,7 +34,7 @@ _OUTSIDE = Error(IndexError, ("tuple index out of range",))
 
 
 def _part(record: Row, index: Any) -> Any:
-    active().raise_if(is_out_of_range(index, count := len(record._parts)), _OUTSIDE)
+    active().raise_if(outside(index, count := len(record._parts)), _OUTSIDE)
     return record._format._value(picked(record.raw, from_start(index, count)))
 
 

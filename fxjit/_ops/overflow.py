@@ -1,7 +1,7 @@
 """The overflow policies."""
 
-from fxjit._ir import Int, Node, clip, minimum, select, signed_bits, wrap
-from fxjit._ir.node import Op
+from fxjit._ir import Int, clip, minimum, select, wrap
+from fxjit._ir.primitives import outside_of
 from fxjit._ir.recording import checks_overflow
 from fxjit._ops.faults import CHECKED_OVERFLOW, FLAGGED, NONE, OVERFLOW, Result
 from fxjit._ops.spec import Spec
@@ -21,10 +21,9 @@ def fit(spec: Spec, x: Int, may_wrap: bool = True) -> Result:
     if spec.is_unbounded or (type(x) is int and spec.min <= x <= spec.max):
         return x, NONE
     fault = _FAULTS[spec.overflow]
-    if may_wrap and spec.overflow not in ("saturate", "flag"):
-        return wrapped(spec, x), fault and select(overflows(spec, x), fault, NONE)
-    clamped = clip(x, spec.min, spec.max)
-    return clamped, fault and select(clamped == x, NONE, fault)
+    wraps = may_wrap and spec.overflow not in ("saturate", "flag")
+    raw = wrapped(spec, x) if wraps else clip(x, spec.min, spec.max)
+    return raw, fault and select(overflows(spec, x), fault, NONE)
 
 
 def fit_unit(spec: Spec, x: Int) -> Result:
@@ -38,18 +37,7 @@ def wrapped(spec: Spec, x: Int) -> Int:
 
 
 def overflows(spec: Spec, x: Int) -> Int:
-    """For a sum or a doubling, in lanes no wider than the format."""
-    inside = wrapped(spec, x)
-    if isinstance(x, Node) and spec.signed and x is not inside:
-        if all(signed_bits(operand) <= spec.bits for operand in x.operands):
-            match x.op, x.operands:
-                case Op.ADD, (a, b):
-                    return (a ^ inside) & (b ^ inside) < 0
-                case Op.SUB, (a, b):
-                    return (a ^ inside) & (a ^ b) < 0
-                case Op.SHL, (a, int(count)):
-                    return inside >> count != a if count < spec.bits else a != 0
-    return inside != x
+    return outside_of(x, spec.min, spec.max)
 
 
 def is_reported(spec: Spec) -> bool:

@@ -40,6 +40,8 @@ class Demands:
         match node.op, node.operands:
             case Op.LT | Op.EQ | Op.MIN | Op.MAX | Op.ABS | Op.BIT_LENGTH, operands:
                 return width_for(held_bits(*operands))
+            case Op.OUTSIDE, (x, half, *terms):
+                return int(half).bit_length() if terms else width_for(held_bits(x, half))
             case Op.DIVIDE | Op.REMAINDER, (a, b):  # in which the quotient cannot overflow
                 return min(width_for(held_bits(a, b) + (min(bounds(a)[0], bounds(b)[0]) < 0)), 64)
             case Op.SHR, (x, int(count)):
@@ -74,6 +76,8 @@ class Demands:
                 return [needed - bounds(count)[0], EXACT]
             case Op.SHR, (_, int(count)):
                 return [needed + count, EXACT]
+            case Op.OUTSIDE, (_, _, _, _):
+                return [0, 0, EXACT, EXACT]
             case Op.SELECT, _:
                 return [EXACT, needed, needed]
             case Op.WRAP, _:

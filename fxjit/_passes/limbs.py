@@ -17,6 +17,7 @@ from fxjit._ir.node import Int, Node, Op, bounds, held_bits, same, signed_bits
 from fxjit._ir.operations import OPERATIONS, Substitution
 from fxjit._ir.primitives import assume, bit_length, select, wrap
 from fxjit._ir.program import Program, mapped
+from fxjit._passes.checks import as_comparison
 
 Terms: TypeAlias = list[tuple[Int, int]]  # each is the node times 2^position
 
@@ -26,11 +27,11 @@ _DIGIT_BITS = 62  # leaves room to add a few
 
 def in_limbs(program: Program) -> Program:
     is_varying = Varying(program.body)
-    return mapped(mapped(program, _Dividing(is_varying)), _Narrowing(is_varying))
+    return mapped(mapped(program, _Replacing(is_varying)), _Narrowing(is_varying))
 
 
-class _Dividing(Substitution):
-    """Lanes have no instruction that divides ints."""
+class _Replacing(Substitution):
+    """Lanes have no instruction that divides ints, and no overflow flag."""
 
     def __init__(self, is_varying: Varying) -> None:
         super().__init__()
@@ -39,6 +40,8 @@ class _Dividing(Substitution):
     def revise(self, x: Int) -> Int:
         if isinstance(x, Node) and x.op in (Op.DIVIDE, Op.REMAINDER) and self.is_varying(x):
             return assume(floor_divide(*x.operands)[x.op == Op.REMAINDER], x.low, x.high)
+        if isinstance(x, Node) and x.op == Op.OUTSIDE and self.is_varying(x):
+            return as_comparison(x)
         return x
 
 

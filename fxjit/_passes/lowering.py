@@ -1,25 +1,30 @@
 """Makes a function ready for a back end: memory is released, elements become addresses, and what
 nothing needs is dropped."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import builtins
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from fxjit._ir.function import Call, Edge, Function, Part, is_owner, passed_to_blocks, uses
-from fxjit._ir.node import Int, Node
-from fxjit._ir.program import Address, Element, Load, Store, nodes_in, offset_of
+from fxjit._ir.node import Int, Node, Op, bounds, signed_bits
+from fxjit._ir.primitives import outside, seldom, wrap
+from fxjit._ir.program import Address, Element, Error, Load, Raise, Store, from_start, nodes_in
 from fxjit._ir.verifier import verified
 from fxjit._passes.lifetimes import with_releases
 from fxjit._passes.pruning import needed_for
+
+_ALL = 2**64 - 1
 
 _lowered: WeakKeyDictionary[Function, Function] = WeakKeyDictionary()
 
 
 def lowered(function: Function) -> Function:
     own = with_releases(function)
-    blocks = tuple(replace(x, body=list(addressed(x.body))) for x in own.blocks)
+    tested = {y.mask for x in own.blocks for y in x.body if isinstance(y, Raise)}
+    blocks = tuple(replace(x, body=list(addressed(x.body, tested))) for x in own.blocks)
     return replace(_pruned(replace(own, blocks=blocks, arrays=())), inputs=function.inputs)
 
 
@@ -39,13 +44,30 @@ def lowered_with_callees(function: Function) -> Function:
     return _lowered[function]
 
 
-def addressed(body: Iterable[Any]) -> Iterator[Any]:
+def addressed(body: Iterable[Any], tested: Container[Int] = ()) -> Iterator[Any]:
+    """An index that is among the `tested` takes one comparison, unless it counts from the end."""
+
+    def position(index: Int, length: Int) -> Int:
+        if bounds(index)[0] >= 0 or signed_bits(index) > 64:
+            return from_start(index, length)
+        is_odd = index & _ALL >= length if outside(index, length) in tested else index < 0
+        return seldom(is_odd, wrap(index + length, 64), index)
+
     for x in body:
-        if isinstance(x, Load | Store) and isinstance(place := x.place, Element):
-            offset = offset_of(place, range(len(place.indices)))
-            yield replace(x, place=Address(place.item, place.array.address, offset))
-        elif not isinstance(x, Part):
-            yield replace(x, arrays=()) if isinstance(x, Call) else x
+        match x:
+            case Load(place=Element(array, indices)) | Store(place=Element(array, indices)):
+                axes = zip(map(position, indices, array.shape), array.strides, strict=True)
+                offset = wrap(sum(n * stride for n, stride in axes), 64)
+                yield replace(x, place=Address(array.item, array.address, offset))
+            case Raise(
+                mask=Node(op=Op.OUTSIDE, operands=(index, length)),
+                error=Error(kind=builtins.IndexError),
+            ) if x.mask in tested and signed_bits(index) <= 64:
+                yield replace(x, mask=position(index, length) & _ALL >= length)
+            case Call():
+                yield replace(x, arrays=())
+            case _ if not isinstance(x, Part):
+                yield x
 
 
 def with_used_inputs(function: Function) -> Function:

@@ -19,6 +19,7 @@ from fxjit._ir.program import (
     Leave,
     Loop,
     Program,
+    Raise,
     Statement,
     nested,
     nodes_in,
@@ -119,7 +120,7 @@ class _Scheduler:
         steps: list[Step] = []
         waiting: list[Any] = []  # so that one skip can serve them all
         for statement in body:
-            if not isinstance(statement, Loop) and not defines(statement):
+            if not isinstance(statement, Loop | Raise) and not defines(statement):
                 waiting.append(statement)
                 continue
             steps += [*self.nodes(_operands(*waiting)), *waiting]

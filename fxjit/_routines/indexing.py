@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fxjit._ir.node import Int, Node
-from fxjit._ir.program import OUT_OF_RANGE, Error, is_out_of_range
+from fxjit._ir.primitives import outside
+from fxjit._ir.program import OUT_OF_RANGE, Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, counted_up, either
 from fxjit._routines.broadcasting import Shape, are_apart, is_same
@@ -121,7 +122,7 @@ def require_in_range(shape: Shape, indices: Sequence[Any]) -> None:
         if isinstance(index, tuple):
             active().raise_if(index[0] != length, _OTHER_MASK)
         elif isinstance(index, View):
-            active().raise_if(has(index, partial(is_out_of_range, length=length)), OUT_OF_RANGE)
+            active().raise_if(has(index, partial(outside, half=length)), OUT_OF_RANGE)
 
 
 def _picked(view: View, indices: Sequence[Any]) -> tuple[View, Shape, Callable[..., list[Int]]]:

@@ -13,7 +13,7 @@ from fxjit._ir.arrays import Layout, item_of
 from fxjit._ir.division import machine_divide, nonzero
 from fxjit._ir.function import Cut, New, Part, new_owner
 from fxjit._ir.node import Int, Node, bounds, leaf, same
-from fxjit._ir.primitives import assume, clip, maximum, minimum, select, wrap
+from fxjit._ir.primitives import assume, clip, maximum, minimum, outside, outside_of, select, wrap
 from fxjit._ir.program import (
     INT64,
     OUT_OF_RANGE,
@@ -21,7 +21,6 @@ from fxjit._ir.program import (
     Element,
     Error,
     from_start,
-    is_out_of_range,
     offset_of,
 )
 from fxjit._ir.recording import active
@@ -165,7 +164,7 @@ def narrowed(x: Int, dtype: np.dtype[Any]) -> Int:
     if active().checks.overflow and dtype.kind != "b":
         make = partial(_does_not_fit, dtype.name, bounds(x)[0] >= 0)
         error = Error(OverflowError, (_DOES_NOT_FIT.format("the int", dtype.name),), make)
-        active().raise_if(result != x, error, wrap(x, 64))
+        active().raise_if(outside_of(x, *item_of(dtype).range), error, wrap(x, 64))
     return result
 
 
@@ -177,7 +176,7 @@ def checked(index: Any, length: Int) -> Int:
     if not isinstance(index, int | Node):
         raise NotAnOperand
     if active().checks.indices:
-        active().raise_if(is_out_of_range(index, length), OUT_OF_RANGE)
+        active().raise_if(outside(index, length), OUT_OF_RANGE)
     return index
 
 

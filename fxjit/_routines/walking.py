@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from fxjit._ir.node import Int, Node, same
-from fxjit._ir.primitives import picked, select, wrap
-from fxjit._ir.program import Array, Error, from_start, is_out_of_range
+from fxjit._ir.primitives import outside, picked, select, wrap
+from fxjit._ir.program import Array, Error, from_start
 from fxjit._ir.recording import active
 from fxjit._ir.structure import MOST_COUNT, State, Values, repeat
 from fxjit._routines.broadcasting import Shape, in_long_rows, joined_rows
@@ -92,7 +92,7 @@ def axis_of(view: View, axis: Any) -> Int:
     """Counted from the start."""
     if not isinstance(axis, int | Node):
         raise NotAnOperand
-    active().raise_if(is_out_of_range(axis, view.ndim), _NO_SUCH_AXIS)
+    active().raise_if(outside(axis, view.ndim), _NO_SUCH_AXIS)
     return from_start(wrap(axis, 64), view.ndim)
 
 

@@ -54,9 +54,17 @@ class Nodes:
             plain = OPERATIONS[node.op].plain
             found = redo(node, operands) if plain is NotImplemented else plain(*operands)
             return min(max(int(found), node.low), node.high)  # type: ignore[arg-type]
+        if node.op == Op.OUTSIDE:
+            return self._outside(state, *operands[:2])
         if node.op in (Op.LT, Op.EQ):
             self.analysis.thresholds.update(x for x in operands if isinstance(x, int))
         return within(_of_numbers(state, node, operands), node.low, node.high)
+
+    def _outside(self, state: State, x: Number, half: Number) -> Number:
+        low = state.sum([(-1, half)])
+        self.analysis.thresholds.update(y for y in (low, half) if isinstance(y, int))
+        is_past = state.sum([(-1, arithmetic.less(state, x, half))], 1)
+        return arithmetic.logical(state, is_past, arithmetic.less(state, x, low), 1)
 
 
 def buffers_on(array: Any) -> frozenset[Buffer]:

@@ -2,10 +2,10 @@
 compiler would not."""
 
 from fxjit._ir.division import Ratio, machine_divide
-from fxjit._ir.node import Int, Node, Op, bounds, held_bits, negated, same, signed_bits, step
+from fxjit._ir.node import Int, Node, Op, bounds, held_bits, step
 from fxjit._ir.operations import Substitution, within
 from fxjit._ir.primitives import assume, bit_length, maximum, negate_if, wrap
-from fxjit._ir.program import from_start
+from fxjit._passes.checks import as_comparison
 
 _LIMB = 2**64 - 1
 _ROOT_SPLIT = 62
@@ -24,16 +24,9 @@ class Exact(Substitution):
                 return x if (gap := _distance(a, b)) is None else gap
             case Node(op=Op.EQ, operands=(a, b)) if _distance(a, b):
                 return 0
-            case Node(op=Op.OR, operands=(beyond, Node(op=Op.LT, operands=(index, lowest)))):
-                if (test := negated(beyond)) is not None and test.op == Op.LT:
-                    own, length = test.operands
-                    if own is index and same(lowest, -length) and _is_length(length, index):
-                        return from_start(index, length) & _LIMB >= length  # one comparison
+            case Node(op=Op.OUTSIDE):
+                return as_comparison(x)
         return x
-
-
-def _is_length(length: Int, index: Int) -> bool:
-    return bounds(length)[0] >= 0 and max(signed_bits(length), signed_bits(index)) <= 64
 
 
 def _quotient(top: Int, bottom: Int, model: Node) -> Int:

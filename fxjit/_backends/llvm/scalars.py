@@ -12,6 +12,7 @@ from fxjit._backends.llvm.basics import (
     constant,
     counting,
     either,
+    extended,
     is_set,
     local_with,
     opaque,
@@ -71,6 +72,18 @@ class Scalars:
             case Op.DIVIDE | Op.REMAINDER, (a, Node() as b) if span == 64:
                 if min(bounds(a)[0], b.low) < 0:
                     return self._divided(node)
+            case Op.OUTSIDE, (Node() as total, _, a, b):
+                with_flag = getattr(build, f"s{total.op}_with_overflow")
+                return build.extract_value(with_flag(self.fetch(a, span), self.fetch(b, span)), 1)
+            case Op.OUTSIDE, (x, half):
+                number, end = self.fetch(x, span), self.fetch(half, span)
+                if bounds(x)[0] >= 0:
+                    return build.icmp_unsigned(">=", number, end)
+                if isinstance(half, int) and half.bit_count() == 1:
+                    kept = extended(build, number, half.bit_length(), True)
+                    return build.icmp_signed("!=", kept, number)
+                is_past = build.icmp_signed(">=", number, end)
+                return build.or_(is_past, build.icmp_signed("<", number, build.neg(end)))
             case Op.ROOM, (int(size),):
                 return stack_room(build, size)
             case Op.QUOTIENT | Op.ROOT, operands:

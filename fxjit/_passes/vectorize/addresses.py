@@ -12,7 +12,7 @@ from fxjit._ir.flow import Taint
 from fxjit._ir.lanes import LANE, MOST_LANES
 from fxjit._ir.linear import difference
 from fxjit._ir.node import Int, bounds, same
-from fxjit._ir.primitives import all_of, clip, maximum, minimum, wrap
+from fxjit._ir.primitives import all_of, clip, maximum, minimum, outside, wrap
 from fxjit._ir.program import (
     Address,
     Element,
@@ -20,7 +20,6 @@ from fxjit._ir.program import (
     Run,
     Statement,
     from_start,
-    is_out_of_range,
     offset_of,
 )
 from fxjit._passes.lowering import addressed
@@ -143,14 +142,14 @@ def tested(body: Sequence[Statement]) -> list[Statement]:
     def kept_in(x: Statement) -> Statement:
         if not isinstance(x, Load) or element(x).array.has_slack:
             return x
-        misses = map(is_out_of_range, element(x).indices, element(x).array.shape)
+        misses = map(outside, element(x).indices, element(x).array.shape)
         return replace(x, mask=x.mask & all_of(miss ^ 1 for miss in misses))
 
     return list(addressed(map(kept_in, body)))
 
 
 def _base(place: Element, axes: Sequence[int]) -> tuple[Int, list[Int]]:
-    misses = [is_out_of_range(place.indices[n], place.array.shape[n]) for n in axes]
+    misses = [outside(place.indices[n], place.array.shape[n]) for n in axes]
     return wrap(place.array.address + offset_of(place, axes), 64), misses
 
 
@@ -164,6 +163,6 @@ def _column(place: Element) -> int | None:
 
 def _lanes_outside(index: Int, first: Int, step: Int, length: Int) -> Int:
     if not same(step, 1):
-        return is_out_of_range(index, length)
+        return outside(index, length)
     low, high = (clip(end - first, 0, MOST_LANES) for end in (-length, length))
     return (low > LANE) | (high <= LANE)
