@@ -119,7 +119,7 @@ def _rollback(inputs: Any) -> Row:
     def same_ticks() -> None:
         world = sim.copy(start)
         for before, row in calls:
-            if before.clock[0] != world.clock[0]:
+            if before.tick != world.tick:
                 world = sim.copy(before)
             game.step(world, row)
 

@@ -239,9 +239,11 @@ def a_neighbours_element_is_taken_for_another(right: Function, *paths: Any) -> A
     return 1
 
 
-@fault("_passes.vectorize.dependence:_never_returns", "hazards")
-def a_negative_index_is_taken_for_a_new_element(right: Function, path: Any, length: Int) -> Any:
-    return right(path._replace(lowest=0), length)
+@fault("_passes.vectorize.limits:Limits.keep", "hazards")
+def a_negative_index_is_taken_for_a_new_element(
+    right: Function, self: Any, x: Int, low: Int, high: Int, *mask: Int
+) -> None:
+    right(self, x, -1 if isinstance(low, int) and low == 0 else low, high, *mask)
 
 
 @fault("_passes.vectorize.overlap:_are_apart", "hazards", "programs")
@@ -319,13 +321,25 @@ def an_array_on_the_stack_outlives_its_function(right: Function, function: Any) 
     return right(replace(function, outputs=()))
 
 
-@fault("_passes.vectorize.planning:_put_before", target="portable")
-def the_loop_repeats_what_its_lanes_did(
-    right: Function, entry: Any, loop: Any, *lanes: Any, **more: Any
-) -> None:
-    right(entry, loop, *lanes, **more)
-    if loop.header.is_written:  # in a routine, it would write outside an array
-        loop.header = replace(loop.header, start=0)
+@fault("_passes.vectorize.dispatch:_Dispatcher._run", target="portable")
+def the_loop_repeats_what_its_lanes_did(right: Function, self: Any, at: Int, *state: Any) -> Any:
+    done, *others = right(self, at, *state)
+    return at if self.resumes else done, *others  # in a routine, it would write outside an array
+
+
+@fault("_passes.vectorize.sizes:_is_large", target="untidy")
+def a_value_may_be_twice_its_safe_size(right: Function, x: Int, level: Int) -> Any:
+    return right(x, level + 24)
+
+
+@fault("_passes.vectorize.totals:room_of", target="untidy")
+def each_lane_has_all_the_room_of_a_sum(right: Function, node: Any, first: Int) -> Any:
+    return right(node, first) << 5
+
+
+@fault("_passes.vectorize.limits:_Straightening._in_one_period", target="untidy")
+def an_index_wraps_round_one_iteration_late(right: Function, self: Any, x: Int, period: Int) -> Any:
+    return right(self, x - 1, period) + 1
 
 
 @fault("_passes.vectorize.turns:Turns._wanted", target="programs")
@@ -333,9 +347,9 @@ def a_lane_that_only_counts_loses_its_turn(right: Function, self: Any, body: Any
     return right(replace(self, serial=()), body) if body else 1
 
 
-@fault("_passes.vectorize.addresses:Addresses._interleaved", target="programs")
-def a_strided_element_is_in_the_first_column(right: Function, self: Any, places: Any) -> Any:
-    return {key: (row, 0) for key, (row, _) in right(self, places).items()}
+@fault("_passes.vectorize.lanes:_whole_rows", target="programs")
+def the_columns_of_a_row_change_places(right: Function, stores: Any) -> Any:
+    return [replace(x, values=x.values[::-1]) for x in right(stores)]
 
 
 @fault("_passes.vectorize.clashes:clashes", target="untidy")
@@ -344,21 +358,16 @@ def one_kind_of_clash_goes_unseen(right: Function, *statements: Any) -> Any:
     return found[1:] or found
 
 
-@fault("_passes.vectorize.appends:_below_capacity", target="untidy")
-def lanes_append_beyond_a_capacity(right: Function, iterations: Any, count: Any) -> Any:
-    changed, ceilings = right(iterations, count)
-    return changed, [x + 2 for x in ceilings]
+@fault("_passes.vectorize.appends:_BelowCapacity.revise", target="untidy")
+def lanes_append_beyond_a_capacity(right: Function, self: Any, x: Int) -> Any:
+    known, found = len(self.ceilings), right(self, x)
+    self.ceilings[known:] = [y + 2 for y in self.ceilings[known:]]
+    return found
 
 
 @fault("_passes.vectorize.nests:_keeps_its_effects", target="untidy")
 def the_parts_of_a_nest_never_meet(right: Function, nest: Any) -> Any:
     return right(replace(nest, test=(), ending=()))
-
-
-@fault("_backends.llvm.packing:load", target="untidy")
-def a_branch_gives_its_results_to_the_first_lanes(right: Function, build: Any, *args: Any) -> Any:
-    address, kind, mask = args
-    return right(build, address, kind, build.or_(mask, mask.type([1] + [0] * (kind.count - 1))))
 
 
 @fault("_backends.c.values:_cut", target="exported")

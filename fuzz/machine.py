@@ -75,7 +75,7 @@ class _Loop:
         self.shared = shared
         dtypes = [x.dtype for x in (*specs, call.spec, _FAULTS)]
         self.buffers: list[Any] = [(as_ctypes_type(x) * lanes)() for x in dtypes]
-        self.turns, self.done = cycle(range(lanes)), (ctypes.c_int64 * 1)()
+        self.turns, self.done = cycle(range(lanes)), (ctypes.c_int64 * 2)()
         *operands, results, faults = (
             Array(
                 "buffer",

@@ -134,8 +134,16 @@ def step(world: World, inputs: NDArray[np.int64]) -> None:
 def new_world(seed: int = 1) -> World:
     world = World(rng=fx.Rng(seed))
 
-    def add(shape: Shape, x: fx.Fixed | int, y: fx.Fixed | int, half: Vec2, *inverses: int) -> None:
-        world.bodies.append(Body(shape, Vec2(Q(x), y), half, *map(Q, inverses)))
+    def add(
+        shape: Shape,
+        x: fx.Fixed | int,
+        y: fx.Fixed | int,
+        half: Vec2,
+        mass: int = 0,
+        inertia: int = 0,
+    ) -> None:
+        """The mass and the inertia are given by their inverses."""
+        world.bodies.append(Body(shape, Vec2(Q(x), y), half, Q(mass), Q(inertia)))
         world.bodies[-1].turn(Q(0))
 
     for x, y in (3, 1), (37, 1), (20, 18):

@@ -68,9 +68,9 @@ def back_from(axis: Vec2, v: Vec2) -> Vec2:
 class Contact:
     """The x of its `mass` and its `impulse` is along the normal, and the y across it."""
 
-    a: int = np.int16(0)
-    b: int = np.int16(0)
-    corner: int = np.int8(0)
+    a: int = np.int16(0)  # type: ignore[assignment]
+    b: int = np.int16(0)  # type: ignore[assignment]
+    corner: int = np.int8(0)  # type: ignore[assignment]
     arm_a: Vec2 = ZERO
     arm_b: Vec2 = ZERO
     normal: Vec2 = ZERO  # from a to b
@@ -171,7 +171,7 @@ def find_contacts(bodies: fx.List[Body], contacts: fx.List[Contact]) -> None:
                         a.give(arm_a, n) + b.give(arm_b, n)
                         for n in (touch.normal, touch.normal.perp())
                     )
-                    parting = max(touch.depth - SLOP, 0) * STIFFNESS
+                    parting = max(touch.depth - SLOP, Q(0)) * STIFFNESS
                     mass = Vec2(1 / x, 1 / y)
                     contacts.append(
                         Contact(i, j, corner, arm_a, arm_b, touch.normal, mass, parting)
@@ -196,7 +196,7 @@ def solve(bodies: fx.List[Body], contacts: fx.List[Contact], earlier: fx.List[Co
         for c in contacts:
             a, b = bodies[c.a], bodies[c.b]
             apart, sliding = along(c.normal, b.velocity_at(c.arm_b) - a.velocity_at(c.arm_a))
-            press = max(c.impulse.x + (c.parting - apart) * c.mass.x, 0)
+            press = max(c.impulse.x + (c.parting - apart) * c.mass.x, Q(0))
             drag = fx.clamp(c.impulse.y - sliding * c.mass.y, -FRICTION * press, FRICTION * press)
             apply(c, a, b, back_from(c.normal, Vec2(press, drag) - c.impulse))
             c.impulse = Vec2(press, drag)

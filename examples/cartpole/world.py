@@ -25,7 +25,7 @@ class CartPole:
     speed: fx.Fixed = Q(0)
     angle: fx.Fixed = Q(0)
     spin: fx.Fixed = Q(0)
-    steps: int = np.int32(0)
+    steps: int = np.int32(0)  # type: ignore[assignment]
     has_fallen: bool = True  # so that its first step begins an episode
     rng: fx.Rng = fx.Rng(0)
     first_rng: fx.Rng = fx.Rng(0)  # as the episode began

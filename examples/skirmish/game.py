@@ -22,11 +22,11 @@ TOUCH, REACH = Q(2), Q(3)
 
 @fx.struct
 class Unit:
-    team: int = np.int8(0)
+    team: int = np.int8(0)  # type: ignore[assignment]
     position: Vec2 = Vec2(Q(0), 0)
     velocity: Vec2 = Vec2(Q(0), 0)
     heading: fx.Fixed = Q(0)
-    health: int = np.int32(200)
+    health: int = np.int32(200)  # type: ignore[assignment]
 
     def steer(self, flag: Vec2) -> None:
         way = flag - self.position

@@ -21,11 +21,11 @@ from fuzz.programs import oracle
 from fuzz.programs.interpreting import interpreted
 from fuzz.targets.common import Layout, both
 from fxjit._analysis.check.edges import edges
-from fxjit._backends.llvm import linking
+from fxjit._backends.llvm import linking, threads, timing
 from fxjit._frontend import Translation
 from fxjit._numba.conversion import to_numba
 from fxjit._numba.explanation import of_portable
-from fxjit._passes.vectorize import candidates, queued, queues, slices, sparse, threads
+from fxjit._passes.vectorize import nests, plans, queues
 from fxjit._routines.types import type_of
 
 FILE = "<random program>"
@@ -33,19 +33,6 @@ FILE = "<random program>"
 _LENGTHS = [n + step for n in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1)] + [0, 1, 45, 100, 270]
 _INTERPRETED = 33  # the longest
 _quiet = partial(np.errstate, all="ignore")  # since NumPy warns when an int wraps
-_EAGER: dict[Any, dict[str, Any]] = {
-    candidates: {"_WORTH_TAKING_TURNS": 99},
-    queued: {
-        "_WORTH_A_QUEUE": 0,
-        "_MOST_IN_TURN": 9,
-        "_INNER_LOOP": 1,
-        "_WORTH_A_PROBE": 6,
-        "_LONG_ENOUGH": 1,
-        "_SPARSE_ENOUGH": 2,
-    },
-    sparse: {"_LEAST_GAIN": 0},
-    queues: {"BATCH": 8, "PIECE": 20, "FULL": 24},
-}
 _INT_TYPES = "int64", "int32", "int16", "int8"
 
 
@@ -83,6 +70,7 @@ class _Side(NamedTuple):
 
 class Runner:
     length, may_overlap = 0, True  # of the arguments. A length of 0 stands for any
+    planted = 0  # a raw value to put among small ones, in some lane
 
     def __init__(self, program: Program, as_shipped: bool = False) -> None:
         """Unless `as_shipped`, it may have threads, and the compiler lower thresholds."""
@@ -129,8 +117,8 @@ class Runner:
             self.define(self.fxjit)
         )
         self.ways = {"njit": self.njit} if program.is_for_njit and program.checks else {}
-        is_eager, in_bursts = chance.random() < 0.7 and not as_shipped, chance.random() < 0.6
-        with eager_threads(self.threads == 3, in_bursts), eager_plans(is_eager):
+        is_eager, changes_often = chance.random() < 0.7 and not as_shipped, chance.random() < 0.3
+        with eager_threads(self.threads == 3), eager_plans(is_eager, changes_often):
             self.translation = self.jit.translation(list(map(self.type_of, self.examples())))
             if isinstance(self.translation, Translation):
                 version = self.jit.linked(self.translation)
@@ -195,6 +183,10 @@ class Runner:
         )
         raws = self.raws(chance, kind, 40 * n + 30)
         raws[chance.randrange(len(raws)) :: 211] = self.constants[0]
+        if self.planted:
+            raws = self.raws(chance, chance.choice([0, 4, 4]), len(raws))
+            spot = 3 * n * chance.randrange(4) + chance.randrange(max(n, 1))  # in the first arrays
+            raws[spot :: chance.choice([len(raws), len(raws), 1, 5])] = self.planted
         buffer, used = side.array(raws), 0
         may_overlap = chance.random() < 0.25 and self.may_overlap
 
@@ -221,6 +213,8 @@ class Runner:
             np.array([chance.randint(0, 5) for _ in range(n)], object if is_oracle else "uint8"),
             np.array([chance.random() < density for _ in range(n)], object if is_oracle else bool),
         ]
+        if self.program.checks_indices and n and chance.random() < 0.15:
+            plain[0][chance.randrange(n)] = chance.choice([7, -8, 127, -128])
         s = side.Q.from_raw(int(self.raws(chance, kind, 1)[0]))
         return [*arrays, *plain, s, chance.randint(0, 5), n], [buffer, *plain]
 
@@ -229,10 +223,13 @@ class Runner:
         self.flags.clear()
         oracle.Array.format = self.oracle.Q
         try:
-            with fx.watch_overflow() as watch, eager_threads(self.threads == 3), _quiet():
+            with fx.watch_overflow() as watch, _quiet():
                 results = function(*arguments)
         except (ArithmeticError, ValueError, IndexError, AssertionError) as error:
-            return Outcome((type(error), _line_of(error, function is self.as_written)))
+            line = _line_of(error, function is self.as_written)
+            if not line and function is not self.ways.get("njit"):
+                raise  # one of fxjit's own
+            return Outcome((type(error), line))
         flagged = watch.overflowed or bool(self.flags)
         return Outcome(None, _plain(results), [_plain(x.tolist()) for x in memory], flagged)
 
@@ -241,7 +238,7 @@ class Runner:
         ways = dict(self.ways)
         is_short = self.arguments(self.fxjit, seed)[0][-1] <= _INTERPRETED
         if self.program.is_portable and is_short and "jit" in ways:
-            with_lanes = self.threads == 1 and seed % 2 == 0
+            with_lanes = seed % 2 == 0
             ways["the interpreter"] = partial(interpreted, self.translation, with_lanes=with_lanes)
         for name, function in ways.items():
             found = self.outcome(function, self.fxjit, seed)
@@ -249,9 +246,28 @@ class Runner:
                 found = Outcome((found.error[0], wanted.error[1]))  # it names no line
             for part, a, b in zip(Outcome._fields, found, wanted, strict=True):
                 assert a == b, (
-                    f"{name} differs from the oracle in {part}: {str(a)[:300]} for {str(b)[:300]}"
+                    f"{name} differs from the oracle in {part}: {_first_difference(a, b)}"
                 )
         return wanted
+
+    def check_at_the_limit(self, seed: int) -> None:
+        """With the largest planted value that raises no error, and with the next."""
+
+        def raises(raw: int) -> bool:
+            self.planted = raw
+            return bool(self.outcome(self.as_written, self.oracle, seed).error)
+
+        sign = -1 if seed & 1 and self.Q.signed else 1
+        try:
+            low, high = 1, 1 if raises(sign) else self.Q.max.raw
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (low, middle) if raises(sign * middle) else (middle, high)
+            for size in low, high:
+                self.planted = sign * size
+                self.check(seed)
+        finally:
+            self.planted = 0
 
     def has_lanes(self) -> bool:
         is_portable = isinstance(self.translation, Translation)
@@ -265,32 +281,33 @@ def run_source(source: str, names: dict[str, Any], file: str = FILE) -> None:
 
 
 @contextmanager
-def eager_threads(is_on: bool = True, in_bursts: bool = True) -> Iterator[None]:
-    """Loops that are compiled and run in the block take threads, and the shortest slices."""
-    with ExitStack() as stack:
-        if is_on:
-            stack.enter_context(mock.patch.object(linking, "_compiled", {}))
-            stack.enter_context(mock.patch.multiple(slices, WORTH_THREADS=-1, WORTH_A_HELPER=1))
-            stack.enter_context(mock.patch.object(slices, "BRIEF", 2**62 if in_bursts else -1))
-            brief: Any = dict.fromkeys(["WORTH_A_THREAD_SECONDS", "_SHORTEST_SHARE_SECONDS"], 1e-12)
-            stack.enter_context(
-                mock.patch.multiple(threads, _GROWTH=1, _TELLING_SECONDS=0, **brief)
-            )
+def eager_threads(is_on: bool = True) -> Iterator[None]:
+    """Loops that are compiled in the block take threads, however short they are."""
+    with _patched(is_on, {threads: {"WORTH_A_THREAD": 1}, plans: {"WORTH_TIMING_FOR_THREADS": 0}}):
         yield
 
 
 @contextmanager
-def eager_plans(is_on: bool = True) -> Iterator[None]:
-    """Loops that are compiled in the block take any method that they can, and short queues."""
-    with ExitStack() as stack:
-        for module, limits in (_EAGER | _uncached()).items() if is_on else ():
-            stack.enter_context(mock.patch.multiple(module, **limits))
+def eager_plans(is_on: bool = True, changes_often: bool = False) -> Iterator[None]:
+    """Loops that are compiled in the block take any plan that they can, and short queues. They
+    keep to their first plan, unless they are to change every few iterations."""
+    changes: dict[Any, Any] = {
+        plans: {"is_worth_trying": lambda cost: True},
+        nests.Nest: {"may_gain": lambda nest: True},
+        queues: {"BATCH": 8, "CAPACITY": 48},
+        timing: {"SAMPLE_NANOSECONDS": 300 if changes_often else 10**11, "PATIENCE": 0},
+    }
+    with _patched(is_on, changes):
         yield
 
 
-def _uncached() -> dict[Any, dict[str, Any]]:
+def _patched(is_on: bool, changes: dict[Any, Any]) -> ExitStack:
     """Machine code that was made under other thresholds must not be found."""
-    return {linking: {"_compiled": {}}}
+    stack = ExitStack()
+    changes = changes | {linking: {"_compiled": {}}} if is_on else {}
+    for owner, values in changes.items():
+        stack.enter_context(mock.patch.multiple(owner, **values))
+    return stack
 
 
 def _unchecked(format: fxref.Format) -> fxref.Format:
@@ -300,6 +317,13 @@ def _unchecked(format: fxref.Format) -> fxref.Format:
 def _plain(items: Iterable[Any]) -> list[Any]:
     raws = (getattr(x, "raw", x) for x in items)
     return [_plain(x) if isinstance(x, np.ndarray) else int(x) for x in raws]
+
+
+def _first_difference(found: Any, wanted: Any) -> str:
+    if isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        n = next(n for n, x in enumerate(found) if x != wanted[n])
+        return f"[{n}] {_first_difference(found[n], wanted[n])}"
+    return f"{str(found)[:300]} for {str(wanted)[:300]}"
 
 
 def _line_of(error: Exception, is_python: bool) -> int:

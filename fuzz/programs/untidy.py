@@ -19,7 +19,14 @@ class UntidyWriter(Writer):
         self.values += "x0", "x1"
         self.ints += "i", "i"
         shape = self.pick(
-            self.contacts, self.compaction, self.branch, self.window, *[self.nest] * 3
+            self.contacts,
+            self.compaction,
+            self.branch,
+            self.window,
+            self.stencil,
+            self.sums,
+            self.sweep,
+            *[self.nest] * 3,
         )
         first = self.pick([], [], [], ["kept = k - 1"])
         lines = [*_START, *first, *shape(), f"return {_RESULTS}"]
@@ -84,6 +91,11 @@ class UntidyWriter(Writer):
         lines = [f"{target}[{count}] = {self.pick(f'{target}[{index}]', 'x1', self.costly())}"]
         lines += self.pick([], [f"{self.pick('picks', 'counts')}[{count}] = {index} % 6"])
         lines += self.pick([], [], [], [f"flags[{count}] = x0 < x1"], [f"pairs[{count}, 1] = x0"])
+        row = f"pairs[{count}, 0], pairs[{count}, 1] = pairs[{index}, 1], x0"
+        wider = [
+            f"rows[{count}, {n}] = rows[{index}, {n}] {self.pick('+', '-')} x1" for n in (2, 0, 1)
+        ]
+        lines += self.pick([], [], [row], wider, [f"pairs[{count}] = Vec2(x0, x1)"])
         return ["slot = kept", "kept += 1", *lines] if count == "slot" else [*lines, "kept += 1"]
 
     def compaction(self) -> list[str]:
@@ -116,6 +128,65 @@ class UntidyWriter(Writer):
         lines = self.pick(lines, lines, [*inner, *indented(lines)], [*until, *indented(lines)])
         ending = self.pick([], [f"sheet[1, i] = {self.pick('x0', 'x1')}"], self.recurrence())
         return ["for i in range(n):", *indented([*self.operands(), *lines, *ending])]
+
+    def linear(self, terms: list[str]) -> str:
+        """A sum of them, whose checks can be cleared by their sizes."""
+        forms = "{}", "{}", "{} * 3", "{} * s", "{} * K1", "abs({})", "-{}", "max({}, s)", "{} / 4"
+        parts = [self.pick(*forms, "{0} * {0}", "{} * x0", "({} << 2)").format(x) for x in terms]
+        return " ".join(y for x in parts for y in (self.pick("+", "-"), x))[2:]
+
+    def stencil(self) -> list[str]:
+        """Its indices wrap round, are clamped, or are tested."""
+        nears = "i", "i - 1", "i - k", "(i + 1) % n", "(i - k) % n", "-i", "-1 - i", "n - 1 - i"
+        nears += "max(i - 2, 0)", "min(i + k, n - 1)", *["i + 1"] * self.checks_indices  # type: ignore[assignment]
+        terms = [f"{self.source()}[{self.pick(*nears)}]" for _ in range(self.pick(1, 2, 5))]
+        body = [*self.operands(), f"x1 = {self.linear(terms)}", *self.error()]
+        source = self.source()
+        body += self.pick(
+            [],
+            ["if i + 3 < n:", f"    x1 += {source}[i + 3]"],
+            ["for j in range(max(i - k, 0), min(i + 4, n)):", f"    x1 += {source}[j] * s"],
+            [
+                "for j in range(k + 4):",
+                "    if i >= j:",
+                f"        x1 -= {source}[i - j] * table[j % 7]",
+            ],
+            ["for j in range(rows.shape[1]):", "    rows[i, j] += x1"],
+        )
+        target = f"{self.written[0]}[{self.pick(*nears[:1] * 9, *nears)}]"
+        return [
+            f"for i in range({self.pick('6', '5 * (n < 5)')}, n):",
+            *indented([*body, f"{target} {self.pick('=', '+=')} x1"]),
+        ]
+
+    def sums(self) -> list[str]:
+        total = self.pick("total", "total", "table[2]")
+        lines = [f"{total} {self.pick('+=', '-=')} {self.linear(['x0', 'x1'][: self.pick(1, 2)])}"]
+        lines = self.pick(
+            lines, [*lines, f"{total} -= x0"], [f"if {self.test()}:", *indented(lines)]
+        )
+        lines = self.pick(
+            lines, lines, [f"for j in range({self.pick('k', 'counts[i]')}):", *indented(lines)]
+        )
+        lines += self.pick(
+            [], [], [f"{self.written[0]}[i] {self.pick('=', '+=')} x1"], self.carried()
+        )
+        return ["for i in range(n):", *indented([*self.operands(), *self.error(), *lines])]
+
+    def sweep(self) -> list[str]:
+        """Each lane updates its own column in place, round after round."""
+        row = self.pick("j", "j", "3 - j", *["j + picks[i] // 7"] * self.checks_indices)
+        at = f"sheet[{row}, i]"
+        inner = [
+            f"x1 = {self.linear(['x1', at])}",
+            *self.error(),
+            f"{at} = {self.pick('x1', self.costly())}",
+        ]
+        loop = [f"for j in range({self.pick('min(k, 4)', 'counts[i] % 5')}):", *indented(inner)]
+        return [
+            "for i in range(n):",
+            *indented([*self.operands(), *loop, *self.pick([], ["c[i] += x1"])]),
+        ]
 
     def window(self) -> list[str]:
         hop, width = self.pick(1, 1, 2), self.pick("7", "k + 2", "k")

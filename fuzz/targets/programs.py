@@ -17,9 +17,10 @@ _INPUTS = 12
 
 def draw(data: bytes, layout: Layout, writer: type[writing.Writer] = writing.Writer) -> Case:
     chance = random.Random(data + str(layout).encode())
-    checks_indices = chance.random() < 0.3
+    checks_indices = chance.random() < 0.5
     source = writer(chance.getrandbits(64), checks_indices).program()
-    layouts = any_layout(chance), any_layout(chance)
+    usual = (*chance.choice([(16, 16), (16, 16), (32, 32)]), "floor", "checked", True)
+    layouts = chance.choice([usual, any_layout(chance), any_layout(chance)]), any_layout(chance)
     checks = checks_indices or chance.random() < 0.6
     program = Program(source, *layouts, chance.getrandbits(32), checks_indices, checks=checks)
     return tuple(program), [chance.getrandbits(32) for _ in range(_INPUTS)]
@@ -40,6 +41,8 @@ def any_layout(chance: random.Random) -> Layout:
 def check(what: tuple[Any, ...], seeds: list[int]) -> None:
     for seed in seeds:
         runner(what).check(seed)
+        if seed % 5 == 0 and Program(*what).layout[3] in ("checked", "raise"):
+            runner(what).check_at_the_limit(seed)
 
 
 @lru_cache(1)

@@ -47,7 +47,7 @@ def is_by_value(layout: Layout) -> bool:
 
 def type_name(naming: Naming, layout: Layout) -> str:
     if isinstance(layout, Numbers) and layout.meaning in naming.enums:
-        return naming.enums[layout.meaning]  # type: ignore[index]
+        return naming.enums[layout.meaning]
     if isinstance(layout, Numbers) and layout.meaning is not Rng:
         return "bool" if layout.dtype == bool else f"{layout.dtype}_t"
     return naming.types[layout if isinstance(layout, Struct) else Rng]

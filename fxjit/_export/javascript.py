@@ -189,7 +189,7 @@ def _type(
         if layout.shape is not None and not (is_in_struct and layout.shape == ()):
             return "ArrayLike<Integer>" if is_argument else _array(layout)
         if layout.meaning in naming.enums:
-            return naming.enums[layout.meaning] + " | number" * is_argument  # type: ignore[index]
+            return naming.enums[layout.meaning] + " | number" * is_argument
         number = "bigint" if layout.dtype.itemsize == 8 else "number"
         return "Integer" if is_argument else "boolean" if layout.dtype == bool else number
     if not isinstance(layout, Struct):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from fxjit._integrate import threads
 from fxjit._ir.lanes import MOST_LANES
-from fxjit._passes.vectorize import threads
 
 _FIRST_SLICE = 1 << 12  # body-steps; few, since nothing is known of what one costs
 

@@ -54,17 +54,6 @@ class Release:
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
-    """The slice `first:stop` of an axis with `room` elements has that `start` and `length`."""
-
-    first: Int
-    stop: Int
-    room: Int
-    start: Int
-    length: Int
-
-
-@dataclass(frozen=True, eq=False)
 class Part:
     """Does nothing, but tells that `array` is a view of `parent`.
 
@@ -77,7 +66,6 @@ class Part:
     parent: Array
     starts: tuple[Int, ...]
     axes: tuple[tuple[int | None, Int | None], ...]
-    cuts: tuple[Cut, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +89,23 @@ class HostCall:
     line: Line | None
 
 
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """Chooses which of a loop's plans does its iterations from `at` on, and how far. Any choice
+    gives the same bits. The results are the plan, where it stops, and whether it is being timed;
+    if so, the loop ends with one more `Pick`, whose `count` is as far as it came."""
+
+    mask: Int
+    loop: int  # tells it from the function's other loops
+    threads: tuple[int | None, ...]  # the most for each plan; None for one a core
+    fewest: int  # iterations in a sample
+    at: Int
+    count: Int
+    results: tuple[Node, ...]
+
+
 Instruction: TypeAlias = (
-    Load | Store | Flag | Raise | New | Release | Part | Call | HostCall | Lanes
+    Load | Store | Flag | Raise | New | Release | Part | Call | HostCall | Lanes | Pick
 )
 
 
@@ -132,6 +135,7 @@ class Header:
     is_independent: bool = False  # no iteration touches what another writes
     is_crowded: bool = False  # it holds so many nodes at once that few lanes are quickest
     is_over_tuple: bool = False
+    usual_count: int | None = None  # in the call for which it was compiled, if that is small
     is_short: bool = False  # it is expected to do no more than a few rounds
     lines: Mapping[Node, Line] = field(default_factory=dict)  # where each parameter is set
     statement: Any = None  # of the syntax tree
@@ -186,6 +190,8 @@ def uses(statement: Any) -> list[Node]:
             return nodes_in(statement.arguments)
         case Lanes():
             return nodes_in(statement.mask, statement.arguments, statement.threads)
+        case Pick():
+            return nodes_in(statement.mask, statement.at, statement.count)
         case Part() | Release():
             return []
     return nodes_in(statement)
@@ -197,7 +203,7 @@ def defines(statement: Any) -> Sequence[Node]:
             return (statement.node,)
         case New():
             return statement.address, statement.owner
-        case Call() | Lanes():
+        case Call() | Lanes() | Pick():
             return statement.results
     return ()
 

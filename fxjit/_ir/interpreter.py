@@ -1,16 +1,17 @@
 """Runs the IR on Python's ints, lanes and all. It is the definition of what the IR means."""
 
 import ctypes
+import random
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
-from fxjit._ir.function import Block, Call, Function, HostCall, New, Part, Release
+from fxjit._ir.function import Block, Call, Function, HostCall, New, Part, Pick, Release
 from fxjit._ir.lanes import LANE
 from fxjit._ir.node import Int, Node, Op, backward_slice
-from fxjit._ir.operations import OPERATIONS, call, redo
+from fxjit._ir.operations import OPERATIONS, redo
 from fxjit._ir.primitives import wrap_to
 from fxjit._ir.program import (
     Address,
@@ -26,6 +27,7 @@ from fxjit._ir.program import (
     Place,
     Program,
     Raise,
+    Run,
     Store,
 )
 
@@ -95,14 +97,6 @@ class _Machine:
             return [ctypes.addressof(memory)] * self.lanes
         if node.op == Op.LANE_BITS:
             return [sum(x << lane for lane, x in enumerate(operands[0]))] * self.lanes
-        if node.op == Op.SPARSELY:
-            return operands[0]
-        if node.op == Op.RESULT:
-            source: Any = node.operands[0]
-            return [
-                call(source.detail, given)[node.detail] if is_on else node.high
-                for is_on, _, *given in zip(*map(self.value, source.operands), strict=True)
-            ]
         if node.op == Op.LANE_OF:
             return [operands[0][lane] for lane in operands[1]]
         return [redo(node, lane) for lane in zip(*operands, strict=True)]  # type: ignore[misc]
@@ -131,7 +125,7 @@ class _Machine:
                 stop = stop if isinstance(stop, Raise) or depth else None
             elif self.uniform(getattr(statement, "mask", 1)):
                 stop = self._effect(statement)
-            elif isinstance(statement, Lanes):
+            elif isinstance(statement, Lanes | Pick):
                 self._give(statement.results, [x.low for x in statement.results])
             if stop:
                 return stop
@@ -158,8 +152,15 @@ class _Machine:
                 outcome = interpret(code, list(map(self.uniform, statement.arguments)), self.heap)
                 self.flagged |= outcome.flagged
                 if not outcome.raised:
-                    self._give(statement.results, outcome.outputs)
+                    is_sliced = getattr(statement, "threads", None)
+                    more = [self.uniform(statement.arguments[-1]), 0] if is_sliced else []
+                    self._give(statement.results, [*outcome.outputs, *more])
                 return outcome.raised
+            case Pick():
+                at, count = map(self.uniform, (statement.at, statement.count))
+                chance = random.Random(at + count)
+                stop = min(at + chance.randint(1, 3 * statement.fewest), count)
+                self._give(statement.results, [chance.randrange(len(statement.threads)), stop, 1])
             case _:
                 assert isinstance(statement, Part | Release), statement
         return None
@@ -182,6 +183,8 @@ class _Machine:
         item = access.place.item
         lanes = [lane for lane, is_on in enumerate(self.value(access.mask)) if is_on]
         if isinstance(access, Load):
+            if isinstance(access.place, Run) and self.uniform(access.place.is_full):
+                lanes = list(range(self.lanes))
             found = {k: _read(self._address(access.place, k), item) for k in lanes}
             # The lanes that are off get what is least likely to pass unnoticed.
             everywhere = [found.get(k, access.node.high) for k in range(self.lanes)]
@@ -189,7 +192,8 @@ class _Machine:
             return
         for column, value in enumerate(map(self.value, access.values)):
             for n, k in enumerate(lanes):
-                at = self._address(access.place, n if isinstance(access.place, Packed) else k)
+                is_packed = isinstance(access.place, Packed)
+                at = self._address(access.place, n * len(access.values) if is_packed else k)
                 data = (value[k] % (1 << item.bits)).to_bytes(item.size, sys.byteorder)
                 ctypes.memmove(at + column * item.size, data, item.size)
 
@@ -207,13 +211,8 @@ class _Machine:
         if isinstance(place, Element):
             axes = zip(map(at, place.indices), place.array.shape, place.array.strides, strict=True)
             return at(place.array.address) + sum(offset(*axis) for axis in axes)
-        start = at(place.base) + place.column * place.item.size
-        if at(place.is_dense):
-            row = at(place.first) * at(place.stride) + lane * place.width * place.item.size
-            assert row == offset(
-                at(place.first) + lane * at(place.step), place.length, place.stride
-            )
-        return start + offset(at(place.first) + lane * at(place.step), place.length, place.stride)
+        assert not at(place.is_dense) or at(place.stride) == place.width * place.item.size
+        return at(place.start) + lane * at(place.stride) + place.column * place.item.size
 
 
 def _read(address: int, item: Item) -> int:

@@ -3,7 +3,6 @@
 A node is uniform if it is the same in every lane, and else varying. Only `LANE` varies of itself.
 """
 
-from fxjit._ir.control import Routine
 from fxjit._ir.node import Int, Node, Op, bounds, held_bits, leaf, same, step
 from fxjit._ir.primitives import bit_count
 
@@ -40,17 +39,6 @@ def lane_bits(mask: Int) -> Int:
 
 def how_many(mask: Int) -> Int:
     return bit_count(lane_bits(mask))
-
-
-def sparsely(routine: Routine, mask: Int, *operands: Int) -> list[Int]:
-    """Its results in the lanes where `mask` holds, and anything in their ranges in the others.
-
-    Compiled, those lanes are packed into as few registers as hold them.
-    """
-    call = step(Op.SPARSELY, 0, 1, mask, LANE, *operands, detail=routine)
-    return [
-        step(Op.RESULT, *bounds(x), call, mask, detail=n) for n, x in enumerate(routine.results)
-    ]
 
 
 def room(size: int) -> Node:

@@ -15,6 +15,17 @@ def difference(a: Int, b: Int) -> Int:
     return a - b if any(terms.values()) or abs(constant) >= 2**62 else constant
 
 
+def based(address: Int) -> tuple[Int, int]:
+    """As a node and a constant, whose sum it is modulo 2^64."""
+    match address:
+        case Node(op=Op.WRAP, detail=64):
+            return based(address.operands[0])
+        case Node(op=Op.ADD, operands=(a, int(offset))):
+            base, more = based(a)
+            return base, offset + more
+    return address, 0
+
+
 def cancelled(x: Int) -> Int:
     """The same number, from fewer terms if it subtracts or compares two that share some."""
     if not isinstance(x, Node) or x.op not in (Op.SUB, Op.LT, Op.EQ, Op.MIN, Op.MAX):
@@ -44,6 +55,8 @@ def _terms(a: Int, b: Int, is_modular: bool) -> tuple[int, Counter[Node]]:
             pending += (x.operands[0], sign), (x.operands[1], sign if x.op == Op.ADD else -sign)
         elif x.op == Op.SHL and isinstance(x.operands[1], int):
             pending.append((x.operands[0], sign << x.operands[1]))
+        elif x.op == Op.MUL and isinstance(x.operands[1], int):
+            pending.append((x.operands[0], sign * x.operands[1]))
         elif x.op == Op.ASSUME or (is_modular and x.op == Op.WRAP and x.detail == 64):
             pending.append((x.operands[0], sign))
         else:

@@ -49,8 +49,6 @@ class Op(StrEnum):
     BIT_COUNT = auto()
     LANE_BITS = auto()
     ROOM = auto()
-    SPARSELY = auto()
-    RESULT = auto()
 
 
 class Node:
@@ -176,6 +174,11 @@ Int: TypeAlias = int | Node
 def leaf(name: str, low: int, high: int) -> Node:
     """A new node that nothing is known of but its range."""
     return Node(Op.LEAF, low, high, detail=name)
+
+
+def twin(node: Node) -> Node:
+    """A new leaf with the name and the range of that one."""
+    return leaf(node.detail, node.low, node.high)
 
 
 def next_serial() -> int:

@@ -139,8 +139,6 @@ OPERATIONS = {
     Op.PARK: Operation(_any(2), detailed=_moved, sees_lanes=True),
     Op.LANE_OF: Operation(_any(2), detailed=_moved, sees_lanes=True),
     Op.LANE_BITS: Operation(is_boolean, detailed=lambda _, x: lane_bits(x), sees_lanes=True),
-    Op.SPARSELY: Operation(_registers, detailed=_again, sees_lanes=True),
-    Op.RESULT: Operation(_any(2), detailed=_again, sees_lanes=True),
     Op.ROOM: Operation(_natural, detailed=_again),
 }
 

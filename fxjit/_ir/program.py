@@ -11,7 +11,7 @@ from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from fxjit._ir.lanes import LANE
-from fxjit._ir.node import Int, Node, leaf
+from fxjit._ir.node import Int, Node, twin
 from fxjit._ir.primitives import select, wrap
 
 T = TypeVar("T")
@@ -47,7 +47,6 @@ class Error(NamedTuple):
 
 
 MOST_OPERANDS = 6  # of a `Raise` in a program
-SLICES = 64
 INT64 = -(2**63), 2**63 - 1
 
 
@@ -92,19 +91,16 @@ class Address:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """The place is in row `first + lane * step` of `length` rows, `stride` bytes apart from `base`.
+    """Each lane has a row of `width` items. The first is at `start`, and they lie `stride` bytes
+    apart: back to back, if `is_dense`. The place is in that `column`, and a store's values fill
+    the columns from there.
 
-    That row may be negative. If `is_dense`, none is, and the lanes' rows are `width` items each,
-    back to back. The place is in that `column`, and a store's values fill the columns from there.
-    `is_full` says that the mask holds in every lane; `may_rewrite`, that a store may give the
+    If `is_full`, every lane may load, or is to store. With `may_rewrite`, a store may give the
     lanes that are off what they have.
     """
 
     item: Item
-    base: Int
-    first: Int
-    step: Int
-    length: Int
+    start: Int
     stride: Int
     is_dense: Int
     is_full: Int = 0
@@ -116,8 +112,8 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """For a store: the lanes that are on have items back to back from `base`, in order. If it
-    `has_slack`, the items after those may be spoilt, up to one for every lane."""
+    """For a store: the lanes that are on have rows of its values back to back from `base`, in
+    order. If it `has_slack`, the rows after those may be spoilt, up to one for every lane."""
 
     item: Item
     base: Int
@@ -183,7 +179,7 @@ class Carried:
 
     @classmethod
     def of(cls, node: Node, first: Int, next: Int) -> Carried:
-        return cls(node, first, next, leaf(node.detail, node.low, node.high))
+        return cls(node, first, next, twin(node))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,20 +196,17 @@ class Loop:
 
 @dataclass(frozen=True, eq=False)
 class Threads:
-    """How to share a program in slices, whose ends are its last two inputs.
+    """For a program whose last two inputs are the ends of a slice of its iterations, and whose
+    first output is how far it came.
 
-    `join` takes the outputs of an empty slice, of the slices so far, and of the next one.
+    It may stop sooner, and may have done later slices meanwhile. It gives the outputs of each when
+    it is asked for that slice's start. Two more results are where the next slice begins, which
+    nothing else may pass, and whether it has run for so long that Ctrl-C may be waiting.
     """
 
-    is_worth_it: Int
-    is_brief: Int  # so that it need not look out for Ctrl-C
-    count: Int  # of iterations
-    cycles: Int
-    size: Int  # of a slice, if there are no more than `SLICES`
-    helpers: Int  # that are worth starting
-    most: int | None  # threads; None for one a core
-    join: Program
-    crew: Callable[[int], None]  # does it in Python
+    is_worth_it: Int  # to find out how long it takes
+    most: int | None  # None for one a core
+    lanes: int  # a slice is a multiple of so many iterations
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,8 +282,8 @@ def mapped(part: T, change: Callable[[Node], Int]) -> T:
 
 
 def _fields(part: object) -> dict[str, Any]:
-    if isinstance(part, Lanes | Threads):
-        return {n: x for n, x in vars(part).items() if n not in ("program", "join", "crew")}
+    if isinstance(part, Lanes):
+        return {name: x for name, x in vars(part).items() if name != "program"}
     return vars(part)
 
 

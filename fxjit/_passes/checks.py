@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from fxjit._ir.function import Function
 from fxjit._ir.graph import Graph
@@ -38,7 +38,7 @@ def without_idle_checks(function: Function) -> Function:
     return replace(function, blocks=tuple(blocks))
 
 
-def _may_raise(statement: Any) -> bool:
+def _may_raise(statement: Any) -> TypeGuard[Raise]:
     return isinstance(statement, Raise) and isinstance(statement.mask, Node)
 
 

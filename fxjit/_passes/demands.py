@@ -7,9 +7,9 @@ garbage, which is what makes a wrapping Q16.16 product one multiply and one shif
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from fxjit._ir.function import Function, ending, leaves_of, uses
+from fxjit._ir.function import Function, Pick, ending, leaves_of, uses
 from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, held_bits
-from fxjit._ir.program import Lanes, Load, Loop, Program, Store, nested, nodes_in
+from fxjit._ir.program import Lanes, Load, Loop, Program, Statement, Store, nested, nodes_in
 
 EXACT = 1 << 20  # a demand for more bits than any node has
 
@@ -41,7 +41,7 @@ class Demands:
             case Op.LT | Op.EQ | Op.MIN | Op.MAX | Op.ABS | Op.BIT_LENGTH, operands:
                 return width_for(held_bits(*operands))
             case Op.OUTSIDE, (x, half, *terms):
-                return int(half).bit_length() if terms else width_for(held_bits(x, half))
+                return bounds(half)[1].bit_length() if terms else width_for(held_bits(x, half))
             case Op.DIVIDE | Op.REMAINDER, (a, b):  # in which the quotient cannot overflow
                 return min(width_for(held_bits(a, b) + (min(bounds(a)[0], bounds(b)[0]) < 0)), 64)
             case Op.SHR, (x, int(count)):
@@ -52,8 +52,6 @@ class Demands:
                 return max(self.width(node), width_for(count.high + 1))
             case Op.TABLE, _ if node.detail[0].is_short:
                 return 32
-            case Op.RESULT, _:
-                return width_for(held_bits(node))
             case Op.BIT_COUNT, _:
                 return 64
             case Op.QUOTIENT | Op.ROOT | Op.TABLE | Op.RARELY, _:
@@ -88,8 +86,11 @@ class Demands:
 
 
 def of_program(program: Program, output_bits: Sequence[int]) -> Demands:
-    statements = (x for statement in nested(program.body) for x in _of_statement(statement))
-    return Demands([*zip(program.outputs, output_bits, strict=True), *statements])
+    return Demands([*zip(program.outputs, output_bits, strict=True), *of_statements(program.body)])
+
+
+def of_statements(body: Iterable[Statement]) -> Iterator[tuple[Int, int]]:
+    return (x for statement in nested(body) for x in _of_statement(statement))
 
 
 def of_function(function: Function) -> Demands:
@@ -109,7 +110,7 @@ def _of_statement(statement: Any) -> Iterator[tuple[Int, int]]:
         yield statement.node, EXACT
     elif isinstance(statement, Store):
         yield from ((x, statement.place.item.bits) for x in statement.values)
-    elif isinstance(statement, Lanes):
+    elif isinstance(statement, Lanes | Pick):
         yield from ((x, 64) for x in (*uses(statement), *statement.results))
     elif isinstance(statement, Loop):
         yield statement.again, EXACT

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fxjit._ir.function import Call, Function, Part, defines, ending, is_owner, uses
-from fxjit._ir.node import Int, Node, backward_slice, leaf
+from fxjit._ir.node import Int, Node, backward_slice, twin
 from fxjit._ir.operations import Substitution
 from fxjit._ir.program import Array, Element, Load, Store, mapped
 from fxjit._ir.recording import Arrival, active
@@ -42,7 +42,7 @@ def inline(
     for position, block in enumerate(function.blocks):
         if position not in arrivals:
             continue
-        models = [_like(x) if is_owner(x) else None for x in block.parameters]
+        models = [twin(x) if is_owner(x) else None for x in block.parameters]
         copy.new.update(
             zip(block.parameters, recorder.join(arrivals[position], models), strict=True)
         )
@@ -63,10 +63,6 @@ def inline(
     return recorder.join(returned) if returned else None
 
 
-def _like(node: Node) -> Node:
-    return leaf(node.detail, node.low, node.high)
-
-
 class _Copy(Substitution):
     """An array keeps its identity, by which a view is traced to its parent."""
 
@@ -82,15 +78,13 @@ class _Copy(Substitution):
         return self.arrays[array]
 
     def add(self, x: Any) -> None:
-        self.new.update((y, _like(y)) for y in defines(x))
+        self.new.update((y, twin(y)) for y in defines(x))
         if isinstance(x, Load | Store):
             assert isinstance(x.place, Element)
             place = Element(self.array(x.place.array), tuple(map(self, x.place.indices)))
             x = replace(mapped(replace(x, place=None), self), place=place)  # type: ignore[arg-type]
         elif isinstance(x, Part):
-            x = Part(
-                self.array(x.array), self.array(x.parent), *mapped((x.starts, x.axes, x.cuts), self)
-            )
+            x = Part(self.array(x.array), self.array(x.parent), *mapped((x.starts, x.axes), self))
         elif isinstance(x, Call):
             x = Call(
                 x.function,

@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 
 from fxjit._ir.division import Ratio
 from fxjit._ir.flow import Varying
-from fxjit._ir.function import Block, Call, Function, New, defines, uses
+from fxjit._ir.function import Block, Call, Function, New, Pick, defines, uses
 from fxjit._ir.lanes import LANE
 from fxjit._ir.node import Node, Op, held_bits, same
 from fxjit._ir.program import Array, Item, Lanes, Load, Program, Raise, Store
@@ -92,7 +92,7 @@ class _Printer:
                     line += f" {self.show(step.place)} = {self.show(step.values)}"
                 elif isinstance(step, Raise) and step.error:
                     line += f" {step.error.kind.__name__}"
-                elif isinstance(step, New | Call | Lanes):
+                elif isinstance(step, New | Call | Lanes | Pick):
                     results = ", ".join(map(self.declared, defines(step)))
                     name = f" {step.function.name}" if isinstance(step, Call) else ""
                     given = self.show(getattr(step, "arguments", tuple(uses(step))))

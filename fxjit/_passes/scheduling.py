@@ -21,6 +21,7 @@ from fxjit._ir.program import (
     Program,
     Raise,
     Statement,
+    Store,
     nested,
     nodes_in,
 )
@@ -38,7 +39,6 @@ _STEP_COSTS = {
     Op.QUOTIENT: 10,
     Op.ROOT: 16,
     Op.TABLE: 6,
-    Op.SPARSELY: 16,
 }
 _VECTOR_COST = 12  # of a step on all lanes, in scalar steps
 _WORTH_A_TEST_OF_LANES = 16  # vector steps
@@ -67,7 +67,7 @@ Step: TypeAlias = Node | Instruction | Leave | Skip | Rounds
 
 def scheduled(program: Program, needed: Container[Node] | None = None) -> list[Step]:
     """With `needed`, the other nodes are left out."""
-    roots = {*_needs(program.body), *nodes_in(program.outputs)}
+    roots = roots_of(program.body, program.outputs)
     nodes = backward_slice(roots)
     scheduler = _Scheduler(nodes, roots, Varying(program.body))
     scheduler.done |= {LANE, *program.inputs}
@@ -77,12 +77,25 @@ def scheduled(program: Program, needed: Container[Node] | None = None) -> list[S
 
 def scheduled_block(body: Sequence[Instruction], nodes: list[Node], kept: list[Node]) -> list[Step]:
     """For a block of a function, which computes `nodes`. Those in `kept` are used after it."""
-    roots, own = {*_operands(*body), *kept}, set(nodes)
+    roots, own = roots_of(body, kept), set(nodes)
     scheduler = _Scheduler(nodes, roots, lambda x: False)
     scheduler.done |= {
         x for x in nodes_in(list(roots), [x.operands for x in nodes]) if x not in own
     }
     return scheduler.block(body, kept)
+
+
+def roots_of(body: Sequence[Any], others: Iterable[Int]) -> Guards:
+    """The nodes that these statements take, with the conditions under which they do."""
+    roots: Guards = dict.fromkeys(nodes_in(list(others)), frozenset())
+    for x in nested(body):
+        if isinstance(x, Store):
+            under = frozenset(implied(x.mask, True))
+            roots |= {y: roots.get(y, under) & under for y in nodes_in(x.values)}
+        parts = [x.mask, x.place] if isinstance(x, Store) else _operands(x)
+        ends = _endings(x) if isinstance(x, Loop) else ()
+        roots |= dict.fromkeys(nodes_in(parts, ends), frozenset())
+    return roots
 
 
 def _operands(*parts: object) -> list[Node]:
@@ -104,14 +117,14 @@ def _needs(body: Sequence[Statement]) -> list[Node]:
 
 
 class _Scheduler:
-    def __init__(self, nodes: list[Node], roots: set[Node], is_varying: IsVarying) -> None:
-        self.roots = roots
+    def __init__(self, nodes: list[Node], roots: Guards, is_varying: IsVarying) -> None:
+        self.roots = set(roots)
         self.done: set[Node] = set()
         self.users: dict[Int, list[Node]] = {}
         for node in nodes:
             for operand in node.operands:
                 self.users.setdefault(operand, []).append(node)
-        guards = guards_of(nodes, dict.fromkeys(roots, frozenset()))
+        guards = guards_of(nodes, roots)
         worthwhile = _worth_testing({x: guards[x] for x in nodes}, is_varying)
         self.roots |= {node for node, _ in worthwhile}  # a test is a use
         self.guards = {x: sorted(guards[x] & worthwhile, key=_age) for x in nodes}
@@ -145,7 +158,8 @@ class _Scheduler:
 
     def nodes(self, roots: Iterable[Int]) -> list[Step]:
         nodes = backward_slice(roots, self.done)
-        assert all(node.op != Op.LEAF for node in nodes), "a leaf is used before it has a value"
+        unset = [x.detail for x in nodes if x.op == Op.LEAF]
+        assert not unset, f"{unset} is used before it has a value"
         steps: list[Step] = []
         start = 0
         for end, node in enumerate(nodes, 1):

@@ -11,7 +11,7 @@ from fxjit._ir.program import INT64, Error
 from fxjit._ir.recording import active
 from fxjit._ir.structure import State, either, repeat_until
 from fxjit._ops import pcg
-from fxjit._passes.vectorize.flattening import GENERATOR
+from fxjit._passes.vectorize.iterations import GENERATOR
 from fxjit._routines.views import View, new_array
 from fxjit._values.fixed import Fixed
 from fxjit._values.records import in_format_of

@@ -11,7 +11,7 @@ import numpy as np
 
 from fxjit._ir.arrays import Layout, item_of
 from fxjit._ir.division import machine_divide, nonzero
-from fxjit._ir.function import Cut, New, Part, new_owner
+from fxjit._ir.function import New, Part, new_owner
 from fxjit._ir.node import Int, Node, bounds, leaf, same
 from fxjit._ir.primitives import assume, clip, maximum, minimum, outside, outside_of, select, wrap
 from fxjit._ir.program import (
@@ -127,7 +127,6 @@ class View:
         starts: list[Int] = []
         axes: list[tuple[int | None, Int | None]] = []
         lengths: list[Int] = []
-        cuts: list[Cut] = []
         for index in indices:
             axis = len(starts)
             if index is None:
@@ -136,9 +135,6 @@ class View:
             elif isinstance(index, slice):
                 start, length, step = sliced(index, parent.shape[axis])
                 starts.append(start)
-                if index.start is not None and index.stop is not None and same(step, 1):
-                    ends = wrap(index.start, 64), wrap(index.stop, 64)
-                    cuts.append(Cut(*ends, parent.shape[axis], start, length))
                 axes.append(
                     (axis, None if length is parent.shape[axis] and same(step, 1) else step)
                 )
@@ -154,7 +150,7 @@ class View:
         )
         array = replace(parent, address=address, shape=tuple(lengths), strides=tuple(strides))
         array.is_contiguous = is_in_c_order(parent) and _are_last(axes, self.ndim)
-        active().add(Part(array, parent, tuple(starts), tuple(axes), tuple(cuts)))
+        active().add(Part(array, parent, tuple(starts), tuple(axes)))
         return replace(self, array=array)
 
 

@@ -36,8 +36,8 @@ def test_any_steps(recipe, first, second, result, lanes):
     value = follow(recipe, [recorder.item(ir_array(x), (i,)) for x in (a, b)])
     recorder.store(Element(ir_array(out), (i,)), wrap(value, 64))
     program = lane_loop(sharing(Iterations(i, COUNT, tuple(recorder.body))), lanes, ())
-    done = ctypes.c_int64()
+    done = (ctypes.c_int64 * 2)()
     compiled_together([program])[0](None, ctypes.addressof(done))
     size = 1 << 8 * out.itemsize
     wanted = [follow(recipe, pair) % size for pair in zip(a.tolist(), b.tolist(), strict=True)]
-    assert (done.value, [x % size for x in out.tolist()]) == (COUNT, wanted)
+    assert (done[0], [x % size for x in out.tolist()]) == (COUNT, wanted)

@@ -87,7 +87,7 @@ def on_lanes(memory, written, read, count, lanes, moves_back):
     if not (shared := sharing_or_none(iterations)):
         return 0, in_python(out, a, written, read, range(count), *totals)
     program = lane_loop(shared, lanes, lasts, moves_back=moves_back)
-    done, *totals = interpret(program, [given[x] for x in program.inputs]).outputs
+    done, _, *totals = interpret(program, [given[x] for x in program.inputs]).outputs
     return done, in_python(out, a, written, read, range(done, count), *totals)
 
 

@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import fxjit as fx
 from fuzz.programs.running import eager_threads
-from fxjit._passes.vectorize import threads
+from fxjit._backends.llvm.threads import next_stretch
+from fxjit._backends.llvm.timing import PACE_BITS
 from tests.passes.test_jit_errors import at
 from tests.support import plain, random_array
 
@@ -32,18 +35,9 @@ def operands(n):
     return abs(random_array(Q, n, bits=20)), abs(random_array(Q, n, 1, bits=20)) + 1
 
 
-@pytest.fixture
-def crews(monkeypatch):
-    """The number of helpers in each run."""
-    sizes, join = [], threads._Crew.join
-    monkeypatch.setattr(threads._Crew, "join", lambda x: (sizes.append(len(x.helpers)), join(x)))
-    return sizes
-
-
-@pytest.mark.parametrize("in_bursts", [True, False])
 @pytest.mark.parametrize("count", [2, 5])
-def test_totals_and_errors(count, in_bursts, crews):
-    with eager_threads(in_bursts=in_bursts):
+def test_totals_and_errors(count):
+    with eager_threads():
         compiled = fx.jit(threads=count)(survey)
         for n in 64, 65, 1000, 1027:
             ours, pythons = operands(n), operands(n)
@@ -53,30 +47,80 @@ def test_totals_and_errors(count, in_bursts, crews):
             a[negative], b[zero], b[-1] = -1, 0, 0
             with pytest.raises(error, match=at(survey, "sqrt")):
                 compiled(a, b)
-    assert max(crews, default=None) == (None if in_bursts else count - 1)
 
 
-def test_a_small_loop_takes_none_and_a_large_one_serves_several_callers(crews):
+def test_a_checked_sum_raises_only_if_the_loop_as_written_does():
+    def total(a):
+        found = fx.Q16_16(0)
+        for x in a:
+            found += x
+        return found
+
+    a = fx.Q16_16.zeros(4000)
+    with eager_threads():
+        compiled = fx.jit(threads=3)(total)
+        a[[5, 2000, 2001, 3990]] = fx.Q16_16.array([-30000, 30000, 30000, -30000])
+        assert compiled(a) == 0  # though one slice's own sum is 60,000
+    a[[5, 2001, 3000]] = fx.Q16_16.array([30000, 0, -30000])
+    with pytest.raises(OverflowError, match=at(total, "found +=")):
+        compiled(a)  # though the whole sum, and each slice's, fits
+
+
+def test_a_large_loop_serves_several_callers():
     compiled, alone = fx.jit(threads=2, nogil=True)(survey), fx.jit(threads=1)(survey)
     assert [x.explain(*operands(1)).loops[0].threaded for x in (compiled, alone)] == [True, False]
-    compiled(*operands(2000))
-    for n, helpers in (2_000_000, []), (40_000_000, [1] * 2):  # in a burst, and by way of Python
+    for n in 2_000_000, 40_000_000:  # one burst, and several
         a, b = (Q.from_raw(np.resize(x.raw, n)) for x in operands(9999))
         wanted = plain(alone(a.copy(), b))
         with ThreadPoolExecutor(2) as pool:
             assert list(map(plain, pool.map(compiled, [a.copy(), a], [b, b]))) == [wanted] * 2
-        assert crews == helpers
 
 
-def test_a_whole_array_expression(crews):
+def test_only_a_large_loop_asks_for_threads_and_it_can_do_without(python):
+    program = """
+        import ctypes
+        from llvmlite import binding
+        import fxjit as fx
+
+        asked = []
+        kind = ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
+        refuse = kind(lambda *_: asked.append(1) or -1)
+        binding.add_symbol("PyThread_start_new_thread", ctypes.cast(refuse, ctypes.c_void_p).value)
+
+        @fx.jit(threads=2)
+        def roots(a):
+            for i in range(len(a)):
+                a[i] = fx.sqrt(a[i])
+
+        for n in 2000, 10**7:
+            roots(a := fx.Q16_16.full(n, 9))
+            print(bool(asked), (a == 3).all())
+    """
+    assert python(program).split() == ["False", "True", "True", "True"]
+
+
+@given(
+    st.integers(0, 10**9), st.integers(1, 10**9), st.integers(0, 2**50), st.sampled_from([8, 32])
+)
+def test_a_stretch_is_brief_and_has_work_for_each_thread(start, left, pace, lanes):
+    worth = 100_000
+    end, helpers, size = next_stretch(start, start + left, pace, lanes, 4, worth)
+    nanoseconds = (end - start) * pace >> PACE_BITS
+    assert start < end <= start + left
+    assert 0 <= helpers < 4
+    assert size % lanes == 0
+    assert not helpers or nanoseconds >= worth * (helpers + 1)
+    assert end - start <= 64 * lanes + 4 * max(2 ** (25 + PACE_BITS) // max(pace, 1), lanes)
+
+
+def test_a_whole_array_expression():
     a, b = operands(3000)
-    with eager_threads(in_bursts=False):
+    with eager_threads():
         compiled = fx.jit(threads=2)(lambda a, b: fx.sqrt(a) / b)
         assert np.array_equal(compiled(a, b), fx.sqrt(a) / b)
         b[[1500, 2900]] = 0
         with pytest.raises(ZeroDivisionError, match="index 1500"):
             compiled(a, b)
-    assert crews == [1, 1]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -177,7 +221,7 @@ def test_ctrl_c_passes_compiled_callers(python):
 
 def test_no_thread_writes_after_a_second_ctrl_c(python):
     program = """
-    from fxjit._passes.vectorize.threads import Job, run
+    from fxjit._integrate.threads import Job, run
     writes = []
 
     def advance(start, *_):

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 import fxjit as fx
 from fuzz.programs.running import eager_plans, eager_threads
 from fuzz.targets import untidy
-from fxjit._backends.llvm.target import target
 from tests.passes.loops import Maker
 from tests.passes.test_jit import outcome
 from tests.passes.test_jit_errors import at
@@ -89,7 +88,7 @@ def test_a_costly_branch_at_every_density(F):
     for limit in "0", "2", "3.9", "5":
         make = Maker(333, F)
         agree(seldom_costly, arguments := (make.values(), make.values(), F(limit)))
-    assert ("just the lanes" in told(seldom_costly, arguments)) == target().can_pack
+    assert "timed against the plain loop" in told(seldom_costly, arguments)
     with pytest.raises(ValueError, match=at(seldom_costly, "sqrt")):
         seldom_costly(*arguments[:2], F("-0.1"))
 
@@ -195,12 +194,12 @@ def settle(x, rounds, table):
 
 
 @pytest.mark.parametrize("F", [Q, WIDE])
-def test_the_last_lanes_in_an_inner_loop_finish_alone(F):
+def test_an_inner_loop_in_which_a_few_lanes_stay_long(F):
     make = Maker(150, F)
     for share in 0, 0.04, 0.3, 1:
         rounds = np.where(make.chance.random(150) < share, make.ints(20, 60), make.ints(0, 3))
         agree(settle, arguments := (make.values(), rounds, make.values(4)))
-    assert "finish it in turn" in told(settle, arguments)
+    assert "timed against the plain loop" in told(settle, arguments)
     rounds[:], rounds[77] = 1, 10**12
     with pytest.raises(ValueError, match=at(settle, "sqrt")):
         settle(*arguments)
@@ -218,14 +217,13 @@ def near_ones(x, out):
     return total
 
 
-@pytest.mark.parametrize("in_bursts", [True, False])
-def test_a_sample_chooses_the_plan_and_no_bit(in_bursts):
-    with eager_threads(in_bursts=in_bursts):
+def test_timing_chooses_the_plan_and_no_bit():
+    with eager_threads(), eager_plans(changes_often=True):
         compiled = fx.jit(checks=False, threads=3)(near_ones)
         for n, spread in (90, 40), (90, 0.7), (20, 40):
             make = Maker(n)
             agree(compiled, arguments := (make.values(low=0, high=spread), Q.zeros(n)))
-    assert "a sample finds" in told(compiled, arguments)
+    assert "may wait in a queue instead" in told(compiled, arguments)
 
 
 @fx.jit(checks=False)

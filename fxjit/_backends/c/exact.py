@@ -2,6 +2,7 @@
 compiler would not."""
 
 from fxjit._ir.division import Ratio, machine_divide
+from fxjit._ir.linear import based
 from fxjit._ir.node import Int, Node, Op, bounds, held_bits, step
 from fxjit._ir.operations import Substitution, within
 from fxjit._ir.primitives import assume, bit_length, maximum, negate_if, wrap
@@ -49,15 +50,5 @@ def _root(x: Int, model: Node) -> Int:
 
 def _distance(a: Int, b: Int) -> Int | None:
     """Modulo 2^64, if the two are one address plus constants."""
-    (base, first), (other, second) = _based(a), _based(b)
+    (base, first), (other, second) = based(a), based(b)
     return wrap(first - second, 64) if base is other and isinstance(base, Node) else None
-
-
-def _based(x: Int) -> tuple[Int, int]:
-    match x:
-        case Node(op=Op.WRAP, detail=64):
-            return _based(x.operands[0])
-        case Node(op=Op.ADD, operands=(a, int(offset))):
-            base, more = _based(a)
-            return base, offset + more
-    return x, 0

@@ -116,6 +116,13 @@ def joined(build: ir.IRBuilder, pieces: Sequence[ir.Value]) -> ir.Value:
     return pieces[0]
 
 
+def interleaved(build: ir.IRBuilder, columns: Sequence[ir.Value]) -> ir.Value:
+    """Up to four, as rows."""
+    lanes, pieces = columns[0].type.count, [*columns, *columns[: len(columns) == 3]]
+    picks = [column * lanes + lane for lane in range(lanes) for column in range(len(columns))]
+    return shuffled(build, picks, joined(build, pieces))
+
+
 def item(build: ir.IRBuilder, items: ir.Value, index: ir.Value | int) -> ir.Value:
     return build.gep(items, [I64(index) if isinstance(index, int) else index])
 
@@ -141,6 +148,13 @@ def merged(build: ir.IRBuilder, arrivals: Sequence[tuple[ir.Value, ir.Block]]) -
     for arrival in arrivals:
         phi.add_incoming(*arrival)
     return phi
+
+
+def static(module: ir.Module, count: int) -> ir.Value:
+    """A pointer to so many int64s, which begin as 0 and last as long as the code."""
+    variable = ir.GlobalVariable(module, ir.ArrayType(I64, count), unique("static"))
+    variable.initializer, variable.linkage = variable.value_type(None), "internal"
+    return variable.gep([I64(0), I64(0)])
 
 
 def unique(name: str) -> str:

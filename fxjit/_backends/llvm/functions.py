@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from fxjit._backends.llvm import folds
+from fxjit._backends.llvm import folds, threads, timing
 from fxjit._backends.llvm.basics import (
     I32,
     I64,
@@ -23,9 +23,9 @@ from fxjit._backends.llvm.basics import (
     keep_rolled,
     local,
     packed,
+    static,
     unique,
 )
-from fxjit._backends.llvm.crews import on_threads
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.host_calls import ERROR_SLOT, OK, Site, Sites, call_host
 from fxjit._backends.llvm.layouts import Layouts
@@ -34,8 +34,8 @@ from fxjit._backends.llvm.programs import Emitter
 from fxjit._backends.llvm.tables import constant_bytes
 from fxjit._backends.llvm.target import target
 from fxjit._ir.flow import Varying
-from fxjit._ir.function import Block, Call, Edge, Function, HostCall, New, Release
-from fxjit._ir.node import Int, Node, Op, bounds, same
+from fxjit._ir.function import Block, Call, Edge, Function, HostCall, New, Pick, Release
+from fxjit._ir.node import Int, Node, Op, bounds
 from fxjit._ir.program import Error, Lanes, Raise
 from fxjit._passes import demands
 from fxjit._passes.code_motion import placed
@@ -97,6 +97,7 @@ class _Writer(Emitter):
         super().__init__(ir.IRBuilder(made.append_basic_block()), layouts, 1, False, self.fail)
         self.unit, self.function, self.made = unit, function, made
         self.owners = Owners(self.build, function)
+        self.records: dict[int, ir.Value] = {}  # of each loop that is timed
         self.failure: ir.PhiInstr | None = None  # the site, in the block that reports it
         with self.build.goto_entry_block():
             self.operands = self.build.alloca(I64, 1)
@@ -184,6 +185,9 @@ class _Writer(Emitter):
                 self.owners.release(statement.owner)
             case Call():
                 self.call(statement)
+            case Pick():
+                with self.only_if(self.scalars.test(statement.mask), statement.results):
+                    self.pick(statement)
             case HostCall():
                 with self.build.if_then(self.scalars.test(statement.mask), likely=False):
                     values = packed(self.build, self.fetched(statement.operands))
@@ -238,16 +242,20 @@ class _Writer(Emitter):
         self.define(call.results, outputs)
         self.owners.take_over({x: self.scalars.registers[x] for x in call.results})
 
+    def pick(self, pick: Pick) -> None:
+        build, shares = self.build, I64(0)
+        if pick.loop not in self.records:
+            self.records[pick.loop] = static(build.module, len(timing.Record._fields))
+        for n, most in enumerate(pick.threads):
+            shares = build.or_(shares, build.shl(threads.most_threads(build, most), I64(16 * n)))
+        given = self.fetched([pick.at, pick.count, len(pick.threads), pick.fewest])
+        self.define(pick.results, timing.pick(build, self.records[pick.loop], *given, shares))
+
     def status(self, lanes: Lanes, callee: ir.Function, *slots: ir.Value) -> ir.Value:
         build, alone = self.build, partial(super().status, lanes, callee, *slots)
-
-        if not (threads := lanes.threads) or same(threads.is_worth_it, 0):
+        if not lanes.threads:
             return alone()
-
-        def python(given: ir.Value) -> None:
-            self.go_on_unless(self.host(self.site(threads.crew, None, None), given))
-
-        shared = partial(
-            on_threads, self.scalars, threads, callee, slots, len(lanes.arguments), python
-        )
-        return either(build, build.not_(self.scalars.test(threads.is_worth_it)), alone, shared)
+        for n, x in enumerate(self.fetched([lanes.arguments[-1], 0]), len(lanes.program.outputs)):
+            build.store(x, item(build, slots[1], n))
+        is_small = build.not_(self.scalars.test(lanes.threads.is_worth_it))
+        return either(build, is_small, alone, partial(threads.run, build, lanes, callee, *slots))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from fxjit._backends.llvm.target import target
 from fxjit._ir.flow import Varying
-from fxjit._ir.node import Int, Node, Op, held_bits, is_boolean
+from fxjit._ir.node import Int, Node, Op, is_boolean
 from fxjit._ir.program import Load, Packed, Run, Store
 from fxjit._passes.demands import Demands
 from fxjit._passes.scheduling import Rounds, Skip, Step
@@ -71,11 +71,7 @@ class Layouts:
         ):
             return True
         is_by_lane = node.op in (Op.SHL, Op.SHR) and isinstance(node.operands[1], Node)
-        return (
-            False
-            if is_by_lane or node.op in (*_PACKED_STEPS, Op.PARK, Op.SPARSELY, Op.RESULT)
-            else None
-        )
+        return False if is_by_lane or node.op in (*_PACKED_STEPS, Op.PARK) else None
 
     def _add(self, node: Node, weight: int, layout: bool | None, operands: Sequence[Int]) -> None:
         self._weights[node] = weight
@@ -83,11 +79,7 @@ class Layouts:
             self._groups[node] = node
         else:
             self._fixed[node] = layout
-        if node.op in (Op.SPARSELY, Op.RESULT):
-            for x in operands:
-                self._use(held_bits(x) > 32, [x])
-        else:
-            self._use(node if layout is None else layout, operands)
+        self._use(node if layout is None else layout, operands)
 
     def _use(self, user: Node | bool, operands: Sequence[Int]) -> None:
         sources = (self.source(x) for x in operands if x in self.demands.bits)

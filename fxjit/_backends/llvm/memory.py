@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
@@ -15,8 +16,8 @@ from fxjit._backends.llvm.basics import (
     each_set_bit,
     either,
     helper,
+    interleaved,
     item,
-    joined,
     local_with,
     mangled,
     on_stack,
@@ -54,10 +55,19 @@ def store(vectors: Vectors, statement: Store) -> None:
         _Rows(vectors, place, statement.mask, columns[0].type).store(columns)
     elif isinstance(place, Packed):
         base, mask = vectors.scalars.fetch(place.base, 64), vectors.in_order_mask(statement.mask)
-        if place.has_slack and not vectors.layouts.is_varying(statement.values[0]):
-            vectors.build.store(columns[0], pointer(vectors.build, base, columns[0].type), align=1)
-        else:
-            packing.store(vectors.build, base, columns[0], mask, place.has_slack)
+        build, is_alike = vectors.build, not vectors.layouts.is_varying.touches(statement.values)
+
+        def whole() -> None:
+            rows = interleaved(build, columns)
+            build.store(rows, pointer(build, base, rows.type), align=1)
+
+        def packed() -> None:
+            packing.store(build, base, columns, mask, place.has_slack)
+
+        if place.has_slack:
+            return whole() if is_alike else packed()
+        with build.if_then(vectors.any(statement.mask)):
+            either(build, vectors.any(statement.mask, holds=False), packed, whole, likely=None)
     else:
         assert isinstance(place, Address)
         _scatter(vectors.build, columns[0], _to_store(vectors, place, statement.mask))
@@ -126,7 +136,7 @@ class _Rows:
 
         def by_lane() -> ir.Value:
             name, write = f"fxjit_load_{mangled(self.kind)}_{BUILD}", self._write_load
-            callee = helper(build.module, name, self.kind, [I64] * 6, write)
+            callee = helper(build.module, name, self.kind, [I64] * 3, write)
             return build.call(callee, self._described(run.column))
 
         if self.can_mask and not same(run.is_full, 1):
@@ -137,15 +147,15 @@ class _Rows:
         build, run = self.build, self.run
 
         def whole() -> None:
-            build.store(self._interleaved(columns), self._start(), align=1)
+            build.store(interleaved(build, columns), self._start(), align=1)
 
         def blended() -> None:
             is_on, old = (
-                self._interleaved([self._lanes_on()] * run.width),
+                interleaved(build, [self._lanes_on()] * run.width),
                 build.load(self._start(), align=1),
             )
             build.store(
-                build.select(is_on, self._interleaved(columns), old), self._start(), align=1
+                build.select(is_on, interleaved(build, columns), old), self._start(), align=1
             )
 
         def masked() -> None:
@@ -154,7 +164,7 @@ class _Rows:
                 call(build, f"llvm.masked.store.{mangled(self.kind)}.p0", _VOID, *args)
 
         def by_lane() -> None:
-            name, args = f"fxjit_store_{mangled(self.kind)}_{BUILD}", [self.kind, *[I64] * 6]
+            name, args = f"fxjit_store_{mangled(self.kind)}_{BUILD}", [self.kind, *[I64] * 3]
             callee = helper(build.module, name, _VOID, args, self._write_store)
             for column, items in enumerate(columns, run.column):
                 build.call(callee, [items, *self._described(column)])
@@ -180,32 +190,22 @@ class _Rows:
         )
 
     def _start(self) -> ir.Value:
-        base, first, stride = self._fetched(self.run.base, self.run.first, self.run.stride)
-        if same(self.run.step, 1):  # then the stride is known, which makes for a simpler address
-            stride = I64(self.run.width * self.run.item.size)
-        return pointer(self.build, self.build.add(base, self.build.mul(first, stride)), self.rows)
+        return pointer(self.build, self.vectors.scalars.fetch(self.run.start, 64), self.rows)
 
     def _lanes_on(self) -> ir.Value:
         return self.vectors.in_order_mask(self.mask)
 
-    def _interleaved(self, columns: Sequence[ir.Value]) -> ir.Value:
-        lanes, pieces = self.kind.count, [*columns, *columns[: len(columns) == 3]]
-        picks = [column * lanes + lane for lane in range(lanes) for column in range(len(columns))]
-        return shuffled(self.build, picks, joined(self.build, pieces))
-
-    def _fetched(self, *nodes: Int) -> list[ir.Value]:
-        return [self.vectors.scalars.fetch(x, 64) for x in nodes]
-
     def _described(self, column: int) -> list[ir.Value]:
-        run = self.run
-        base, *rest = self._fetched(run.base, run.first, run.step, run.length, run.stride)
+        start, stride = (
+            self.vectors.scalars.fetch(x, 64) for x in (self.run.start, self.run.stride)
+        )
         bits = self.vectors.in_order_bits(self.mask)
-        return [self.build.add(base, I64(column * run.item.size)), *rest, bits]
+        return [self.build.add(start, I64(column * self.run.item.size)), stride, bits]
 
     def _write_load(self, build: ir.IRBuilder, *args: ir.Value) -> ir.Value:
         walk = _Walk(build, self.kind, *args)
-        with build.if_then(walk.is_regular(), likely=True):
-            build.ret(_assembled(build, self.kind, walk.regular_addresses()))
+        with build.if_then(walk.is_full(), likely=True):
+            build.ret(_assembled(build, self.kind, walk.addresses()))
         items = local_with(build, constant(self.kind, 0))
         lanes = build.bitcast(items, self.kind.element.as_pointer())
         with each_set_bit(build, walk.bits) as lane:
@@ -214,42 +214,30 @@ class _Rows:
 
     def _write_store(self, build: ir.IRBuilder, items: ir.Value, *args: ir.Value) -> None:
         walk = _Walk(build, self.kind, *args)
-        with build.if_then(walk.is_regular(), likely=True):
-            _scatter(build, items, walk.regular_addresses())
+        with build.if_then(walk.is_full(), likely=True):
+            _scatter(build, items, walk.addresses())
             build.ret_void()
         lanes = on_stack(build, items)
         with each_set_bit(build, walk.bits) as lane:
             build.store(build.load(item(build, lanes, lane)), walk.pointer(lane), align=1)
 
 
-class _Walk:
+class _Walk(NamedTuple):
     """The rows of a run, inside a function that takes them a lane at a time."""
 
-    def __init__(self, build: ir.IRBuilder, kind: ir.VectorType, *args: ir.Value) -> None:
-        self.build, self.kind = build, kind
-        self.base, self.first, self.step, self.length, self.stride, self.bits = args
+    build: ir.IRBuilder
+    kind: ir.VectorType
+    start: ir.Value
+    stride: ir.Value
+    bits: ir.Value
 
-    def row(self, lane: ir.Value) -> ir.Value:
-        return self.build.add(self.first, self.build.mul(lane, self.step))
+    def is_full(self) -> ir.Value:
+        return self.build.icmp_unsigned("==", self.bits, constant(I64, (1 << self.kind.count) - 1))
 
-    def is_regular(self) -> ir.Value:
-        """Whether every lane is on, and no row is negative."""
-        build, lanes = self.build, self.kind.count
-        ends = build.or_(self.first, self.row(I64(lanes - 1)))
-        is_full = build.icmp_unsigned("==", self.bits, constant(I64, (1 << lanes) - 1))
-        return build.and_(is_full, build.icmp_signed(">=", ends, I64(0)))
-
-    def regular_addresses(self) -> list[ir.Value]:
-        build = self.build
-        addresses = [build.add(self.base, build.mul(self.first, self.stride))]
-        hop = build.mul(self.step, self.stride)
-        while len(addresses) < self.kind.count:
-            addresses.append(build.add(addresses[-1], hop))
-        return addresses
+    def addresses(self) -> list[ir.Value]:
+        strides = [self.stride] * (self.kind.count - 1)
+        return list(accumulate(strides, self.build.add, initial=self.start))
 
     def pointer(self, lane: ir.Value) -> ir.Value:
-        build, row = self.build, self.row(lane)
-        row = build.select(
-            build.icmp_signed("<", row, row.type(0)), build.add(row, self.length), row
-        )
-        return pointer(build, build.add(self.base, build.mul(row, self.stride)), self.kind.element)
+        address = self.build.add(self.start, self.build.mul(lane, self.stride))
+        return pointer(self.build, address, self.kind.element)

@@ -1,6 +1,6 @@
-"""Items back to back in memory for just the lanes that are on: a compress, and its reverse."""
+"""Rows back to back in memory, for just the lanes that are on: a compress."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from llvmlite import ir
@@ -12,9 +12,9 @@ from fxjit._backends.llvm.basics import (
     call,
     constant,
     each_set_bit,
+    interleaved,
     intrinsic,
     item,
-    joined,
     mangled,
     numbers,
     on_stack,
@@ -33,31 +33,37 @@ _AVX2 = ir.VectorType(I32, 8)
 
 
 def store(
-    build: ir.IRBuilder, address: ir.Value, items: ir.Value, mask: ir.Value, has_slack: bool
+    build: ir.IRBuilder,
+    address: ir.Value,
+    columns: Sequence[ir.Value],
+    mask: ir.Value,
+    has_slack: bool,
 ) -> None:
     """As at a `Packed` place."""
-    bits, cpu = width_of(items), target()
+    bits, cpu, lanes = width_of(columns[0]), target(), mask.type.count
+    size = len(columns) * bits // 8  # of a row
     if not cpu.can_pack:
-        return _store_by_lane(build, address, items, mask)
+        return _store_by_lane(build, address, columns, mask)
     is_masked = not has_slack and cpu.has_mask_registers and bits >= cpu.narrowest_masked_item
-    # Without mask registers a masked store is slow, on AMD's CPUs very. So items wait on the stack.
-    room = (
-        address if has_slack or is_masked else stack_room(build, items.type.count * bits // 8 + 64)
-    )
-    wide = resized(build, items, max(bits, 32), False)
-    for lanes, own, start, count in _registers(build, room, wide.type, mask, bits // 8):
-        row = resized(build, _moved(build, shuffled(build, lanes, wide), own, False), bits, False)
+    # Without mask registers a masked store is slow, on AMD's CPUs very. So rows wait on the stack.
+    room = address if has_slack or is_masked else stack_room(build, (lanes + 16) * size)
+    wide = [resized(build, x, max(bits, 32), False) for x in columns]
+    for picks, own, start, count in _registers(build, room, wide[0].type, mask, size):
+        moved = [_moved(build, shuffled(build, picks, x), own) for x in wide]
+        rows = interleaved(build, [resized(build, x, bits, False) for x in moved])
         if is_masked:
-            ranks = numbers(I32, tuple(range(row.type.count)))
-            ends = splat(build, build.trunc(count, I32), row.type.count)
-            args = row, pointer(build, start, row.type), I32(1), build.icmp_signed("<", ranks, ends)
-            call(build, f"llvm.masked.store.{mangled(row.type)}.p0", ir.VoidType(), *args)
+            ranks = numbers(I32, tuple(n // len(columns) for n in range(rows.type.count)))
+            is_on = build.icmp_signed(
+                "<", ranks, splat(build, build.trunc(count, I32), rows.type.count)
+            )
+            args = rows, pointer(build, start, rows.type), I32(1), is_on
+            call(build, f"llvm.masked.store.{mangled(rows.type)}.p0", ir.VoidType(), *args)
         else:
-            build.store(row, pointer(build, start, row.type), align=1)
+            build.store(rows, pointer(build, start, rows.type), align=1)
     if room is not address:
-        size = build.mul(count_of(build, mask), I64(bits // 8))
-        most = items.type.count * bits // 8
-        _copy(build, address, room, size, most, min(_COPIED_AT_ONCE, most), bits // 8)
+        used, least = build.mul(_count_of(build, mask), I64(size)), size & -size
+        piece = min(_COPIED_AT_ONCE, lanes * least)
+        _copy(build, address, room, used, lanes * size, piece, min(least, piece))
     return None
 
 
@@ -83,16 +89,7 @@ def _copy(
                 _copy(build, to, source, size, piece - least, piece // 2, least)
 
 
-def load(build: ir.IRBuilder, address: ir.Value, kind: ir.VectorType, mask: ir.Value) -> ir.Value:
-    """Of 32 or 64 bits, from a place with slack. The lanes that are off get 0."""
-    rows = []
-    for lanes, own, start, _ in _registers(build, address, kind, mask, kind.element.width // 8):
-        row = build.load(pointer(build, start, ir.VectorType(kind.element, len(lanes))), align=1)
-        rows.append(build.select(own, _moved(build, row, own, True), constant(row.type, 0)))
-    return shuffled(build, range(kind.count), joined(build, rows))
-
-
-def count_of(build: ir.IRBuilder, mask: ir.Value) -> ir.Value:
+def _count_of(build: ir.IRBuilder, mask: ir.Value) -> ir.Value:
     return intrinsic(build, "ctpop", _bits(build, mask))
 
 
@@ -107,39 +104,40 @@ def _registers(
     each = target().register_lanes * 64 // kind.element.width
     for first in range(0, kind.count, each):
         lanes = [min(n, kind.count) for n in range(first, first + each)]  # any to spare are off
-        count = count_of(build, own := shuffled(build, lanes, mask, constant(mask.type, 0)))
+        count = _count_of(build, own := shuffled(build, lanes, mask, constant(mask.type, 0)))
         yield lanes, own, address, count
         address = build.add(address, build.mul(count, I64(size)))
 
 
-def _moved(build: ir.IRBuilder, row: ir.Value, mask: ir.Value, is_reverse: bool) -> ir.Value:
+def _moved(build: ir.IRBuilder, row: ir.Value, mask: ir.Value) -> ir.Value:
     if target().has_mask_registers:
-        name = f"llvm.x86.avx512.mask.{'expand' if is_reverse else 'compress'}.{mangled(row.type)}"
+        name = f"llvm.x86.avx512.mask.compress.{mangled(row.type)}"
         return call(build, name, row.type, row, constant(row.type, 0), mask)
     kind = ir.VectorType(BYTE, _AVX2.count)
-    table = constant_bytes(build.module, _permutations(row.type.count, is_reverse))
+    table = constant_bytes(build.module, _permutations(row.type.count))
     picks = build.load(item(build, build.bitcast(table, kind.as_pointer()), _bits(build, mask)))
     args = build.bitcast(row, _AVX2), build.zext(picks, _AVX2)
     return build.bitcast(call(build, "llvm.x86.avx2.permd", _AVX2, *args), row.type)
 
 
 @cache
-def _permutations(lanes: int, is_reverse: bool) -> bytes:
+def _permutations(lanes: int) -> bytes:
     """For each mask, where each 32 bits of an AVX2 register come from."""
     parts, picks = _AVX2.count // lanes, bytearray()
     for mask in range(1 << lanes):
         on = [n for n in range(lanes) if mask >> n & 1]
-        ranks = [(mask % (1 << n)).bit_count() for n in range(lanes)]
-        sources = ranks if is_reverse else on + [0] * (lanes - len(on))
+        sources = on + [0] * (lanes - len(on))
         picks.extend(n * parts + part for n in sources for part in range(parts))
     return bytes(picks)
 
 
-def _store_by_lane(build: ir.IRBuilder, address: ir.Value, items: ir.Value, mask: ir.Value) -> None:
-    lanes, bits = on_stack(build, items), _bits(build, mask)
+def _store_by_lane(
+    build: ir.IRBuilder, address: ir.Value, columns: Sequence[ir.Value], mask: ir.Value
+) -> None:
+    parked, bits = [on_stack(build, x) for x in columns], _bits(build, mask)
+    items = pointer(build, address, columns[0].type.element)
     with each_set_bit(build, bits) as lane:
         below = build.and_(bits, build.sub(build.shl(I64(1), lane), I64(1)))
-        at = item(
-            build, pointer(build, address, items.type.element), intrinsic(build, "ctpop", below)
-        )
-        build.store(build.load(item(build, lanes, lane)), at, align=1)
+        row = item(build, items, build.mul(intrinsic(build, "ctpop", below), I64(len(columns))))
+        for n, lanes in enumerate(parked):
+            build.store(build.load(item(build, lanes, lane)), item(build, row, n), align=1)

@@ -23,10 +23,9 @@ from fxjit._backends.llvm.flag import set_flag
 from fxjit._backends.llvm.layouts import Layouts
 from fxjit._backends.llvm.registers import Register
 from fxjit._backends.llvm.scalars import Scalars
-from fxjit._backends.llvm.sparse import Sparse
 from fxjit._backends.llvm.vectors import Vectors
 from fxjit._ir.flow import Varying
-from fxjit._ir.node import Int, Node, Op, is_boolean, same
+from fxjit._ir.node import Int, Node, Op, is_boolean, leaf, same
 from fxjit._ir.program import (
     MOST_OPERANDS,
     Address,
@@ -63,6 +62,16 @@ def emit(
         emitter.scalars.define(node, value)
     emitter.run(steps)
     return list(map(emitter.scalars.fetch, program.outputs, output_bits))
+
+
+def computed(
+    build: ir.IRBuilder, formula: Callable[..., Sequence[Int]], *values: ir.Value
+) -> list[ir.Value]:
+    """A function on nodes, applied to int64s that are not negative."""
+    inputs = [leaf("a number", 0, 2**63 - 1) for _ in values]
+    outputs = formula(*inputs)
+    program = Program(tuple(inputs), (), tuple(outputs))
+    return emit(build, program, values, [64] * len(outputs), lambda *_: None)
 
 
 def function(
@@ -108,7 +117,6 @@ class Emitter:
         self.demands, self.is_varying = layouts.demands, layouts.is_varying
         self.scalars = Scalars(build, self.demands)
         self.vectors = Vectors(self.scalars, layouts, lanes, is_paired)
-        self.sparse = Sparse(self.vectors, lambda x, inputs: emit(build, x, inputs, (), on_raise))
         self.way_out: ir.Block | None = None  # of the outermost loop
 
     def run(self, steps: Sequence[Step]) -> None:
@@ -129,11 +137,7 @@ class Emitter:
                 self.effect(step)
 
     def node(self, node: Node) -> None:
-        if node.op == Op.SPARSELY:
-            self.sparse.call(node)
-        elif node.op == Op.RESULT:
-            self.sparse.result(node)
-        elif self.is_varying(node):
+        if self.is_varying(node):
             self.vectors.compute(node)
         elif node.op == Op.LANE_BITS:
             self.scalars.define(node, self.vectors.in_order_bits(node.operands[0]))
@@ -157,7 +161,7 @@ class Emitter:
     def lanes(self, lanes: Lanes) -> None:
         build, program = self.build, lanes.program
         inputs = packed(build, [self.scalars.fetch(x, 64) for x in lanes.arguments])
-        outputs = local(build, I64, max(len(program.outputs), MOST_OPERANDS))
+        outputs = local(build, I64, max(len(lanes.results), MOST_OPERANDS))
         written = vars(build.module).setdefault("fxjit_programs", {})
         if program not in written:
             written[program] = function(build.module, program, unique("lanes"), lanes.is_inlined)

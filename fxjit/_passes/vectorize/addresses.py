@@ -1,168 +1,127 @@
-"""From elements to addresses, and the tests that each index is in range.
-
-Lanes run ahead of a `break` or an error, where an index may be anything, so every access is tested.
-"""
+"""From elements to the places of lanes, and the tests of the indices that have no slope."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from operator import mul
 from typing import NamedTuple
 
-from fxjit._ir.division import floor_divide
 from fxjit._ir.flow import Taint
-from fxjit._ir.lanes import LANE, MOST_LANES
 from fxjit._ir.linear import difference
-from fxjit._ir.node import Int, bounds, same
-from fxjit._ir.primitives import all_of, clip, maximum, minimum, outside, wrap
-from fxjit._ir.program import (
-    Address,
-    Element,
-    Load,
-    Run,
-    Statement,
-    from_start,
-    offset_of,
-)
-from fxjit._passes.lowering import addressed
-from fxjit._passes.vectorize.iterations import Iterations, at_iteration, element, slope
+from fxjit._ir.node import Int, same
+from fxjit._ir.primitives import all_of, outside, wrap
+from fxjit._ir.program import Address, Element, Run, from_start
+from fxjit._passes.vectorize.groups import Group
+from fxjit._passes.vectorize.iterations import element, slope
+from fxjit._passes.vectorize.limits import Limits, position
 
-_WIDEST_ROW = 4  # items, for a load by shuffles
+WIDEST_ROW = 4  # items, that shuffles take apart
 
 
-class Located(NamedTuple):
-    place: Address | Run
-    misses: list[Int]  # conditions, of which any puts the element out of range
+class Row(NamedTuple):
+    """An element's neighbours along the last axis, which the same iteration uses."""
+
+    column: int = 0
+    width: int = 1
 
 
 class Addresses:
-    """What must hold for the whole loop gathers in `guard`, and in `limit` on its iterations."""
+    def __init__(self, limits: Limits, group: Group, is_varying: Taint, hands_over: bool) -> None:
+        """It `hands_over` if the loop as written can take a group at any time."""
+        self.limits, self.group, self.is_varying = limits, group, is_varying
+        self.hands_over, self.iterations = hands_over, limits.iterations
+        self.places = {x: list(map(element, y)) for x, y in self.iterations.by_array().items()}
 
-    def __init__(self, iterations: Iterations, group: Int, is_varying: Taint, limit: Int) -> None:
-        self.index, self.group, self.is_varying = iterations.index, group, is_varying
-        self.changes = iterations.changes()
-        self.guard: Int = 1
-        self.limit, self.is_short = limit, iterations.is_short
-        self.in_range = set[tuple[Int, Int]]()  # each index that the limit keeps below a length
-        self.interleaved = self._interleaved(list(map(element, iterations.accesses())))
-        self.widths: dict[Int, int] = {}
-        for place in map(element, iterations.accesses()):
-            if (column := _column(place)) is not None:
-                array = place.array.address
-                self.widths[array] = max(self.widths.get(array, 1), column + 1)
+    def located(self, place: Element, mask: Int) -> Address | Run:
+        """A run `is_full` if each lane that has an iteration may load."""
+        array, positions = place.array, self._positions(place, mask)
+        steps = [x for x in map(self._step, positions) if x is not None]
+        if len(steps) < len(positions) or all(same(x, 0) for x in steps):
+            return self.address(place, mask)
+        stride = wrap(sum(map(mul, steps, array.strides)), 64)
+        row, is_dense = self._row(place, positions[-1], mask)
+        positions[-1] -= row.column
+        firsts = [self.iterations.at(x, self.group.start) for x in positions]
+        start = array.address + sum(map(mul, firsts, array.strides))
+        is_dense &= stride == row.width * place.item.size
+        is_full = all_of(map(self._is_inside, place.indices, array.shape))
+        return Run(place.item, wrap(start, 64), stride, is_dense, is_full, *row)
 
-    def _interleaved(self, places: Sequence[Element]) -> dict[tuple[Int, ...], tuple[Int, int]]:
-        """`x[2 * i]` and `x[2 * i + 1]` are the columns of a row of two. For each such element, by
-        its array and indices: the index at which its row begins, and its column."""
-        rows, kin = {}, dict[tuple[tuple[Int, ...], int], list[Int]]()
-        for place in places:
-            (*others, index), array = place.indices, place.array
-            step = slope(index, self.index, self.changes)
-            is_dense = same(array.strides[-1], place.item.size)
-            if is_dense and isinstance(step, int) and 1 < step <= _WIDEST_ROW:
-                kin.setdefault(((array.address, *others), step), []).append(index)
-        for (key, width), indices in kin.items():
-            for index in indices:
-                ahead = {x: n for x in indices if isinstance(n := difference(index, x), int)}
-                lowest = max(ahead, key=ahead.__getitem__)
-                if bounds(at_iteration(lowest, self.index, 0))[1] >= 0:
-                    column = ahead[lowest] % width
-                    rows[(*key, index)] = lowest + (ahead[lowest] - column), column
-        return rows
-
-    def locate(self, place: Element, count: Int, is_sure: bool) -> Located:
-        """For `count` lanes. `is_sure` says that every iteration makes this access."""
-        moving = [n for n, x in enumerate(place.indices) if self.is_varying(x)]
-        step = (
-            slope(place.indices[moving[0]], self.index, self.is_varying)
-            if len(moving) == 1
-            else None
-        )
-        if step is None:
-            return self.address(place)
-        array, axis = place.array, moving[0]
-        index, length, stride = place.indices[axis], array.shape[axis], array.strides[axis]
-        others = [n for n in range(len(array.shape)) if n != axis]
-        base, misses = _base(place, others)
-        first, column, width = at_iteration(index, self.index, self.group), _column(place), 1
-        start = at_iteration(index, self.index, 0)
-        is_limited = is_sure and isinstance(step, int) and step > 0 and not self.changes(start)
-        is_dense = 1 if is_limited and self.is_short else (first >= 0) & (step > 0)
-        if column is not None and (width := self.widths[array.address]) > 1:
-            base, _ = _base(place, others[:-1])
-            is_dense &= array.shape[-1] >= width
-        row = first
-        found = self.interleaved.get((array.address, *place.indices))
-        if found and axis == len(array.shape) - 1:
-            assert isinstance(step, int)
-            row, column, width = at_iteration(found[0], self.index, self.group), found[1], step
-            self.guard &= at_iteration(found[0], self.index, 0) >= 0
-            is_dense = (row >= 0) & (row + step * count <= length)
-        is_dense &= wrap(step * stride, 64) == width * place.item.size
-        if is_limited:
-            self.guard &= start >= (0 if self.is_short else -length)
-            room = floor_divide(maximum(wrap(length - start, 64), 0) + (step - 1), step)[0]
-            self.limit = minimum(self.limit, room)
-            self.in_range.add((index, length))
-        elif (index, length) not in self.in_range:
-            last = first + step * (count - 1)
-            is_inside = (first >= 0) & (first < length) & (last >= 0) & (last < length)
-            misses.append((is_inside ^ 1) & _lanes_outside(index, first, step, length))
-        run = Run(place.item, base, row, step, length, stride, is_dense, 0, column or 0, width)
-        return Located(run, misses)
-
-    def address(self, place: Element) -> Located:
-        base, misses = _base(
-            place, [n for n, x in enumerate(place.indices) if not self.is_varying(x)]
-        )
+    def address(self, place: Element, mask: Int) -> Address:
+        """Lanes multiply faster in 32 bits."""
+        array, base = place.array, place.array.address
         offset: Int = 0
         reach: Int = 0
-        for x, length, stride in zip(
-            place.indices, place.array.shape, place.array.strides, strict=True
-        ):
-            if self.is_varying(x):  # lanes compare and multiply faster in 32 bits
-                self.guard &= (length < 2**31) & (wrap(stride, 32) == stride)
-                short, short_length = wrap(x, 32), length & (2**31 - 1)
-                index = wrap(from_start(short, short_length), 32)
-                offset += index * wrap(stride, 32)
-                reach += short_length * abs(wrap(stride, 32))
-                misses += short != x, index & 2**32 - 1 >= short_length
-        self.guard &= reach < 2**31
-        return Located(Address(place.item, base, wrap(offset, 32)), misses)
+        axes = zip(place.indices, self._positions(place, mask), array.shape, strict=True)
+        for (index, at, length), stride in zip(axes, array.strides, strict=True):
+            if not self.is_varying(at):
+                base += at * stride
+                continue
+            self.limits.keep((length < 2**31) & (wrap(stride, 32) == stride), 1, 1)
+            has_slope = self.limits.slope(index) is not None
+            offset += (wrap(at, 32) if has_slope else _short(index, length)) * wrap(stride, 32)
+            reach += (length & 2**31 - 1) * abs(wrap(stride, 32))
+        self.limits.keep(reach < 2**31, 1, 1)
+        return Address(place.item, wrap(base, 64), wrap(offset, 32))
+
+    def misses(self, index: Int, length: Int) -> Int:
+        """As `outside`. Where lanes hand over, a negative index may count as a miss."""
+        if not self.is_varying(index) or self.limits.changes(length):
+            return outside(index, length)
+        if self._step(index) is not None:
+            return (self._is_inside(index, length) ^ 1) & ((index >= length) | (index < 0))
+        self.limits.keep(length < 2**31, 1, 1)
+        return (wrap(index, 32) != index) | (
+            _short(index, length) & 2**32 - 1 >= length & 2**31 - 1
+        )
+
+    def _positions(self, place: Element, mask: Int) -> list[Int]:
+        found = []
+        for index, length in zip(place.indices, place.array.shape, strict=True):
+            if self.limits.slope(index) is None:
+                found.append(index if self.is_varying(index) else from_start(index, length))
+                continue
+            found.append(position(index, length, self.limits))
+            self.limits.keep(found[-1], 0, length - 1, mask)
+        return found
+
+    def _step(self, x: Int) -> Int | None:
+        """From one lane to the next."""
+        if self.is_varying(x) and not self.hands_over:
+            return self.limits.slope(x)
+        return slope(x, self.iterations.index, self.is_varying)
+
+    def _is_inside(self, index: Int, length: Int) -> Int:
+        """In all the group's lanes, for an index that has a step."""
+        if self.limits.slope(index) is not None:
+            return 1
+        if not self.is_varying(index):
+            return outside(index, length) ^ 1
+        first, step = self.iterations.at(index, self.group.start), self._step(index)
+        assert step is not None
+        last = first + step * (self.group.count - 1)
+        return (first >= 0) & (first < length) & (last >= 0) & (last < length)
+
+    def _row(self, place: Element, at: Int, mask: Int) -> tuple[Row, Int]:
+        """`p[i, 0]` and `p[i, 1]` are the columns of a row, and so are `x[2 * i]` and
+        `x[2 * i + 1]`. Also gives whether the whole row is in the array."""
+        array, index, step = place.array, place.indices[-1], self.limits.slope(at)
+        if not same(array.strides[-1], place.item.size):
+            return Row(), 1
+        others = [x.indices[-1] for x in self.places[array.address]]
+        if isinstance(index, int) and 0 <= index < WIDEST_ROW:
+            width = 1 + max(x for x in (index, *others) if isinstance(x, int) and x < WIDEST_ROW)
+            width = _known_width(array.shape, width)
+            return Row(index, width), array.shape[-1] >= width if width > 1 else 1
+        if isinstance(step, int) and 1 < step <= WIDEST_ROW:
+            gaps = [n for x in (index, *others) if isinstance(n := difference(index, x), int)]
+            column = max(gaps) % step
+            self.limits.keep(at, column, array.shape[-1] - step + column, mask)
+            return Row(column, step), 1
+        return Row(), 1
 
 
-def on_scalars(place: Element) -> Located:
-    """For an element whose index is known only in its turn."""
-    axes = range(len(place.indices))
-    address = Address(place.item, place.array.address, offset_of(place, axes))
-    return Located(address, _base(place, axes)[1])
+def _known_width(shape: Sequence[Int], used: int) -> int:
+    return shape[-1] if isinstance(shape[-1], int) and used <= shape[-1] <= WIDEST_ROW else used
 
 
-def tested(body: Sequence[Statement]) -> list[Statement]:
-    """On scalars that run ahead of the loop as written. A load out of range is left out."""
-
-    def kept_in(x: Statement) -> Statement:
-        if not isinstance(x, Load) or element(x).array.has_slack:
-            return x
-        misses = map(outside, element(x).indices, element(x).array.shape)
-        return replace(x, mask=x.mask & all_of(miss ^ 1 for miss in misses))
-
-    return list(addressed(map(kept_in, body)))
-
-
-def _base(place: Element, axes: Sequence[int]) -> tuple[Int, list[Int]]:
-    misses = [outside(place.indices[n], place.array.shape[n]) for n in axes]
-    return wrap(place.array.address + offset_of(place, axes), 64), misses
-
-
-def _column(place: Element) -> int | None:
-    """Of a short row whose items lie back to back."""
-    if len(place.indices) < 2 or not same(place.array.strides[-1], place.item.size):
-        return None
-    column = place.indices[-1]
-    return column if isinstance(column, int) and 0 <= column < _WIDEST_ROW else None
-
-
-def _lanes_outside(index: Int, first: Int, step: Int, length: Int) -> Int:
-    if not same(step, 1):
-        return outside(index, length)
-    low, high = (clip(end - first, 0, MOST_LANES) for end in (-length, length))
-    return (low > LANE) | (high <= LANE)
+def _short(index: Int, length: Int) -> Int:
+    return wrap(from_start(wrap(index, 32), length & 2**31 - 1), 32)

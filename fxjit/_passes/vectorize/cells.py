@@ -4,16 +4,31 @@ So until then an iteration has changed nothing, and can be left to run again as 
 element that is the same in every iteration is loaded before the loop, and stored after it.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in
-from fxjit._ir.node import Int, leaf, same
+from fxjit._ir.function import New
+from fxjit._ir.linear import based
+from fxjit._ir.node import Int, Node, backward_slice, leaf, same
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, select
-from fxjit._ir.program import Carried, Element, Line, Load, Loop, Statement, Store, mapped, nested
-from fxjit._passes.vectorize.iterations import Iterations, element
+from fxjit._ir.program import (
+    Address,
+    Array,
+    Carried,
+    Element,
+    Line,
+    Load,
+    Loop,
+    Statement,
+    Store,
+    mapped,
+    nested,
+    offset_of,
+)
+from fxjit._passes.vectorize.iterations import Access, Iterations, NotVectorizable, element
 
 
 class Promoted(NamedTuple):
@@ -33,9 +48,8 @@ class _Cell(NamedTuple):
 def promoted(iterations: Iterations, in_memory: set[Int]) -> Promoted:
     cells, before, changes = _Cells(in_memory), [], iterations.changes()
     for access in iterations.accesses():
-        place, is_written = element(access), isinstance(access, Store)
-        is_sure = is_written or (access in iterations.body and same(access.mask, 1))
-        if is_sure and cells.takes(place) and not changes.touches(place):
+        place = element(access)
+        if cells.takes(place) and not changes.touches(place):
             if _key(place) not in cells.cells:
                 before.append(
                     Load(1, place, leaf(place.array.name, *place.item.range), access.line)
@@ -51,8 +65,42 @@ def promoted(iterations: Iterations, in_memory: set[Int]) -> Promoted:
     body += [_store(x) for x in cells.cells.values() if not same(x.is_changed, 0)]
     lines |= iterations.lines  # type: ignore[arg-type]
     changed = replace(iterations, body=tuple(body), carried=tuple(carried), lines=lines)  # type: ignore[arg-type]
-    branches, appends = mapped((iterations.branches, iterations.appends), cells.new)
-    return Promoted(before, replace(changed, branches=branches, appends=appends), after)
+    return Promoted(before, replace(changed, appends=mapped(iterations.appends, cells.new)), after)
+
+
+def without_new_arrays(iterations: Iterations, made: Mapping[Node, New]) -> Iterations:
+    """Small arrays and structs that an iteration makes become variables. Each is announced by a
+    store to its address."""
+
+    def cell(access: Access) -> Element | None:
+        base, offset = based(element(access).array.address)
+        if made.keys().isdisjoint(backward_slice([base])):
+            return None
+        more = offset_of(element(access), range(len(element(access).indices)))
+        if base not in made or not isinstance(more, int):
+            raise refusal
+        return Element(Array("a field", access.place.item, base, (), (), True), (offset + more,))
+
+    def rewritten(body: Sequence[Statement]) -> Iterator[Statement]:
+        for x in body:
+            if isinstance(x, Loop):
+                yield replace(x, body=tuple(rewritten(x.body)))
+            elif isinstance(x, Store) and isinstance(x.place, Address):
+                own = (y for y in places.values() if y.array.address is x.place.base)
+                yield from (Store(1, y, (0,)) for y in own)
+            else:
+                yield replace(x, place=place) if isinstance(x, Access) and (place := cell(x)) else x
+
+    if not made:
+        return iterations
+    refusal = NotVectorizable("makes a new array", next(iter(made.values())).line)
+    accesses = [x for x in iterations.accesses() if isinstance(x.place, Element)]
+    places = {_key(x): x for x in map(cell, accesses) if x}
+    others = {element(x).array.address for x in accesses if not cell(x)}
+    cells = _Cells(others)
+    zeros = [Store(1, x, (0,)) for x in places.values()]
+    body = cells.block((*zeros, *rewritten(iterations.body)), set())
+    return replace(iterations, body=tuple(body), carried=mapped(iterations.carried, cells.new))
 
 
 def _key(place: Element) -> Hashable:

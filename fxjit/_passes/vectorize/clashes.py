@@ -12,7 +12,6 @@ from fxjit._ir.node import Int, same
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import conjuncts, wrap
 from fxjit._ir.program import Element, Load, Loop, Statement, Store, from_start, mapped
-from fxjit._passes.vectorize.dependence import by_array
 from fxjit._passes.vectorize.iterations import Iterations, element, slope
 
 
@@ -55,7 +54,7 @@ def early_loads(iterations: Iterations, tangled: set[Int]) -> list[Load]:
     def is_regular(place: Element) -> bool:
         return all(slope(x, iterations.index, changes) is not None for x in place.indices)
 
-    for array, accesses in by_array(iterations).items():
+    for array, accesses in iterations.by_array().items():
         rows = {element(x).indices[0] for x in accesses if is_regular(element(x))}
         if array in tangled and len(rows) <= 1:
             for access in accesses:

@@ -12,10 +12,10 @@ from fxjit._passes.vectorize.iterations import Iterations
 
 
 def without_counters(iterations: Iterations, done: Int) -> tuple[Iterations, dict[Node, Int]]:
-    """Also gives the value of each one's `last`, after `done` iterations."""
+    """Also gives the value of each one's `last`, once the index has come to `done`."""
     changes, formulas, results = iterations.changes(), {}, {}
     for x in iterations.carried:
-        gain, times = _gain(x), (iterations.index, done)
+        gain, times = _gain(x), [n - iterations.origin for n in (iterations.index, done)]
         if gain is not None and not changes(gain):
             values = [wrap_to(x.first + gain * n, x.node.low, x.node.high) for n in times]
         elif not changes(x.next):

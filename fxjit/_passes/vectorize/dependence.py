@@ -3,7 +3,6 @@
 What cannot be known until the loop runs becomes a guard. If that fails, the loop runs as written.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import combinations_with_replacement
@@ -11,12 +10,11 @@ from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.linear import difference
-from fxjit._ir.node import Int, bounds, same
+from fxjit._ir.node import Int, same
 from fxjit._ir.primitives import maximum, minimum
-from fxjit._ir.program import Element, Load, Loop, Store, from_start, nested
-from fxjit._passes.vectorize.iterations import Iterations, at_iteration, element, slope
-
-Access = Load | Store
+from fxjit._ir.program import Element, Load, Loop, Store, nested
+from fxjit._passes.vectorize.iterations import Access, Iterations, element
+from fxjit._passes.vectorize.limits import Limits, position
 
 
 @dataclass
@@ -30,26 +28,19 @@ class Dependence:
 
 
 class _Path(NamedTuple):
-    """Along one axis: `start + slope * n` in iteration n."""
+    """Along one axis, counted from its start. Lanes never take an iteration where it is not."""
 
-    start: Int
+    at: Int
     slope: Int
     lowest: Int
     highest: Int
 
 
-def by_array(iterations: Iterations) -> dict[Int, list[Access]]:
-    found: dict[Int, list[Access]] = {}
-    for access in iterations.accesses():
-        found.setdefault(element(access).array.address, []).append(access)
-    return found
-
-
-def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
-    """Among any `window` iterations in a row, of the first `count`."""
-    found, paths = Dependence(), _Paths(iterations, count, window)
-    for array, accesses in by_array(iterations).items():
-        distinct = {(type(x), *element(x).indices): x for x in accesses}.values()
+def dependence(iterations: Iterations, window: int) -> Dependence:
+    """Among any `window` iterations in a row."""
+    found, paths, stored = Dependence(), _Paths(iterations, window), iterations.arrays(Store)
+    for array, accesses in iterations.by_array().items():
+        distinct = {(type(x), *element(x).indices): x for x in accesses if array in stored}.values()
         guard: Int = 1
         for a, b in combinations_with_replacement(distinct, 2):
             if isinstance(a, Load) and isinstance(b, Load):
@@ -66,7 +57,6 @@ def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
     found.has_delays = paths.has_delays
     for loop in (x for x in nested(iterations.body) if isinstance(x, Loop)):
         moves = Taint(defined_in([loop]))
-        stored = {element(x).array.address for x in iterations.accesses() if isinstance(x, Store)}
         for access in (x for x in nested(loop.body) if isinstance(x, Load | Store)):
             if moves.touches(element(access).indices):
                 found.in_memory |= stored & {element(access).array.address}
@@ -78,10 +68,9 @@ def dependence(iterations: Iterations, count: Int, window: int) -> Dependence:
 
 
 class _Paths:
-    def __init__(self, iterations: Iterations, count: Int, window: int) -> None:
-        self.window, self.has_delays = window, False
-        self.index, self.changes, self.count = iterations.index, iterations.changes(), count
-        self.paths = cache(lambda place: list(self._paths(place)))
+    def __init__(self, iterations: Iterations, window: int) -> None:
+        self.window, self.has_delays, self.changes = window, False, iterations.changes()
+        self.limits, self.path = Limits(iterations, self.changes), cache(self._path)
 
     def compare(self, a: Element, b: Element) -> tuple[Int, bool]:
         """A guard under which no two iterations share an element through these; and whether, in one
@@ -90,45 +79,34 @@ class _Paths:
         if are_alike and not self.changes.touches(a.indices):
             return 1, False  # it will be carried from one iteration to the next, as a variable is
         own, apart = [], []
-        for p, q, length in zip(*map(self.paths, (a, b)), a.array.shape, strict=True):
-            if p and q and same(p.slope, q.slope) and same(difference(p.start, q.start), 0):
-                own.append(_never_returns(p, length))
+        for x, y, length in zip(a.indices, b.indices, a.array.shape, strict=True):
+            p, q = self.path(x, length), self.path(y, length)
+            if p and q and same(difference(p.at, q.at), 0):
+                own.append(p.slope != 0)
             elif p and q:
                 self.has_delays |= same(p.slope, q.slope) and not same(p.slope, 0)
-                apart.append(_never_meet(p, q, length, self.window))
+                apart.append(_never_meet(p, q, self.window))
         if any(same(x, 1) for x in apart):
             return 1, False
         if likely := [x for x in own if not same(x, 0)]:
             return likely[0], not are_alike
         return sum(apart[1:], apart[0]) != 0 if apart else 0, False
 
-    def _paths(self, place: Element) -> Iterator[_Path | None]:
-        for x in place.indices:
-            gain = slope(x, self.index, self.changes)
-            if gain is None:
-                yield None
-                continue
-            start = at_iteration(x, self.index, 0)
-            end = start + gain * maximum(self.count - 1, 0)
-            is_rising = bounds(gain)[0] >= 0
-            ends = (start, end) if is_rising else (minimum(start, end), maximum(start, end))
-            yield _Path(start, gain, *ends)
+    def _path(self, index: Int, length: Int) -> _Path | None:
+        limits, iterations = self.limits, self.limits.iterations
+        if (step := limits.slope(index)) is None:
+            return None
+        at = position(index, length, limits)
+        start = limits.first(at)
+        way = step * maximum(iterations.count - iterations.origin - 1, 0)
+        return _Path(at, step, start + minimum(way, 0), start + maximum(way, 0))
 
 
-def _never_returns(path: _Path, length: Int) -> Int:
-    """Whether each iteration has its own element, though −1 and `length - 1` name the same one."""
-    is_unambiguous = (path.lowest >= 0) | (path.highest - path.lowest < length)
-    return (path.slope != 0) & is_unambiguous & (path.highest < 2**63)
-
-
-def _never_meet(p: _Path, q: _Path, length: Int, window: int) -> Int:
-    if same(p.slope, 0) and same(q.slope, 0):
-        return from_start(p.start, length) != from_start(q.start, length)
-    are_plain = (p.lowest >= 0) & (q.lowest >= 0) & (p.highest < 2**63) & (q.highest < 2**63)
-    offset = difference(p.start, q.start)
+def _never_meet(p: _Path, q: _Path, window: int) -> Int:
     is_far: Int = 0  # as the two ends of a delay line are
     if same(p.slope, q.slope) and isinstance(p.slope, int):
-        is_far = abs(offset) >= abs(p.slope) * window
+        offset = difference(p.at, q.at)
         if isinstance(offset, int):
-            return are_plain if offset % p.slope or is_far else 0
-    return are_plain & (is_far | (p.highest < q.lowest) | (q.highest < p.lowest))
+            return int(not p.slope or offset % p.slope != 0 or abs(offset) >= abs(p.slope) * window)
+        is_far = p.slope and abs(p.lowest - q.lowest) >= abs(p.slope) * window
+    return is_far | (p.highest < q.lowest) | (q.highest < p.lowest)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from fxjit._ir.function import Call, Cut, Edge, Function, Header, HostCall, New, Part, is_owner
+from fxjit._ir.function import Call, Edge, Function, Header, HostCall, New, Part, is_owner
 from fxjit._ir.graph import Graph
+from fxjit._ir.lanes import room
 from fxjit._ir.linear import cancelled
-from fxjit._ir.node import Int, Node, bounds, held_bits, leaf, same
+from fxjit._ir.node import Int, Node, bounds, held_bits, leaf, same, twin
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import wrap
 from fxjit._ir.program import (
     MOST_OPERANDS,
+    Address,
     Array,
     Carried,
     Element,
@@ -25,11 +27,9 @@ from fxjit._ir.program import (
     from_start,
     mapped,
 )
+from fxjit._passes.vectorize.cells import without_new_arrays
 from fxjit._passes.vectorize.iterations import MOST_ITERATIONS, Iterations, NotVectorizable
 from fxjit._passes.vectorize.regions import Region, Ways
-from fxjit._passes.vectorize.windows import with_windows
-
-GENERATOR = "<generator>"  # the name of the array that holds the state of an `Rng`
 
 _RETURN = -1  # as a target
 _MOST_UNROLLED = 4  # rounds of one loop
@@ -41,8 +41,9 @@ Locate = Callable[[Sequence[Int]], Element]
 
 
 class Flattened(NamedTuple):
-    iterations: Iterations
+    iterations: Iterations  # whose origin, count and first values are new leaves
     callees: list[Function]
+    is_guessed: bool  # whether it holds only for the usual counts of its inner loops
 
 
 def flattened(
@@ -60,12 +61,10 @@ def flattened(
     region = walker.round(position)
     if not region.arrivals.get(position):
         raise NotVectorizable("begins a loop that never goes round again", header.line)
-    firsts = function.blocks[graph.dominator[position]].edges[0].arguments
-    carried = tuple(map(Carried.of, block.parameters, firsts, region.arguments_at(position)))
-    iterations = Iterations(
-        index, header.count, tuple(shared.body), carried, header.lines, tuple(shared.branches)
-    )
-    return Flattened(with_windows(iterations, shared.cuts), shared.callees)
+    nodes, count = block.parameters, leaf("count", 0, index.high + 1)
+    carried = tuple(map(Carried.of, nodes, map(twin, nodes), region.arguments_at(position)))
+    iterations = Iterations(index, count, tuple(shared.body), carried, header.lines, twin(index))
+    return Flattened(without_new_arrays(iterations, shared.made), shared.callees, shared.is_guessed)
 
 
 def _header(function: Function, position: int) -> Header:
@@ -84,8 +83,8 @@ class _Shared:
     body: list[Any] = field(default_factory=list)
     mask: Int = 1
     callees: list[Function] = field(default_factory=list)
-    branches: list[Int] = field(default_factory=list)
-    cuts: list[Cut] = field(default_factory=list)
+    made: dict[Node, New] = field(default_factory=dict)  # by their addresses
+    is_guessed: bool = False
     blocks: int = 0
     nodes: int = 0
     copies: int = 1
@@ -156,7 +155,6 @@ class _Walker:
         if block.returns:
             return [(1, Edge(_RETURN, tuple(map(self.new, self.function.outputs))))]
         test = self.new(block.condition)
-        self.shared.branches.append(test)
         return self.ways(zip((test, test ^ 1), block.edges, strict=False))
 
     def ways(self, edges: Iterable[tuple[Int, Edge]]) -> Ways:
@@ -180,7 +178,7 @@ class _Walker:
     def statement(self, statement: Any) -> None:
         match statement:
             case Load():
-                node = leaf(statement.node.detail, statement.node.low, statement.node.high)
+                node = twin(statement.node)
                 self.define([statement.node], [node])
                 self.access(statement, node=node)
             case Store():
@@ -189,10 +187,13 @@ class _Walker:
                 starts, axes = mapped((statement.starts, statement.axes), self.new)
                 shape = tuple(map(self.new, statement.array.shape))
                 parent = self.locator(statement.parent)
-                self.shared.cuts += mapped(statement.cuts, self.new)
                 self.views[statement.array] = partial(_in_parent, parent, starts, axes, shape)
             case Call():
                 self.call(statement)
+            case New() if isinstance(size := self.new(statement.size), int):
+                self.shared.made[address := room(size)] = statement
+                self.define([statement.address, statement.owner], [address, 0])
+                self.shared.add(Store(1, Address(statement.item, address, 0), (0,)))
             case New():
                 raise NotVectorizable("makes a new array", statement.line)
             case HostCall():
@@ -206,8 +207,6 @@ class _Walker:
                 self.shared.add(mapped(statement, self.new))
 
     def access(self, access: Any, **changes: Any) -> None:
-        if access.place.array.name == GENERATOR:
-            raise NotVectorizable("draws random numbers, which must come in order", access.line)
         place = self.locator(access.place.array)(tuple(map(self.new, access.place.indices)))
         self.shared.add(replace(access, mask=self.new(access.mask), place=place, **changes))
 
@@ -247,6 +246,9 @@ class _Walker:
         header, outer = _header(self.function, position), self.new
         self.check_carried(position)
         count = self.new(header.count)
+        if header.usual_count and isinstance(count, Node) and not self.shared.keeps_nests:
+            self.shared.add(Raise(count != header.usual_count, None, header.line))
+            self.shared.is_guessed, count = True, header.usual_count
         if header.index is not None and isinstance(count, int):
             is_short = count <= _MOST_UNROLLED and count * self.shared.copies <= _MOST_COPIES
             is_around = any(x.header and x.header.outer == position for x in self.function.blocks)
@@ -295,7 +297,7 @@ class _Walker:
         )
         outer, body, mask, index = self.new.new.copy(), shared.body, shared.mask, header.index
         shared.body, shared.mask = [], 1
-        nodes = list(map(_twin, block.parameters))
+        nodes = list(map(twin, block.parameters))
         self.define(block.parameters, nodes)
         if index is not None:
             self.define(
@@ -334,16 +336,12 @@ class _Walker:
         return ways
 
 
-def _twin(node: Node) -> Node:
-    return leaf(node.detail, node.low, node.high)
-
-
 def _exported(carried: Sequence[Carried], parameter: Node, value: Int) -> Carried:
     """Any first value would do. That of the same variable lets a sum be seen as one."""
     name = parameter.detail, parameter.low, parameter.high
     firsts = (x.first for x in carried if (x.node.detail, x.node.low, x.node.high) == name)
     return Carried.of(
-        _twin(parameter), next(firsts, max(parameter.low, min(parameter.high, 0))), value
+        twin(parameter), next(firsts, max(parameter.low, min(parameter.high, 0))), value
     )
 
 

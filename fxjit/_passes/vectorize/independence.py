@@ -6,15 +6,14 @@ alone as a *scan*, which gives each lane its value. The work that needs the valu
 Where only the data can make iterations meet, lanes can read early, and look for clashes in turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 
 from fxjit._ir.flow import Taint, defined_in, dependents
 from fxjit._ir.lanes import MOST_LANES
 from fxjit._ir.node import Int, Node, Op, backward_slice, leaf
-from fxjit._ir.primitives import minimum
+from fxjit._ir.primitives import all_of, minimum
 from fxjit._ir.program import (
     Carried,
     Leave,
@@ -27,39 +26,40 @@ from fxjit._ir.program import (
     nodes_in,
 )
 from fxjit._passes.pruning import pruned
-from fxjit._passes.vectorize import cost
 from fxjit._passes.vectorize.appends import with_appends
 from fxjit._passes.vectorize.cells import promoted
 from fxjit._passes.vectorize.clashes import Clash, clashes, early_loads, without_repeated_loads
 from fxjit._passes.vectorize.counters import without_counters
-from fxjit._passes.vectorize.dependence import Access, Dependence, dependence
-from fxjit._passes.vectorize.iterations import MOST_ITERATIONS, Iterations, NotVectorizable, element
+from fxjit._passes.vectorize.dependence import Dependence, dependence
+from fxjit._passes.vectorize.iterations import (
+    GENERATOR,
+    MOST_ITERATIONS,
+    Access,
+    Iterations,
+    NotVectorizable,
+    element,
+)
+from fxjit._passes.vectorize.limits import straightened
 from fxjit._passes.vectorize.overlap import are_separate
 from fxjit._passes.vectorize.totals import MOST_SEARCHED, Total, totals
 
-_WORTH_A_SCAN = 2.5  # cycles
-
-
-class OnError(Enum):
-    """What lanes do when one of them would raise, or leave the loop."""
-
-    HAND_OVER = auto()  # no harm is done yet, so the loop as written takes over from the first lane
-    RETIRE = (
-        auto()
-    )  # that lane and the later ones stop; the lowest one's error is raised in the end
-    RAISE = auto()  # at once, since only an index out of range can cause it
+COSTLY = Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE
 
 
 @dataclass(frozen=True)
 class Sharing:
+    """Where a lane would raise, or leave the loop, the lanes *hand over*: no harm is done yet, so
+    the loop as written takes their group. If they have by then updated an array in place, they
+    *retire* that lane and the later ones, and in the end raise the lowest one's error."""
+
     iterations: Iterations
-    count: Int
-    guard: Int  # must hold for any of this to
+    count: Int  # up to which all this holds
+    guard: Int  # must hold for any of it to
     tests: Sequence[Loop]  # give nodes of the guard their values
     for_threads: Int  # and this too, for iterations far apart to run at once
     before: Sequence[Load]  # the loop
     after: Sequence[Store]  # the loop
-    done: Node  # stands for the number of iterations that were done
+    done: Node  # stands for the index that the lanes have come to
     results: dict[Node, Int]  # for the `last`s of the carried nodes that follow from that
     side_by_side: Sequence[Statement] = ()
     in_turn: Sequence[Statement] = ()
@@ -69,57 +69,61 @@ class Sharing:
     serial: Sequence[Carried] = ()  # those that are carried in turn
     is_serial: Taint = field(default_factory=lambda: Taint(()))
     clashes: Sequence[Clash] = ()
-    stragglers: int = 0  # so few lanes finish an inner loop in turn
-    on_error: OnError = OnError.HAND_OVER
+    retires: bool = False
     obstacle: NotVectorizable | None = None  # the cause of what is done in turn
 
 
-def sharing(
-    iterations: Iterations,
-    checks_indices: bool = False,
-    may_overlap: bool = True,
-    reads_early: bool = False,
-) -> Sharing:
-    """It may raise NotVectorizable. With `checks_indices`, every error is left to the loop as
-    written: an IndexError is promised, or so is all that was done before one."""
-    if not checks_indices:
-        needed = pruned(iterations.body, [x.next for x in iterations.carried])
-        iterations = replace(iterations, body=needed)
-    count, done = minimum(iterations.count, MOST_ITERATIONS), leaf("done", 0, MOST_ITERATIONS)
-    iterations, results = without_counters(iterations, done)
-    iterations = without_repeated_loads(iterations) if reads_early else iterations
-    found = dependence(iterations, count, MOST_LANES)
-    far = dependence(iterations, count, MOST_ITERATIONS) if found.has_delays else None
+def sharing(iterations: Iterations, keeps_order: bool = False, may_overlap: bool = True) -> Sharing:
+    """It may raise NotVectorizable. With `keeps_order`, all that comes before an error is done,
+    and nothing that comes after."""
+    needed = pruned(iterations.body, [x.next for x in iterations.carried])
+    done = leaf("done", 0, MOST_ITERATIONS)
+    iterations, results = without_counters(replace(iterations, body=needed), done)
+    fixed, iterations, _ = promoted(iterations, iterations.arrays(Store))
+    iterations, count = straightened(without_repeated_loads(iterations))
+    found = dependence(iterations, MOST_LANES)
+    far = dependence(iterations, MOST_ITERATIONS) if found.has_delays else None
     for_threads = 1 if far is None else 0 if far.tangled else far.guard
-    are_apart, tests = are_separate(iterations, found.in_memory) if may_overlap else (1, [])
+    whole = replace(iterations, body=(*fixed, *iterations.body))
+    are_apart, tests = are_separate(whole, found.in_memory) if may_overlap else (1, [])
     before, iterations, after = promoted(iterations, found.in_memory)
     iterations, more_results = without_counters(iterations, done)
-
-    results |= more_results
+    before, results = [*fixed, *before], results | more_results
+    count = minimum(count, MOST_ITERATIONS)
     plain = Sharing(iterations, count, are_apart, tests, for_threads, before, after, done, results)
-    appending, is_behind = with_appends(iterations)
-    if appending.appends:
-        again = dependence(appending, count, MOST_LANES)
-        stays = again.in_memory | found.in_memory - {
-            x.address for y in appending.appends for x in y.arrays
-        }
-        more_before, appending, more_after = promoted(appending, stays)
-        packed = replace(plain, iterations=appending, guard=are_apart & is_behind)
-        packed = replace(packed, before=[*before, *more_before], after=[*after, *more_after])
+    with suppress(NotVectorizable):
+        if shared := _with_appends(plain, found, keeps_order):
+            return shared
+    shared = _shared_out(plain, found, keeps_order)
+    if found.tangled and not has_light_turns(shared):
         with suppress(NotVectorizable):
-            shared = _shared_out(packed, again, checks_indices, reads_early)
-            is_late = shared.is_serial.touches(appending.appends)
-            if shared.on_error is OnError.HAND_OVER and not is_late:
-                return shared
-    return _shared_out(plain, found, checks_indices, reads_early)
+            early = _shared_out(plain, found, keeps_order, reads_early=True)
+            if early.clashes and has_light_turns(early):
+                return early
+    return shared
+
+
+def _with_appends(plain: Sharing, found: Dependence, keeps_order: bool) -> Sharing | None:
+    iterations, is_behind = with_appends(plain.iterations)
+    if not iterations.appends:
+        return None
+    again, lists = dependence(iterations, MOST_LANES), iterations.appends
+    stays = again.in_memory | found.in_memory - {x.address for y in lists for x in y.arrays}
+    before, iterations, after = promoted(iterations, stays)
+    start = replace(plain, iterations=iterations, guard=plain.guard & is_behind)
+    start = replace(start, before=[*plain.before, *before], after=[*plain.after, *after])
+    shared = _shared_out(start, again, keeps_order)
+    return None if shared.retires or shared.is_serial.touches(iterations.appends) else shared
 
 
 def _shared_out(
-    start: Sharing, found: Dependence, checks_indices: bool, reads_early: bool
+    start: Sharing, found: Dependence, keeps_order: bool, reads_early: bool = False
 ) -> Sharing:
     iterations = start.iterations
     early = early_loads(iterations, set(found.tangled)) if reads_early else []
     shared, is_serial = _shared(iterations, set(found.tangled), early)
+    checks = {x: y for total in shared.values() for x, y in total.checks.items()}
+    iterations = replace(iterations, body=tuple(_replaced(iterations.body, checks)))
     serial = [x for x in iterations.carried if x not in shared]
     obstacles = [_tangle(*pair) for pair in found.tangled.values()]
     obstacles += [_recurrence(x, iterations) for x in serial]
@@ -136,7 +140,7 @@ def _shared_out(
             arrays = {element(x).array.address for x in accesses if x not in early}
             if not (arrays & found.tangled.keys() or is_serial.touches(statement)):
                 side_by_side.append(statement)
-            elif _can_take_turns(statement, checks_indices) and not (
+            elif _can_take_turns(statement, keeps_order) and not (
                 arrays & found.in_memory - found.tangled.keys()
             ):
                 in_turn.append(statement)
@@ -146,36 +150,28 @@ def _shared_out(
     meetings = clashes([x for x in side_by_side if x in early], in_turn)
     if meetings and any(isinstance(x, Store) for x in nested(side_by_side)):
         raise obstacles[0]
-    guard = start.guard & found.guard
+    guard = start.guard & found.guard & all_of(x.guard for x in shared.values())
     if any(x.leader for x in shared.values()):
         guard &= start.count <= MOST_SEARCHED
     return replace(
-        start, guard=guard, side_by_side=side_by_side, in_turn=in_turn,
+        start, iterations=iterations, guard=guard, side_by_side=side_by_side, in_turn=in_turn,
         after_scan=after_scan, at_end=at_end, totals=shared, serial=serial, is_serial=is_serial,
-        clashes=meetings, on_error=_on_error(iterations, side_by_side, in_turn, checks_indices),
+        clashes=meetings, retires=_must_retire(iterations, side_by_side, in_turn, keeps_order),
         obstacle=obstacles[0] if obstacles else None,
     )  # fmt: skip
 
 
-def only_adds(shared: Sharing) -> bool:
-    """Whether all that is done in turn is to update computed elements, as a histogram does."""
-    accesses = [x for x in shared.in_turn if isinstance(x, Load | Store)]
-    read, written = (
-        {(element(x).array.address, *element(x).indices) for x in accesses if isinstance(x, kind)}
-        for kind in (Load, Store)
-    )
-    is_computed = not any(shared.is_serial.touches(x.mask, x.place) for x in accesses)
-    return not shared.serial and read == written and is_computed and has_light_turns(shared)
-
-
-def steps_in_turn(shared: Sharing) -> list[Node]:
-    nodes = backward_slice(nodes_in(tuple(shared.in_turn), [x.next for x in shared.serial]))
-    return [x for x in nodes if x.operands and shared.is_serial(x)]
+def _replaced(body: Sequence[Statement], new: Mapping[Raise, Raise]) -> Iterator[Statement]:
+    for x in body:
+        if isinstance(x, Loop):
+            yield replace(x, body=tuple(_replaced(x.body, new)))
+        else:
+            yield new.get(x, x) if isinstance(x, Raise) else x
 
 
 def has_light_turns(shared: Sharing) -> bool:
-    steps = {x.op for x in steps_in_turn(shared)}
-    return steps.isdisjoint([Op.MUL, Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT])
+    nodes = backward_slice(nodes_in(tuple(shared.in_turn), [x.next for x in shared.serial]))
+    return not any(x.op in COSTLY and shared.is_serial(x) for x in nodes)
 
 
 def _shared(
@@ -203,8 +199,8 @@ def _gains_from_a_scan(
         return False
     if any(isinstance(x, Store) for x in nested(body)):
         return False
-    rest = [x for x in backward_slice(nodes_in(body, at_end), own) if is_serial(x) and x.operands]
-    return sum(map(cost.of_step, rest)) >= _WORTH_A_SCAN
+    rest = backward_slice(nodes_in(body, at_end), own)
+    return any(x.op in COSTLY and is_serial(x) for x in rest)
 
 
 def _split_last_stores(body: Sequence[Statement]) -> tuple[list[Statement], list[Store]]:
@@ -215,9 +211,9 @@ def _split_last_stores(body: Sequence[Statement]) -> tuple[list[Statement], list
     return rest, stores
 
 
-def _can_take_turns(statement: Statement, checks_indices: bool) -> bool:
+def _can_take_turns(statement: Statement, keeps_order: bool) -> bool:
     if isinstance(statement, Raise):
-        return statement.error is not None and not checks_indices
+        return statement.error is not None and not keeps_order
     return not isinstance(statement, Loop | Leave)
 
 
@@ -233,37 +229,34 @@ def _tangle(store: Access, other: Access) -> NotVectorizable:
 
 
 def _recurrence(x: Carried, iterations: Iterations) -> NotVectorizable:
-    return NotVectorizable(
-        f"carries `{x.node.detail}` into the next iteration, and not as a sum that wraps, "
-        "a minimum or a maximum that nothing else in the loop reads",
-        iterations.lines.get(x.node),
+    what = (
+        "draws random numbers, which must come in order: give each item an Rng of its own"
+        if GENERATOR in x.node.detail
+        else f"carries `{x.node.detail}` into the next iteration, and not as a sum, "
+        "a minimum or a maximum that nothing else in the loop reads"
     )
+    return NotVectorizable(what, iterations.lines.get(x.node))
 
 
-def _on_error(
+def _must_retire(
     iterations: Iterations,
     side_by_side: Sequence[Statement],
     in_turn: Sequence[Statement],
-    checks_indices: bool,
-) -> OnError:
+    keeps_order: bool,
+) -> bool:
     statements = list(nested(side_by_side))
     early = [x for x in statements if isinstance(x, Store)]
     if not early:
-        return OnError.HAND_OVER
-    exits = [x for x in statements if isinstance(x, Raise | Leave)]
-    line = early[0].line and early[0].line.number
+        return False
+    line, read = early[0].line and early[0].line.number, iterations.arrays(Load)
     stores = f"though line {line} may by then have written for later iterations"
-    for leave in (x for x in exits if isinstance(x, Leave)):
+    for leave in (x for x in statements if isinstance(x, Leave)):
         raise NotVectorizable(f"can end the loop, {stores}", leave.line)
-    read = {element(x).array.address for x in iterations.accesses() if isinstance(x, Load)}
-    updates = [x for x in early if element(x).array.address in read]
-    if not updates:  # to write them again does no harm
-        return OnError.HAND_OVER
-    if checks_indices:
-        raise NotVectorizable(
-            "updates an array in place while indices are checked", updates[0].line
-        )
-    for error in (x for x in exits if isinstance(x, Raise)):
-        if error.error is None or any(isinstance(x, Raise) for x in in_turn):
-            raise NotVectorizable(f"can raise, {stores}", error.line)
-    return OnError.RETIRE if exits else OnError.RAISE
+    if not any(element(x).array.address in read for x in early):
+        return False  # to write them again does no harm
+    may_hang = any(isinstance(x, Loop) and x.most is None for x in statements)
+    is_plain = not (keeps_order or in_turn or may_hang)
+    for check in (x for x in nested(iterations.body) if isinstance(x, Raise)):
+        if check.error is None or not is_plain:
+            raise NotVectorizable(f"can raise, {stores}", check.line)
+    return True

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from fxjit._ir.linear import based
 from fxjit._ir.node import Int, Node, Op, held_bits, leaf
 from fxjit._ir.operations import Substitution
+from fxjit._ir.primitives import wrap
 from fxjit._ir.program import INT64, Array, Element, Load, Loop, Store, mapped, nodes_in
 from fxjit._passes.vectorize.iterations import Iterations, NotVectorizable
 
-_LINEAR = Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.WRAP, Op.ASSUME  # which the analyses see through
+_SEEN_THROUGH = Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.WRAP, Op.ASSUME, Op.SELECT, Op.OUTSIDE
 _MOST_ARRAYS = 64
 
 
@@ -16,6 +18,18 @@ def isolated(iterations: Iterations) -> tuple[Iterations, dict[Node, Int]]:
     """Also gives what each new leaf stands for. Each distinct array gets an address of its own."""
     changes, given = iterations.changes(), dict[Node, Int]()
     arrays: dict[tuple[Any, ...], Array] = {}
+    bases: dict[Node, Node] = {}
+
+    def own_address(array: Array) -> Int:
+        """The fields of a struct keep their distances."""
+        base, offset = based(array.address)
+        if not isinstance(base, Node):
+            return array.address
+        taken = {x.address for x in arrays.values()}
+        if base not in bases or wrap(bases[base] + offset, 64) in taken:
+            bases[base] = leaf(array.name, *INT64)
+            given[bases[base]] = wrap(base, 64)
+        return wrap(bases[base] + offset, 64)
 
     def with_own_arrays(x: Any) -> Any:
         if isinstance(x, Loop):
@@ -30,19 +44,16 @@ def isolated(iterations: Iterations) -> tuple[Iterations, dict[Node, Int]]:
                 )
             if len(arrays) == _MOST_ARRAYS:
                 raise NotVectorizable(f"uses more than {_MOST_ARRAYS} arrays in one loop", x.line)
-            arrays[key] = array
-            if isinstance(array.address, Node):
-                given[address := leaf(array.name, *INT64)] = array.address
-                arrays[key] = replace(array, address=address)
+            arrays[key] = replace(array, address=own_address(array))
         return replace(x, place=Element(arrays[key], x.place.indices))
 
     iterations = replace(iterations, body=tuple(map(with_own_arrays, iterations.body)))
     cuts: dict[Node, Int] = {}
-    pending, seen = nodes_in(replace(iterations, branches=())), set()
+    pending, seen = nodes_in(iterations), set()
     while pending:
         if (node := pending.pop()) not in seen and node.op != Op.LEAF:
             seen.add(node)
-            if changes(node) or node.op in _LINEAR or held_bits(node) > 64:
+            if changes(node) or node.op in _SEEN_THROUGH or held_bits(node) > 64:
                 pending += nodes_in(node.operands)
             else:
                 cuts[node] = own = leaf("a value", node.low, node.high)

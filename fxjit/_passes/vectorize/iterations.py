@@ -1,17 +1,20 @@
 """A counted loop as it was written, and the reason if it cannot have lanes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, Varying, defined_in
 from fxjit._ir.node import Int, Node, Op, backward_slice, leaf, same
-from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import wrap
+from fxjit._ir.operations import OPERATIONS
+from fxjit._ir.primitives import all_of, conjuncts, wrap
 from fxjit._ir.program import Array, Carried, Element, Line, Load, Statement, Store, nested
 
 MOST_ITERATIONS = 1 << 47  # on lanes, so that float64 divides an index exactly
 
-PRESENT = leaf("present", 0, 1)  # is 0 in a lane that has no iteration to do
+GENERATOR = "<generator>"  # the name of the array that holds the state of an `Rng`
+
+Access = Load | Store
 
 
 class NotVectorizable(Exception):
@@ -27,50 +30,78 @@ def new_index() -> Node:
 
 @dataclass(frozen=True, eq=False)
 class Append:
-    """Under `mask` the values go to the arrays at `count`, which then gains 1. That holds while it
-    is no more than any of `most`. It runs from `first` to `last`, as a carried node does."""
+    """Under `mask` each array gets its row at `count`, which then gains 1. That holds while it is
+    no more than any of `most`. It runs from `first` to `last`, as a carried node does."""
 
     count: Node
     first: Int
     last: Node
     mask: Int
     arrays: tuple[Array, ...]
-    values: tuple[Int, ...]
+    rows: tuple[tuple[Int, ...], ...]
     most: tuple[Int, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Iterations:
-    """`for index in range(count): body`. Every place is an `Element`."""
+    """`for index in range(origin, count): body`. Every place is an `Element`."""
 
     index: Node
     count: Int
     body: tuple[Statement, ...]
     carried: tuple[Carried, ...] = ()
     lines: Mapping[Node, Line | None] = field(default_factory=dict)  # where each of those is set
-    branches: tuple[Int, ...] = ()  # the tests that the user wrote
+    origin: Int = 0
     appends: tuple[Append, ...] = ()  # at the end of each iteration
-    is_short: bool = False  # so that it need not have lanes wherever it runs near an array's ends
 
     def changes(self) -> Taint:
         """Tells whether a node may differ from one iteration, or inner round, to another."""
-        return Taint([self.index, PRESENT, *(x.node for x in self.carried), *defined_in(self.body)])
+        return Taint([self.index, *(x.node for x in self.carried), *defined_in(self.body)])
 
     def varying(self) -> Varying:
-        return Varying(self.body, [self.index, PRESENT, *(x.node for x in self.carried)])
+        return Varying(self.body, [self.index, *(x.node for x in self.carried)])
 
-    def accesses(self) -> list[Load | Store]:
+    def accesses(self) -> list[Access]:
         return [x for x in nested(self.body) if isinstance(x, Load | Store)]
 
+    def by_array(self) -> dict[Int, list[Access]]:
+        """Arrays go by their addresses."""
+        found: dict[Int, list[Access]] = {}
+        for access in self.accesses():
+            found.setdefault(element(access).array.address, []).append(access)
+        return found
 
-def element(access: Load | Store) -> Element:
+    def arrays(self, kind: type[Access]) -> set[Int]:
+        return {element(x).array.address for x in self.accesses() if isinstance(x, kind)}
+
+    def at(self, x: Int, iteration: Int) -> Int:
+        """A node that has a slope, as an int64, in that iteration, even if that never runs."""
+        new: dict[Int, Int] = {self.index: iteration}
+        for node in backward_slice([x], {self.index}):
+            if any(y in new for y in node.operands):
+                a, *others = (new.get(y, y) for y in node.operands)
+                new[node] = OPERATIONS[node.op].plain(a, *others) if others else a
+        return wrap(new.get(x, x), 64)
+
+
+def element(access: Access) -> Element:
     assert isinstance(access.place, Element)
     return access.place
 
 
+class Parted(NamedTuple):
+    tainted: Int
+    others: Int
+
+
+def parted(mask: Int, taint: Taint) -> Parted:
+    """Two masks that both hold just where it does."""
+    conditions = conjuncts(mask)
+    return Parted(all_of(filter(taint, conditions)), all_of(x for x in conditions if not taint(x)))
+
+
 def slope(x: Int, index: Node, changes: Taint) -> Int | None:
     """What `x` gains, modulo 2^64, as `index` gains 1; None if that is not always the same."""
-
     gains: dict[Node, Int] = {index: 1}
     for node in filter(changes, backward_slice([x], gains)):
         if any(changes(y) and y not in gains for y in node.operands):
@@ -91,28 +122,3 @@ def slope(x: Int, index: Node, changes: Taint) -> Int | None:
             case _:
                 return None
     return wrap(gains.get(x, 0), 64)  # type: ignore[arg-type]
-
-
-def at_iteration(x: Int, index: Node, n: Int) -> Int:
-    """An index that has a slope, as an int64, in iteration `n`."""
-    return wrap(Substitution({index: n})(x), 64)
-
-
-def as_short(iterations: Iterations) -> Iterations:
-    """It loads fixed and neighbouring elements under no mask, if it does not write their array.
-    One test of their indices then serves for all its groups."""
-    changes, stores = (
-        iterations.changes(),
-        [x for x in iterations.accesses() if isinstance(x, Store)],
-    )
-    written = {element(x).array.address for x in stores}
-
-    def made_sure(x: Statement) -> Statement:
-        if not isinstance(x, Load) or element(x).array.address in written:
-            return x
-        slopes = [slope(index, iterations.index, changes) for index in element(x).indices]
-        moving = [n for n in slopes if n is None or not same(n, 0)]
-        is_near = len(moving) <= 1 and all(n is not None and same(n, 1) for n in moving)
-        return replace(x, mask=1) if is_near else x
-
-    return replace(iterations, body=tuple(map(made_sure, iterations.body)), is_short=True)

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from fxjit._ir.node import Op, backward_slice
-from fxjit._ir.program import Store, nodes_in
-from fxjit._passes.vectorize.cost import uneven_loops
-from fxjit._passes.vectorize.independence import OnError, Sharing
+from fxjit._ir.program import Store
 from fxjit._passes.vectorize.iterations import element
-from fxjit._passes.vectorize.stragglers import can_straggle
+from fxjit._passes.vectorize.plans import Plan
 
 
-def methods(shared: Sharing) -> Iterator[str]:
+def methods(plan: Plan, queue: Plan | None) -> Iterator[str]:
     """Nothing for a loop whose iterations simply run side by side."""
-    iterations = shared.iterations
-    if any(x.op == Op.SPARSELY for x in backward_slice(nodes_in(iterations))):
-        yield "a costly branch runs on just the lanes that take it"
-    if shared.stragglers and shared.on_error is OnError.HAND_OVER:
-        if any(map(can_straggle, uneven_loops(iterations))):
-            yield "the last few lanes in an inner loop finish it in turn"
+    shared, iterations = plan.shared, plan.shared.iterations
+    if plan.queued:
+        yield "its iterations wait in a queue, so that short runs of them fill the lanes together"
     if appended := _named(x.name for append in iterations.appends for x in append.arrays):
         yield f"the lanes append to {appended} together"
     stores = [element(x).array for x in shared.in_turn if isinstance(x, Store)]
@@ -30,6 +24,10 @@ def methods(shared: Sharing) -> Iterator[str]:
     if carried := _named(x.node.detail for x in shared.serial):
         rest = "before and after" if shared.after_scan is not None else "before"
         yield f"the lanes carry {carried} in turn, and do the work {rest} that side by side"
+    if queue:
+        yield "where few iterations do the costly work, those may wait in a queue instead"
+    if queue or not plan.is_certain:
+        yield "the lanes are timed against the plain loop as it runs, and the quicker one is used"
 
 
 def _named(names: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ Its rounds then go through a *queue*. The *walk* runs the loops and a cheap test
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in, dependents
@@ -26,10 +26,9 @@ from fxjit._ir.program import (
     nodes_in,
 )
 from fxjit._passes.pruning import pruned
-from fxjit._passes.vectorize import cost
 from fxjit._passes.vectorize.counters import masks_of_effects
-from fxjit._passes.vectorize.dependence import by_array
 from fxjit._passes.vectorize.iterations import Iterations, element, slope
+from fxjit._passes.vectorize.limits import Limits
 
 _COSTLY = Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
 
@@ -67,6 +66,7 @@ class Nest:
     work: Sequence[Statement]
     is_late: Taint  # tells the nodes that only the work can give
     ending: Sequence[Statement]
+    count: Int  # of the outer iterations that it can take
 
     def is_uneven(self) -> bool:
         """Whether the innermost loop's length comes from memory."""
@@ -74,22 +74,27 @@ class Nest:
         nodes = (x.node for x in loads if isinstance(x, Load) and changes.touches(x.place))
         return Taint(nodes).touches(self.levels[-1].loop.most)
 
-    def has_a_threshold(self) -> bool:
-        """Whether it takes more to pass than to differ from something, or to come later."""
-        is_data = Taint(defined_in(self.test))
-        tests = [x for x in conjuncts(self.passes) if is_data(x)]
-        return any(getattr(negated(x), "op", None) != Op.EQ for x in tests)
+    def is_repeatable(self) -> bool:
+        """Whether it does no harm to do the work again."""
+        return not _arrays(self.work, Store) & self.outer.arrays(Load)
 
-    def cycles(self) -> float:
-        """Of the work for one entry, on scalars."""
-        nodes = backward_slice(
-            nodes_in(tuple(self.work), [x.next for x in self.levels[-1].variables])
-        )
-        accesses = sum(isinstance(x, Load | Store) for x in self.work)
-        return sum(cost.of_step(x) for x in nodes if x.operands and self.is_late(x)) + 2 * accesses
+    def may_gain(self) -> bool:
+        """Whether the work is costly, and either comes in short runs or is seldom done."""
+        ends = [x.next for x in self.levels[-1].variables]
+        steps = backward_slice(nodes_in(tuple(self.work), ends))
+        is_costly = any(x.op in _COSTLY and self.is_late(x) for x in steps)
+        is_data = Taint(defined_in(self.test))
+        # To differ from something, or to come later, is no threshold.
+        tests = [x for x in conjuncts(self.passes) if is_data(x)]
+        has_a_threshold = any(getattr(negated(x), "op", None) != Op.EQ for x in tests)
+        is_dense = all(element(x).array.is_contiguous for x in self.test if isinstance(x, Load))
+        return is_costly and is_dense and (has_a_threshold or self.is_uneven())
 
 
 def taken_apart(outer: Iterations) -> Nest | None:
+    limits = Limits(outer, outer.changes())
+    body = [x for x in outer.body if not (isinstance(x, Raise) and limits.rule_out(x))]
+    outer = replace(outer, body=tuple(body))
     levels = _levels(outer.body)
     if not levels:
         return None
@@ -115,10 +120,25 @@ def taken_apart(outer: Iterations) -> Nest | None:
     passes = all_of(x for x in needed if not is_late(x))
     own = [x.outer.first for x in per_iteration], [x.next for x in levels[-1].variables]
     rest = [(x.before, x.loop.mask, x.loop.most) for x in levels[1:]]
+    gate = {*conjuncts(passes)}
+    checks = [x for x in test if isinstance(x, Raise) and gate and gate <= {*conjuncts(x.mask)}]
+    test = [x for x in test if x not in checks]
+    work = [x for x in innermost.body if x not in test]
     wanted = nodes_in(levels[0].loop.mask, levels[0].loop.most, rest, innermost.body, own)
     levels[0] = Level(pruned(levels[0].before, wanted), levels[0].loop)
     ending = list(pruned(ending, [x.next for x in outer.carried if x not in throughout]))
-    nest = Nest(outer, levels, per_iteration, throughout, test, passes, work, is_late, ending)
+    nest = Nest(
+        outer,
+        levels,
+        per_iteration,
+        throughout,
+        test,
+        passes,
+        work,
+        is_late,
+        ending,
+        limits.count(),
+    )
     return nest if _keeps_its_values(nest, wanted) and _keeps_its_effects(nest) else None
 
 
@@ -169,7 +189,7 @@ def _late(outer: Iterations, innermost: Level) -> Taint:
 
 def _own_rows(outer: Iterations) -> set[Int]:
     """The arrays in which each outer iteration keeps to the row of its number."""
-    rows = {x: [element(y).indices[0] for y in some] for x, some in by_array(outer).items()}
+    rows = {x: [element(y).indices[0] for y in some] for x, some in outer.by_array().items()}
     return {x for x, some in rows.items() if all(y is outer.index for y in some)}
 
 
@@ -191,11 +211,10 @@ def _keeps_its_effects(nest: Nest) -> bool:
     walk = [*(x for level in nest.levels for x in level.before), *nest.test]
     everything, stored = list(nested(nest.outer.body)), _arrays(nest.work, Store)
     errors = [x for x in everything if isinstance(x, Raise)]
-    if any(isinstance(x, Leave) for x in everything) or any(x.error is None for x in errors):
+    if any(isinstance(x, Leave) or (errors and isinstance(x, Flag)) for x in everything):
         return False
-    if errors and any(isinstance(x, Flag) for x in everything):
-        return False
-    if stored and any(isinstance(x, Raise) for x in (*walk, *nest.ending)):
+    final = [x for x in errors if x in nest.ending or (x in nest.work and not nest.is_repeatable())]
+    if any(x.error is None for x in final) or len({x in nest.work for x in final}) > 1:
         return False
     at_end = _arrays(nest.ending, Store)
     shared = at_end - _own_rows(nest.outer)

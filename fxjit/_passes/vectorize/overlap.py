@@ -1,27 +1,34 @@
 """The guard that no array which a loop writes shares memory with another, or with itself."""
 
+import math
 from dataclasses import replace
+from itertools import pairwise
 
 from fxjit._ir.division import floor_divide
+from fxjit._ir.linear import based
 from fxjit._ir.node import Int, leaf, same
 from fxjit._ir.primitives import maximum, minimum, picked, select, wrap
-from fxjit._ir.program import Array, Carried, Load, Loop, Store
-from fxjit._passes.vectorize.dependence import Access, by_array
-from fxjit._passes.vectorize.iterations import Iterations, element
+from fxjit._ir.program import Array, Carried, Item, Load, Loop, Store
+from fxjit._passes.vectorize.iterations import Access, Iterations, element
 
 # That are tested one by one. More take a loop, since code for each is slow to make.
 _MOST_PAIRS = 16
+_STRUCT = "<struct>"
 
 
 def are_separate(iterations: Iterations, in_memory: set[Int]) -> tuple[Int, list[Loop]]:
     """Also gives the loops that must have run for the guard to have its value."""
-    uses = {element(x[0]).array: x for x in by_array(iterations).values()}
+    uses = _with_structs_whole({element(x[0]).array: x for x in iterations.by_array().values()})
     forms: dict[object, list[Array]] = {}
     for x in (x for x in uses if _writes(uses[x])):
         forms.setdefault((x.item, len(x.shape), x.is_contiguous), []).append(x)
 
     def may_be_one(a: Array, b: Array) -> bool:
-        is_held = not in_memory & {a.address, b.address}
+        is_held = (
+            not in_memory & {a.address, b.address}
+            and a.item == b.item
+            and a.name != _STRUCT != b.name
+        )
         return is_held and _works_in_place(iterations, uses[a], uses[b])
 
     def is_safe(written: list[Array], others: list[Array], turn: Int) -> Int:
@@ -48,6 +55,24 @@ def are_separate(iterations: Iterations, in_memory: set[Int]) -> tuple[Int, list
         loops.append(Loop(1, (counter, holds), (), holds.next & (turn < count - 1), count))
         guard &= holds.last
     return guard, loops
+
+
+def _with_structs_whole(uses: dict[Array, list[Access]]) -> dict[Array, list[Access]]:
+    """Arrays at known places in one block of memory count as one, if they are known to be apart."""
+    blocks: dict[Int, list[tuple[int, int, Array]]] = {}
+    for x in uses:
+        if x.is_contiguous and isinstance(size := math.prod(x.shape) * x.item.size, int):
+            base, start = based(x.address)
+            blocks.setdefault(base, []).append((start, start + size, x))
+    for parts in blocks.values():
+        parts.sort(key=lambda x: x[:2])
+        if len(parts) > 1 and all(a[1] <= b[0] for a, b in pairwise(parts)):
+            (start, _, first), end = parts[0], parts[-1][1]
+            whole = replace(
+                first, name=_STRUCT, item=Item(8, False), shape=(end - start,), strides=(1,)
+            )
+            uses[whole] = [x for *_, array in parts for x in uses.pop(array)]
+    return uses
 
 
 def _chosen(arrays: list[Array], turn: Int) -> Array:
@@ -100,7 +125,7 @@ def _interleave(a: Array, b: Array) -> Int:
 
 
 def _are_one(a: Array, b: Array) -> Int:
-    is_same: Int = a.item == b.item
+    is_same: Int = 1
     for p, q in zip(
         (a.address, *a.shape, *a.strides), (b.address, *b.shape, *b.strides), strict=True
     ):

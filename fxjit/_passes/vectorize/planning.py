@@ -1,29 +1,22 @@
-"""Decides which of a function's loops get lanes, and says why the others do not.
+"""Decides which of a function's loops get which plans, and says why the others get none."""
 
-Lanes run just before the loop that they come from, and do as many of its iterations as they can.
-The loop then does what is left: the last few, or all of them if arrays overlap, or one that raises.
-"""
-
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fxjit._ir.function import Block, Call, Edge, Function, Header
+from fxjit._ir.function import Call, Function, Header
 from fxjit._ir.graph import Graph
-from fxjit._ir.node import Int
-from fxjit._ir.primitives import select
-from fxjit._ir.program import Lanes
+from fxjit._ir.node import bounds
+from fxjit._ir.program import Line
 from fxjit._ir.verifier import verified
 from fxjit._passes.vectorize import cost
-from fxjit._passes.vectorize.candidates import Candidate
+from fxjit._passes.vectorize.dispatch import dispatched
 from fxjit._passes.vectorize.iterations import NotVectorizable
 from fxjit._passes.vectorize.methods import methods
-from fxjit._passes.vectorize.queued import Queued
+from fxjit._passes.vectorize.plans import Plan, on_lanes, with_a_queue
 
-_GAINS_MORE = "is an inner loop that gains more from the lanes"
-_QUEUED = "its iterations wait in a queue, so that short runs of them fill the lanes together"
-_OR_QUEUED = "where a sample finds that few iterations do the costly work, those wait in a queue"
+_TIE = 1.35  # between a loop and those inside it
 
 
 class Choice(NamedTuple):
@@ -36,138 +29,121 @@ class Choice(NamedTuple):
     methods: tuple[str, ...] = ()
 
 
-class Plan(NamedTuple):
+class Planned(NamedTuple):
     function: Function
     choices: list[Choice]
-    gain: float  # the cycles that its own lanes may save a call
 
 
-_plans: WeakKeyDictionary[Function, Plan] = WeakKeyDictionary()
+_planners: WeakKeyDictionary[Function, "_Planner"] = WeakKeyDictionary()
 
 
-def planned(function: Function, register_lanes: int) -> Plan:
+def planned(function: Function, register_lanes: int) -> Planned:
     """A register has so many lanes of 64 bits."""
-    if function not in _plans:
-        _plans[function] = _Planner(function, register_lanes).plan()
-    return _plans[function]
+    own = _planner(function, register_lanes)
+    choices = [own.choice(n) for n, x in own.headers.items() if x.is_written]
+    if own.plans:
+        function = verified(dispatched(function, own.graph, own.plans))
+    return Planned(function, choices)
+
+
+def _planner(function: Function, register_lanes: int) -> "_Planner":
+    if function not in _planners:
+        _planners[function] = _Planner(function, register_lanes)
+    return _planners[function]
 
 
 class _Planner:
     def __init__(self, function: Function, register_lanes: int) -> None:
-        self.function, self.register_lanes = function, register_lanes
-        self.graph = Graph(function.blocks)
+        self.register_lanes, self.graph = register_lanes, Graph(function.blocks)
         self.headers = {n: x.header for n, x in enumerate(function.blocks) if x.header}
         self.children: dict[int | None, list[int]] = {}
         for n, header in self.headers.items():
             self.children.setdefault(header.outer, []).append(n)
-        self.chosen: dict[int, Candidate] = {}
-        self.queues: dict[int, Queued] = {}
+        self.plans: dict[int, list[Plan]] = {}
         self.obstacles: dict[int, NotVectorizable] = {}
-
-    def plan(self) -> Plan:
-        gain = sum(map(self.choose, self.children.get(None, ())))
-        choices = [self.choice(n) for n, x in self.headers.items() if x.is_written]
-        blocks = [replace(x, body=list(x.body)) for x in self.function.blocks]
-        for n in sorted(self.chosen.keys() | self.queues.keys()):
-            entry = blocks[self.graph.dominator[n]]
-            mask: Int = 1
-            if nest := self.queues.get(n):
-                probe, lanes = nest.statements()
-                entry.body.append(probe)
-                _put_before(entry, blocks[n], lanes, is_short=False)
-                mask = lanes.mask ^ 1
-            if own := self.chosen.get(n):
-                lanes = own.statement()
-                _put_before(
-                    entry, blocks[n], replace(lanes, mask=mask & lanes.mask), not own.moves_back
-                )
-        return Plan(verified(replace(self.function, blocks=tuple(blocks))), choices, gain)
+        self.gain = sum(self._choose(function, n, True) for n in self.children.get(None, ()))
 
     def choice(self, position: int) -> Choice:
-        header, own, nest = self.headers[position], self.chosen.get(position), self.around(position)
-        if own:
-            also = [_OR_QUEUED] if nest else []
-            return Choice(header, own.lanes, own.threads != 1, None, (*methods(own.sharing), *also))
-        if not nest or not self.chosen.keys().isdisjoint(self.graph.loops[nest.position]):
-            return Choice(header, 1, False, self.obstacles[position])
-        if header.line == nest.inner.line:
-            return Choice(
-                header, nest.queue.lanes, False, None, (_QUEUED, *methods(nest.queue.shared))
-            )
-        obstacle = NotVectorizable("has the lanes, and this loop fills its queue", nest.inner.line)
-        return Choice(header, 1, position == nest.position and nest.threads != 1, obstacle)
+        header, plans = self.headers[position], self.plans.get(position, [])
+        around = [y for n, x in self.plans.items() if position in self.graph.loops[n] for y in x]
+        queue = next((x for x in around if x.queued), None)
+        is_threaded = any(x.threads for x in plans)
+        if own := next((x for x in plans if not x.queued), None):
+            return Choice(header, own.lanes, is_threaded, None, (*methods(own, queue),))
+        if queue and position not in self.obstacles:
+            if header.line == queue.queued:
+                return Choice(header, queue.lanes, False, None, (*methods(queue, None),))
+            obstacle = NotVectorizable("has the lanes, and this loop fills its queue", queue.queued)
+            return Choice(header, 1, is_threaded, obstacle)
+        return Choice(header, 1, is_threaded, self.obstacles[position])
 
-    def around(self, position: int) -> Queued | None:
-        return next((x for n, x in self.queues.items() if position in self.graph.loops[n]), None)
-
-    def candidate(self, position: int) -> Candidate | None:
-        header = self.headers[position]
+    def _choose(self, function: Function, position: int, may_queue: bool) -> float:
+        """Returns the cycles gained each time that the loop is run."""
+        header, blocks = self.headers[position], self.graph.loops[position]
         if not (header.is_written or header.is_independent):
-            return None
+            return cost.LONG * sum(
+                self._choose(function, n, may_queue) for n in self.children.get(position, ())
+            )
+        rounds, arguments = (
+            min(bounds(header.count)[1], cost.LONG),
+            (function, self.graph, position, self.register_lanes),
+        )
+        calls = any(isinstance(x, Call) for n in blocks for x in function.blocks[n].body)
+        plans: list[Plan] = []
+        if may_queue and header.is_written and (calls or position in self.children):
+            with suppress(NotVectorizable):
+                plans.append(with_a_queue(*arguments))
+        if plans and plans[0].is_uneven:
+            self.plans[position] = plans
+            return rounds * cost.LONG * plans[0].cost.plain
+        own = self._attempt(position, lambda: on_lanes(*arguments))
+        inner = 0.0
+        if not own or header.is_written:
+            inner = sum(
+                self._choose(function, n, may_queue and not plans)
+                for n in self.children.get(position, ())
+            )
+        within = [n for n in self.plans if n in blocks]
+        if own:
+            inner += sum(_planner(x, self.register_lanes).gain for x in own.callees)
+            if self._wins(own, inner, within):
+                plans.insert(0, own)
+                inner = own.cost.plain - own.cost.on_lanes
+                self._hand_up([] if own.is_guessed else within, header.line)
+            elif within:
+                what = "is an inner loop that gains more from the lanes"
+                self.obstacles[position] = NotVectorizable(what, self.headers[within[0]].line)
+            else:
+                what = "calls a helper whose own loop gains more from the lanes"
+                self.obstacles[position] = NotVectorizable(what, header.line)
+        if plans:
+            self.plans[position] = plans
+            if not any(n in self.plans for n in within) and plans[0].queued:
+                self.obstacles = {n: x for n, x in self.obstacles.items() if n not in blocks}
+        return inner * (rounds if header.index is not None else cost.LONG)
+
+    def _attempt(self, position: int, make: Callable[[], Plan]) -> Plan | None:
         try:
-            is_busy = self.around(position) is not None
-            return Candidate(self.function, self.graph, position, self.register_lanes, is_busy)
+            return make()
         except NotVectorizable as obstacle:
             self.obstacles[position] = obstacle.with_traceback(None)
             return None
 
-    def queued(self, position: int) -> Queued | None:
-        blocks = [self.function.blocks[n] for n in self.graph.loops.get(position, ())]
-        is_nest = position in self.children or any(
-            isinstance(x, Call) for y in blocks for x in y.body
+    def _wins(self, own: Plan, inner_gain: float, within: Iterable[int]) -> bool:
+        """In a tie the outer loop does, since an inner one may well be short; but not if its lanes
+        lie across the rows, for then the outer one may well be, as a few channels are."""
+        if own.is_guessed or not inner_gain:
+            return True
+        if any(x.is_uneven for n in within for x in self.plans[n]):
+            return False
+        others = max(own.cost.plain - inner_gain, own.cost.plain / (2 * self.register_lanes))
+        is_heavy = others > cost.LONG**2
+        return own.cost.on_lanes <= others * _TIE ** (
+            1 if is_heavy or not own.cost.is_scattered else -1
         )
-        if self.headers[position].is_written and is_nest and not self.around(position):
-            with suppress(NotVectorizable):
-                self.queues[position] = Queued(
-                    self.function, self.graph, position, self.register_lanes
-                )
-        return self.queues.get(position)
 
-    def choose(self, position: int) -> float:
-        """Returns the cycles gained each time that the loop is run."""
-        if (nest := self.queued(position)) and nest.is_uneven:
-            return nest.gain()
-        own, line = self.candidate(position), self.headers[position].line
-        if own and not own.header.is_written:
-            self.chosen[position] = own
-            return own.gain()
-        inner = sum(map(self.choose, self.children.get(position, ())))
-        if own is None:
-            return inner * cost.LONG
-        inner += sum(planned(x, self.register_lanes).gain for x in own.callees)
-        within = sorted(self.chosen.keys() & self.graph.loops[position])
-        nests = {
-            n: x
-            for n, x in self.queues.items()
-            if n in self.graph.loops[position] and n != position
-        }
-        if uneven := [x for x in nests.values() if x.is_uneven]:
-            self.obstacles[position] = NotVectorizable(_GAINS_MORE, uneven[0].inner.line)
-        elif not (inner or within) or own.beats(own.as_written - inner):
-            for n in nests:
-                del self.queues[n]
-            for n in within:
-                del self.chosen[n]
-                self.obstacles[n] = NotVectorizable(
-                    "has the lanes, and this loop runs in each of them", line
-                )
-            self.chosen[position] = own
-            return own.gain()
-        elif own.for_short_inner_loops():
-            self.chosen[position] = own
-        elif within:
-            self.obstacles[position] = NotVectorizable(_GAINS_MORE, self.headers[within[0]].line)
-        else:
-            what = "calls a helper whose own loop gains more from the lanes"
-            self.obstacles[position] = NotVectorizable(what, line)
-        return inner * own.rounds
-
-
-def _put_before(entry: Block, loop: Block, lanes: Lanes, is_short: bool) -> None:
-    assert loop.header
-    (edge,) = entry.edges
-    given = zip(lanes.results, (loop.header.start, *edge.arguments), strict=False)
-    start, *firsts = (select(lanes.mask, x, y) for x, y in given)
-    entry.body.append(lanes)
-    entry.edges = (Edge(edge.target, tuple(firsts)),)
-    loop.header = replace(loop.header, start=start, is_short=is_short)
+    def _hand_up(self, loops: Iterable[int], line: Line | None) -> None:
+        for n in loops:
+            del self.plans[n]
+            what = "has the lanes, and this loop runs in each of them"
+            self.obstacles[n] = NotVectorizable(what, line)

@@ -1,24 +1,25 @@
 """The program for a nest: its walk, work and ending, for one *batch* of outer iterations at a time.
 
-If the work stores nothing, an error anywhere but in an ending drops the batch, and the loop as
-written takes over from its start. Otherwise only the work can raise, and it does so in order.
+The walk changes nothing, so it just stops before an outer iteration that fails, or does not fit in
+the queue. An error in the work drops the batch, if the work can be done again; and else is raised,
+since all that comes before it has been done.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in
 from fxjit._ir.lanes import MOST_LANES, room
-from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, held_bits, leaf
+from fxjit._ir.node import Int, Node, Op, backward_slice, bounds, held_bits, leaf, twin
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import assume, conjuncts, minimum, select, wrap
+from fxjit._ir.primitives import assume, clip, conjuncts, maximum, minimum, outside, select, wrap
 from fxjit._ir.program import (
     INT64,
     Address,
     Array,
     Carried,
     Element,
+    Error,
     Item,
     Lanes,
     Leave,
@@ -30,42 +31,26 @@ from fxjit._ir.program import (
     Statement,
     Store,
     mapped,
-    nested,
     nodes_in,
 )
 from fxjit._passes.demands import width_for
 from fxjit._passes.lowering import addressed
 from fxjit._passes.vectorize import cost
-from fxjit._passes.vectorize.addresses import tested
 from fxjit._passes.vectorize.counters import changed
-from fxjit._passes.vectorize.dependence import by_array
-from fxjit._passes.vectorize.independence import OnError, Sharing, sharing
+from fxjit._passes.vectorize.independence import sharing
 from fxjit._passes.vectorize.isolating import isolated
-from fxjit._passes.vectorize.iterations import (
-    MOST_ITERATIONS,
-    Iterations,
-    NotVectorizable,
-    as_short,
-    slope,
-)
+from fxjit._passes.vectorize.iterations import Iterations, NotVectorizable, element, slope
 from fxjit._passes.vectorize.lanes import closed, lane_loop
 from fxjit._passes.vectorize.nests import Level, Nest
 from fxjit._passes.vectorize.overlap import are_separate
-from fxjit._passes.vectorize.sparse import with_sparse_work
 
 BATCH = 256  # outer iterations
-PIECE = 256  # rounds of the innermost loop, between two looks at how full the queue is
-FULL = 512  # entries
+CAPACITY = 1024  # entries. A batch ends once it has filled half
 _MOST_COLUMNS = 12
-_MOST_OUTER = 2**30  # iterations, so that lanes hold an index in 32 bits
-_COUNTS = 2**31 - 1
+_MOST_SHORT = 2**30  # iterations or rounds, so that lanes hold an index in 32 bits
+_DROPPED = Error(OverflowError, ())  # stands for any, and is never raised
 
 Values = list[Int]
-
-
-class _Part(NamedTuple):
-    body: list[Statement]
-    values: Values  # after it
 
 
 class Queue:
@@ -73,61 +58,46 @@ class Queue:
 
     def __init__(self, nest: Nest, register_lanes: int) -> None:
         self.nest, self.register_lanes = nest, register_lanes
-        statements = list(nested(nest.outer.body))
-        self.may_raise = any(isinstance(x, Raise) for x in statements)
-        self.can_drop = not any(isinstance(x, Store) for x in nest.work)
-        self.start = leaf("batch", 0, _MOST_OUTER)
+        self.start = leaf("batch", 0, _MOST_SHORT)
         self.slot = leaf("slot", 0, BATCH - 1)  # of an outer iteration, in its batch
         index = nest.outer.index
         self.in_batch = Substitution({index: assume(self.start + self.slot, 0, index.high)})
         self.rooms: dict[Node, Int] = {}
         self.cells = {x: self._column(x.inner.node, BATCH) for x in nest.per_iteration}
-        self.filled = leaf("entries", 0, FULL + PIECE)
-        self.states = [leaf(x.node.detail, x.node.low, x.node.high) for x in nest.throughout]
+        self.filled, self.states = (
+            leaf("entries", 0, CAPACITY),
+            [twin(x.node) for x in nest.throughout],
+        )
         self.columns: dict[Node, Array] = {}
-        work = self._work()
-        if len(self.columns) > _MOST_COLUMNS:
-            raise NotVectorizable("has too much to queue", nest.levels[-1].loop.line)
-        own, given = isolated(work)
+        self.work = self._work()
+        own, self.given = isolated(self.work)
         self.shared = sharing(own, may_overlap=False)
-        if self.shared.on_error is not OnError.HAND_OVER:
+        if len(self.columns) > _MOST_COLUMNS or self.shared.retires:
             raise NotVectorizable("cannot be queued", nest.levels[-1].loop.line)
-        self.shared = with_sparse_work(self.shared, register_lanes)
-        self.lanes = cost.lanes_for(self.shared.iterations, register_lanes, is_queue=True)
-        body, outputs = self._lanes_then_plain(work, self.shared, given, self.lanes)
-        self.drain = closed([self._padding(), *body], outputs, 1)
+        self.lanes = cost.lanes_for(self.shared.iterations, register_lanes)
 
-    def program(self, lasts: Sequence[Int], guard: Int, ends: tuple[Node, Node] | None) -> Program:
+    def program(self, guard: Int, ends: tuple[Node, Node] | None) -> Program:
         """As `lane_loop` gives."""
         nest, outer = self.nest, self.nest.outer
-        start, stop = ends or (0, MOST_ITERATIONS)
-        limit = minimum(minimum(outer.count, _MOST_OUTER), stop)
-        size = assume(minimum(limit - self.start, BATCH), 1, BATCH)
-        throughout = [x.node for x in nest.throughout]
-        walk = self._repeated(
-            Loop(
-                1, (Carried.of(self.slot, 0, self.slot + 1 & BATCH - 1),), (), self.slot + 1 < size
-            ),
-            [0, *throughout],
-            lambda values: self._walk(nest.levels, values),
-        )
-        drained = self._drained(walk.values[0] > 0, walk.values)
+        start, stop = ends or (outer.origin, _MOST_SHORT)
+        limit = minimum(minimum(nest.count, _MOST_SHORT), stop)
+        walk, (size, filled) = _called(self._walk(limit), 1)
+        drain, (is_whole, *states) = self._drained(filled, [x.node for x in nest.throughout])
         own = [x for x in outer.carried if x not in nest.throughout]
-        ending = self._ending(size, own)
-        nexts = zip([*nest.throughout, *own], [*drained.values[1:], *ending.values], strict=True)
+        ending, lasts = self._ending(size, own)
+        nexts = zip([*nest.throughout, *own], [*states, *lasts], strict=True)
         counter = Carried.of(
-            self.start, minimum(start, _MOST_OUTER), minimum(self.start + size, _MOST_OUTER)
+            self.start, minimum(start, _MOST_SHORT), minimum(self.start + size, _MOST_SHORT)
         )
-        are_apart, tests = are_separate(outer, set(by_array(outer)))
+        are_apart, tests = are_separate(outer, set(outer.by_array()))
         loop = Loop(
-            guard & are_apart & (start < limit) & (outer.count <= _MOST_OUTER),
+            guard & are_apart & (start < limit),
             (counter, *(replace(x, next=y) for x, y in nexts)),
-            mapped((*walk.body, *drained.body, *ending.body), self.in_batch),
+            (walk, Leave(size == 0), drain, Leave(is_whole ^ 1), ending),
             counter.next < limit,
         )
-        done = minimum(counter.last, limit)
-        whole = mapped(((*tests, loop), tuple(lasts)), Substitution(self.rooms))
-        return closed(whole[0], (done, *whole[1]), 1, ends or ())
+        outputs = maximum(counter.last, start), 1, *(x.last for x in outer.carried)
+        return closed(mapped((*tests, loop), Substitution(self.rooms)), outputs, 1, ends or ())
 
     def _column(self, node: Node, length: int) -> Array:
         item = Item(width_for(held_bits(node)), node.low < 0)
@@ -146,27 +116,29 @@ class Queue:
                 Load(1, Address(x.item, x.address, 0), first),
                 Store(1, Packed(x.item, end, True), (first,)),
             )
-        return called(closed(body, (), self.lanes), 1, is_inlined=True)[0]
+        return _called(closed(body, (), self.lanes), 1)[0]
 
     def _work(self) -> Iterations:
         """A loop over the entries."""
         nest, inner = self.nest, self.nest.levels[-1]
-        entry = leaf("entry", 0, FULL + PIECE - 1)
+        entry = leaf("entry", 0, CAPACITY - 1)
         passed = Substitution(dict.fromkeys(nodes_in(conjuncts(nest.passes)), 1))
         body, variables = list(nest.work), [x.inner for x in nest.throughout.values()]
+        if nest.is_repeatable():
+            body = [Raise(x.mask, _DROPPED) if isinstance(x, Raise) else x for x in body]
         for variable, cells in self.cells.items():
             x, place = variable.inner, Element(cells, (self.slot,))
             body.insert(0, Load(1, place, node := leaf(x.node.detail, *cells.item.range)))
             body.append(Store(changed(x)[0], place, (changed(x)[1],)))
-            passed.new[x.node] = assume(node, x.node.low, x.node.high)
+            passed.new[x.node] = clip(node, x.node.low, x.node.high)
         carried = [
             Carried.of(x.node, y, x.next) for x, y in zip(variables, self.states, strict=True)
         ]
-        work = Iterations(entry, self.filled, tuple(body), tuple(carried), {}, nest.outer.branches)
+        work = Iterations(entry, self.filled, tuple(body), tuple(carried))
         work = mapped(mapped(work, passed), self.in_batch)
         loads, from_queue = list[Statement](), Substitution()
         for node in self._queued(work, inner):
-            column = self.columns[node] = self._column(node, FULL + PIECE)
+            column = self.columns[node] = self._column(node, CAPACITY)
             loads.append(
                 Load(1, Element(column, (entry,)), own := leaf("an entry", *column.item.range))
             )
@@ -197,100 +169,110 @@ class Queue:
                 pending += nodes_in(x.operands)
         return sorted(found, key=lambda x: x.serial)
 
-    def _walk(self, levels: Sequence[Level], values: Values) -> _Part:
-        """`values` are how full the queue is, and the variables that last throughout."""
-        level, *inner = levels
-        body = self._plain(level.before)
-        if level is self.nest.levels[0]:
-            for x, cells in self.cells.items():
-                body += addressed([Store(1, Element(cells, (self.slot,)), (x.outer.first,))])
+    def _walk(self, limit: Int) -> Program:
+        """Gives how many outer iterations it has queued, and their entries."""
+        size, filled = leaf("slots", 0, BATCH), twin(self.filled)
+        body, more = self._level(self.nest.levels, filled)
+        for x, cells in self.cells.items():
+            body += addressed([Store(1, Element(cells, (self.slot,)), (x.outer.first,))])
+        carried = Carried.of(size, 0, minimum(size + 1, BATCH)), Carried.of(filled, 0, more)
+        again = (size + 1 < minimum(limit - self.start, BATCH)) & (more < CAPACITY // 2)
+        loop = mapped(Loop(1, carried, tuple(body), again), self.in_batch)
+        loop = mapped(loop, Substitution({self.slot: assume(size, 0, BATCH - 1)}))
+        return closed([loop], [x.last for x in carried], 1)
+
+    def _level(self, levels: Sequence[Level], filled: Int) -> tuple[list[Statement], Int]:
+        """Also gives how full the queue is afterwards."""
+        (level, *inner), before = levels, list(_ahead(levels[0].before))
         if inner:
-            loop = replace(level.loop, carried=(level.counter,))
-            part = self._repeated(loop, values, lambda values: self._walk(inner, values))
+            body, more = self._level(inner, node := twin(self.filled))
+            entries = Carried.of(node, filled, more)
+            loop = replace(level.loop, carried=(level.counter, entries), body=tuple(body))
+            return [*before, loop], entries.last
+        nest, most = self.nest, level.loop.most
+        assert most is not None
+        n, node = leaf("round", 0, _MOST_SHORT - 1), leaf("entries", 0, 2**31 - 1)
+        stores = [Store(nest.passes, Element(y, (node,)), (x,)) for x, y in self.columns.items()]
+        count = Carried.of(node, filled, node + nest.passes & node.high)
+        test = Iterations(n, clip(most, 0, _MOST_SHORT), (*nest.test, *stores), (count,))
+        counter = level.counter.node
+        test = mapped(
+            mapped(test, self.in_batch), Substitution({counter: assume(n, 0, counter.high)})
+        )
+        own, given = isolated(test)
+        lanes = self.register_lanes * (2 if nest.is_uneven() else 4)
+        program = lane_loop(sharing(own, may_overlap=False), lanes, [count.last])
+        call, (done, _, more) = _called(program, level.loop.mask, Substitution(given))
+        more = select(call.mask, minimum(more, CAPACITY), filled)
+        return [*before, call, Leave(call.mask & (done < most))], more
+
+    def _drained(self, filled: Int, states: Values) -> tuple[Lanes, Values]:
+        """Gives whether every entry was done, and what the work carries."""
+        work, lasts = self.work, [x.last for x in self.work.carried]
+        program = lane_loop(self.shared, self.lanes, lasts)
+        failed = leaf("failed", 0, 1)
+        note = Address((column := self._column(failed, 1)).item, column.address, 0)
+        if self.nest.is_repeatable():
+            program = closed(list(_leaving(program.body, note)), program.outputs, self.lanes)
+        call, (done, _, *values) = _called(program, 1, Substitution(self.given))
+        body: list[Statement] = [self._padding(), Store(1, note, (0,)), call]
+        if self.nest.is_repeatable():
+            body.append(Load(1, note, failed := leaf("failed", *note.item.range)))
+            done = select(failed == 0, done, -1)
         else:
-            assert level.loop.most is not None
-            at, most = leaf("piece", 0, MOST_ITERATIONS), minimum(level.loop.most, MOST_ITERATIONS)
-            counter = Carried.of(at, 0, minimum(at + PIECE, MOST_ITERATIONS))
-            loop = Loop(level.loop.mask, (counter,), (), at + PIECE < most)
-            part = self._repeated(loop, values, lambda values: self._piece(at, most, values))
-        return _Part([*body, *part.body], part.values)
+            n = leaf("entry", 0, CAPACITY)
+            counter = Carried.of(n, minimum(done, CAPACITY), minimum(n + 1, CAPACITY))
+            rest = [replace(x, first=y) for x, y in zip(work.carried, values, strict=True)]
+            loop = Loop(done < work.count, (counter, *rest), _plain(work.body), n + 1 < work.count)
+            body.append(mapped(loop, Substitution({work.index: assume(n, 0, CAPACITY - 1)})))
+            done, values = work.count, [*lasts]
+        given = Substitution(dict(zip([self.filled, *self.states], [filled, *states], strict=True)))
+        whole = closed(body, [done == work.count, *values], 1)
+        call, results = _called(whole, filled > 0, given)
+        return call, [select(call.mask, *x) for x in zip(results, [1, *states], strict=True)]
 
-    def _piece(self, at: Node, most: Int, values: Values) -> _Part:
-        nest, counter = self.nest, self.nest.levels[-1].counter.node
-        drained = self._drained(values[0] > FULL, values)
-        filled, n = leaf("entries", 0, _COUNTS), leaf("round", 0, PIECE - 1)
-        stores = [Store(nest.passes, Element(y, (filled,)), (x,)) for x, y in self.columns.items()]
-        appended = Carried.of(filled, drained.values[0], filled + nest.passes & _COUNTS)
-        count = assume(minimum(most - at, PIECE), 1, PIECE)
-        test = mapped(Iterations(n, count, (*nest.test, *stores), (appended,)), self.in_batch)
-        test = mapped(test, Substitution({counter: assume(at + n, 0, counter.high)}))
-        own, given = isolated(as_short(test))
-        shared = sharing(own, may_overlap=False)
-        body, (done, full) = self._lanes_then_plain(test, shared, given, 2 * self.register_lanes)
-        values = [assume(full, 0, FULL + PIECE), *drained.values[1:]]
-        call, (done, values[0]) = called(closed(body, (done, values[0]), 1), 1, is_inlined=True)
-        return _Part([*drained.body, call, *self._dropped(done < count)], values)
-
-    def _drained(self, mask: Int, values: Values) -> _Part:
-        given = dict(zip([self.filled, *self.states], values, strict=True))
-        call, (done, *lasts) = called(self.drain, mask, Substitution(given))
-        after = [select(mask, x, y) for x, y in zip([0, *lasts], values, strict=True)]
-        return _Part([call, *self._dropped(mask & (done < values[0]))], after)
-
-    def _ending(self, size: Int, carried: Sequence[Carried]) -> _Part:
+    def _ending(self, size: Int, carried: Sequence[Carried]) -> tuple[Lanes, Values]:
         loads, lasts = list[Statement](), dict[Node, Int]()
         for x, cells in self.cells.items():
             node = leaf(x.outer.node.detail, *cells.item.range)
             loads.append(Load(1, Element(cells, (self.slot,)), node))
             lasts[x.outer.last] = assume(node, x.outer.last.low, x.outer.last.high)
-        own = tuple(
-            Carried.of(leaf(x.node.detail, *bounds(x.node)), x.node, x.next) for x in carried
-        )
+        own = tuple(Carried.of(twin(x.node), x.node, x.next) for x in carried)
         lasts |= {x.node: y.node for x, y in zip(carried, own, strict=True)}
         body = mapped((*loads, *self.nest.ending), new := Substitution(lasts))
         own = tuple(replace(x, next=new(x.next)) for x in own)
         counter = Carried.of(self.slot, 0, self.slot + 1 & BATCH - 1)
-        loop = Loop(1, (counter, *own), tuple(addressed(body)), self.slot + 1 < size)
-        program = closed([mapped(loop, self.in_batch)], [x.last for x in own], 1)
-        call, values = called(program, 1, is_inlined=True)
-        return _Part([call], values)
-
-    def _lanes_then_plain(
-        self, iterations: Iterations, shared: Sharing, given: dict[Node, Int], lanes: int
-    ) -> tuple[list[Statement], Values]:
-        """Gives how many iterations were done, and what they carried."""
-        lasts = [x.last for x in iterations.carried]
-        call, (done, *firsts) = called(
-            lane_loop(shared, lanes, lasts), 1, Substitution(given), True
-        )
-        own, count = iterations, iterations.count
-        n = leaf("round", 0, own.index.high + 1)
-        carried = [Carried.of(x.node, y, x.next) for x, y in zip(own.carried, firsts, strict=True)]
-        counter = Carried.of(n, minimum(done, n.high), minimum(n + 1, n.high))
-        loop = Loop(done < count, (counter, *carried), tuple(self._plain(own.body)), n + 1 < count)
-        loop = mapped(loop, Substitution({own.index: assume(n, 0, own.index.high)}))
-        return [call, loop], [x.last for x in loop.carried]
-
-    def _plain(self, body: Sequence[Statement]) -> list[Statement]:
-        own = [Leave(x.mask) if isinstance(x, Raise) and self.can_drop else x for x in body]
-        return tested(own) if self.may_raise else list(addressed(own))
-
-    def _dropped(self, mask: Int) -> list[Statement]:
-        return [Leave(mask)] if self.may_raise and self.can_drop else []
-
-    def _repeated(self, loop: Loop, firsts: Values, body: Callable[[Values], _Part]) -> _Part:
-        nodes = [leaf(x.detail, x.low, x.high) for x in (self.filled, *self.states)]
-        part = body(list(nodes))
-        carried = list(map(Carried.of, nodes, firsts, part.values))
-        loop = replace(loop, carried=(*loop.carried, *carried), body=tuple(part.body))
-        return _Part([loop], [x.last for x in carried])
+        loop = Loop(1, (counter, *own), _plain(body), self.slot + 1 < size)
+        return _called(closed([mapped(loop, self.in_batch)], [x.last for x in own], 1), 1)
 
 
-def called(
-    program: Program, mask: Int, given: Substitution | None = None, is_inlined: bool = False
-) -> tuple[Lanes, Values]:
-    results = tuple(
-        leaf("a result", min(bounds(x)[0], 0), max(bounds(x)[1], 1)) for x in program.outputs
-    )
+def _plain(body: Sequence[Statement]) -> tuple[Statement, ...]:
+    return tuple(addressed(body, {x.mask for x in body if isinstance(x, Raise)}))
+
+
+def _ahead(body: Sequence[Statement]) -> Iterator[Statement]:
+    """On scalars that run ahead of the loop as written, where an index may be anything."""
+    for x in body:
+        if isinstance(x, Load):
+            misses = map(outside, element(x).indices, element(x).array.shape)
+            yield from (Leave(x.mask & miss) for miss in misses)
+        yield from [Leave(x.mask)] if isinstance(x, Raise) else addressed([x])
+
+
+def _leaving(body: Sequence[Statement], note: Address) -> Iterator[Statement]:
+    """An error is noted, since the lanes before it may have had their turns."""
+    for x in body:
+        if isinstance(x, Loop):
+            yield replace(x, body=tuple(_leaving(x.body, note)))
+        elif isinstance(x, Raise):
+            yield Store(x.mask, note, (1,))
+            yield Leave(x.mask)
+        else:
+            yield x
+
+
+def _called(program: Program, mask: Int, given: Substitution | None = None) -> tuple[Lanes, Values]:
+    ends = map(bounds, program.outputs)
+    results = tuple(leaf("a result", min(low, 0), max(high, 1)) for low, high in ends)
     arguments = tuple(map(given or Substitution(), program.inputs))
-    return Lanes(mask, program, arguments, results, is_inlined), list(results)
+    return Lanes(mask, program, arguments, results, is_inlined=True), list(results)

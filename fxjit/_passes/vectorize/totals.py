@@ -3,9 +3,12 @@
 Each lane then carries a share of its own, and the shares are combined after the loop. That holds
 for a wrapping sum, `min`, `max`, `and`, `or` and `xor`; for the last value that was set; and for a
 *follower*, which is set just when a minimum or maximum improves, as its index is.
+
+A checked sum must not overflow at any iteration. It cannot while each share is within its lane's
+part of the room that the sum has left. Where one is not, the loop as written takes over.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,12 +16,23 @@ from fxjit._ir.flow import dependents
 from fxjit._ir.lanes import COMBINERS, LANE, across, lane_of
 from fxjit._ir.node import Int, Node, Op, backward_slice, leaf, same
 from fxjit._ir.operations import OPERATIONS, Substitution
-from fxjit._ir.primitives import clip, select, wrap_to
-from fxjit._ir.program import Carried, Loop, nested, nodes_in
+from fxjit._ir.primitives import (
+    all_of,
+    bit_length,
+    clip,
+    conjuncts,
+    minimum,
+    outside,
+    select,
+    wrap_to,
+)
+from fxjit._ir.program import Carried, Loop, Raise, nested, nodes_in
 from fxjit._passes.vectorize.counters import changed, unwrapped
 from fxjit._passes.vectorize.iterations import MOST_ITERATIONS, Iterations, slope
 
 MOST_SEARCHED = 2**31 - 1  # iterations of a loop with a follower, whose lanes count in 32 bits
+
+LANE_BITS = leaf("lane bits", 0, 6)  # stands for the logarithm of the number of lanes
 
 
 class Leader(NamedTuple):
@@ -32,12 +46,15 @@ class Total(NamedTuple):
     combiner: Op | None = None
     is_set: Int = 1  # whether any iteration gave it a value, if it has no combiner
     leader: Leader | None = None
+    checks: Mapping[Raise, Raise] = {}  # of a sum's overflow, and the tests that stand in for them
+    guard: Int = 1
 
 
 def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carried, Total]:
     """Those of the candidates that can be shared, if no other carried node is."""
     flow = _Flow(iterations)
     found = {x: _combined(x, combiner) for x in candidates if (combiner := flow.combiner(x))}
+    found |= {x: _checked(x, y, iterations, flow) for x, y in found.items() if y.combiner == Op.ADD}
     keys = [x for x, total in found.items() if total.combiner in (Op.MIN, Op.MAX)]
     leaders: dict[Carried, Carried] = {}
     for x in [x for x in candidates if x not in found]:
@@ -48,9 +65,11 @@ def totals(iterations: Iterations, candidates: Sequence[Carried]) -> dict[Carrie
             found[x] = _latest(x, is_set, iterations, best)._replace(leader=leader)
             leaders |= {x: leader.key} if leader else {}
     # Nothing may see a share but its own next value, and a key's followers.
-    seen = flow.sources(
-        [(x.mask, x.again) if isinstance(x, Loop) else x for x in nested(iterations.body)]
-    )
+    checks: dict[object, object] = {
+        x: conjuncts(x.mask)[:-1] for total in found.values() for x in total.checks
+    }
+    statements = (checks.get(x, x) for x in nested(iterations.body))
+    seen = flow.sources([(x.mask, x.again) if isinstance(x, Loop) else x for x in statements])
     seen |= flow.sources(iterations.appends)
     for reader in iterations.carried:
         allowed = {x.node for x in (reader, leaders.get(reader, reader))}
@@ -142,6 +161,29 @@ def _combined(x: Carried, combiner: Op) -> Total:
     if is_counted_once:
         result = wrap_to(OPERATIONS[combiner].plain(x.first, result), x.node.low, x.node.high)
     return Total([share], result, combiner)
+
+
+def room_of(node: Node, first: Int) -> Int:
+    """Half of what a sum can gain or lose from its first value."""
+    above = node.high + 1 - first
+    return (minimum(above, first - node.low) if node.low else above) >> 1
+
+
+def _checked(x: Carried, total: Total, iterations: Iterations, flow: _Flow) -> Total:
+    part, end = room_of(x.node, x.first) >> LANE_BITS, x.node.high + 1
+    most, checks = 1 << bit_length(part >> 1), {}
+    chain = flow.reach[x] & flow.sources(x.next)
+    for check in (y for y in nested(iterations.body) if isinstance(y, Raise)):
+        *conditions, test = conjuncts(check.mask) or [1]
+        match test:
+            case Node(op=Op.OUTSIDE, operands=(Node() as share, int(half), *terms)):
+                if half == end and share in chain and (x.node.low or share.low >= 0):
+                    # A small number plus one that fits cannot wrap round to a small one.
+                    held = wrap_to(share, x.node.low, x.node.high) if terms else share
+                    checks[check] = Raise(
+                        all_of(conditions) & outside(held, most), None, check.line
+                    )
+    return total._replace(checks=checks, guard=part > 0) if checks else total
 
 
 def _latest(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fxjit._ir.flow import Taint
 from fxjit._ir.lanes import LANE, lane_bits, lane_of, room
-from fxjit._ir.node import Int, Node, Op, backward_slice, held_bits, leaf
+from fxjit._ir.node import Int, Node, Op, backward_slice, held_bits, leaf, twin
 from fxjit._ir.operations import Substitution
 from fxjit._ir.primitives import (
     assume,
@@ -29,7 +29,6 @@ from fxjit._ir.program import (
 )
 from fxjit._passes.demands import width_for
 from fxjit._passes.vectorize.clashes import Clash
-from fxjit._passes.vectorize.cost import SPARSE
 from fxjit._passes.vectorize.groups import Group
 
 _ALL = 2**64 - 1
@@ -55,8 +54,7 @@ class Turns:
         wanted, group = self._wanted(body), self.group
         if not self.is_varying(wanted) and not clashes:
             return Taken(*self._loop(body, *self._every_lane()), group.count)
-        rounds = group.lanes // (SPARSE if self.is_varying(wanted) else 1)
-        lane, loop = each_lane_of(wanted & group.present, rounds)
+        lane, loop = _each_lane_of(wanted & group.present)
         if not clashes:
             return Taken(*self._loop(body, lane, loop, conjuncts(wanted)), group.count)
         for_one = self._for_one(body, lane, conjuncts(wanted), [x[2:] for x in clashes])
@@ -77,9 +75,9 @@ class Turns:
         stores, loads, values = [], [], dict[Node, Int]()
         for x in self.serial:
             item = Item(width_for(held_bits(x.node)), x.node.low < 0)
-            notes, node = room(lanes * item.size), leaf(x.node.detail, x.node.low, x.node.high)
+            notes, node = room(lanes * item.size), twin(x.node)
             stores.append(Store(1, Address(item, notes, lane * item.size), (x.node,)))
-            run = Run(item, notes, 0, 1, lanes, item.size, is_dense=1, is_full=1)
+            run = Run(item, notes, item.size, is_dense=1, is_full=1)
             loads.append(Load(self.group.present, run, node))
             values[x.node] = select(self.group.present, node, x.node)
         outer, loop = self._with(self._for_one((), lane), stores, loop)
@@ -100,7 +98,7 @@ class Turns:
     ) -> Substitution:
         """From the nodes of all lanes to those of the one whose turn it is."""
         serial, is_serial = self.serial, self.is_serial
-        own = {x.node: leaf(x.node.detail, x.node.low, x.node.high) for x in serial}
+        own = {x.node: twin(x.node) for x in serial}
         roots = nodes_in(tuple(body), [x.next for x in serial], more)
         used = [
             *roots,
@@ -140,9 +138,9 @@ class Turns:
         return known
 
 
-def each_lane_of(mask: Int, rounds: int) -> tuple[Int, Loop]:
+def _each_lane_of(mask: Int) -> tuple[Int, Loop]:
     """A loop over the lanes in which it holds, lowest first. It carries the bits of those left."""
     bits, left = lane_bits(mask), leaf("turns", 0, _ALL)
     rest = left & left - 1 & _ALL
     lane = assume(trailing_zeros(left), LANE.low, LANE.high)
-    return lane, Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0, rounds)
+    return lane, Loop(bits != 0, (Carried.of(left, bits, rest),), (), rest != 0)

@@ -50,16 +50,14 @@ def struct(cls: Class) -> Class:
     for name, annotation in inspect.get_annotations(cls).items():
         if not any(x in str(annotation) for x in ("ClassVar", "InitVar", "KW_ONLY")):
             setattr(cls, name, _with_factory(cls, name))
-    dataclasses.dataclass(cls, eq=False)
-    cls._signature = inspect.signature(cls.__init__)
+    made: Any = dataclasses.dataclass(cls, eq=False)
+    made._signature = signature = inspect.signature(made.__init__)
     for name, member in _MEMBERS.items():
         if name not in own:
             setattr(cls, name, member)
     if "__init__" not in own:
-        cls.__signature__ = cls._signature.replace(
-            parameters=[*cls._signature.parameters.values()][1:]
-        )
-    for field in dataclasses.fields(cls):
+        made.__signature__ = signature.replace(parameters=[*signature.parameters.values()][1:])
+    for field in dataclasses.fields(made):
         setattr(cls, field.name, _Field(field.name))
     default_of(cls)
     return cls
