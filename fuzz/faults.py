@@ -470,10 +470,6 @@ def a_loop_misses_a_change_of_its_lists_length(right: Function, *args: Any) -> b
     return False
 
 
-@fault("_frontend.structs:Structs.is_same", target="structs")
-def two_items_of_one_list_are_one_place(right: Function, self: Any, a: Any, b: Any) -> Any:
-    return (
-        (a.address == b.address)
-        if hasattr(a, "indices") and hasattr(b, "indices")
-        else right(self, a, b)
-    )
+@fault("_routines.references:Reference.is_at", target="structs")
+def two_items_of_one_list_are_one_place(right: Function, self: Any, other: Any) -> Any:
+    return self.address == other.address

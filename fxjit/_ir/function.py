@@ -135,7 +135,6 @@ class Header:
     is_independent: bool = False  # no iteration touches what another writes
     is_crowded: bool = False  # it holds so many nodes at once that few lanes are quickest
     is_over_tuple: bool = False
-    usual_count: int | None = None  # in the call for which it was compiled, if that is small
     is_short: bool = False  # it is expected to do no more than a few rounds
     lines: Mapping[Node, Line] = field(default_factory=dict)  # where each parameter is set
     statement: Any = None  # of the syntax tree

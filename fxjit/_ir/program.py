@@ -47,6 +47,7 @@ class Error(NamedTuple):
 
 
 MOST_OPERANDS = 6  # of a `Raise` in a program
+SHORT_ROWS = range(2, 5)  # lengths: those of vectors, which shuffles can take apart
 INT64 = -(2**63), 2**63 - 1
 
 

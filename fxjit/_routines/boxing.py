@@ -95,7 +95,7 @@ def pattern_of(x: Any) -> entries.Pattern | None:
     if type(x) is np.ndarray:
         own: Any = type_of(x)
         return (
-            entries.NdArray(x.dtype, x.ndim, own.layout, own.is_writable)
+            entries.NdArray(x.dtype, x.ndim, own.layout, own.is_writable, own.width)
             if x.flags.aligned
             else None
         )

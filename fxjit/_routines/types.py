@@ -22,7 +22,7 @@ from fxjit._ir.division import nonzero
 from fxjit._ir.node import Int, Node, leaf
 from fxjit._ir.primitives import select, wrap
 from fxjit._ir.program import INT64 as ANY_INT
-from fxjit._ir.program import Error
+from fxjit._ir.program import SHORT_ROWS, Error
 from fxjit._ir.recording import active
 from fxjit._routines.generators import Generator
 from fxjit._routines.integers import (
@@ -303,6 +303,7 @@ class ArrayType(Type):
     layout: Layout
     is_writable: bool = True
     is_field: bool = False
+    width: int | None = None  # of its rows, if they are short
 
     def __str__(self) -> str:
         return f"a {self.ndim}-D array of {self.format or self.dtype}"
@@ -311,8 +312,11 @@ class ArrayType(Type):
         return array_leaves(name, self.ndim)
 
     def build(self, nodes: Iterator[Int]) -> Any:
-        array = array_on([next(nodes) for _ in range(2 * self.ndim + 2)], self.dtype, self.layout)
-        return View(array, self.format, self.is_writable, self.is_field)
+        own = [next(nodes) for _ in range(2 * self.ndim + 2)]
+        own[self.ndim] = self.width or own[self.ndim]
+        return View(
+            array_on(own, self.dtype, self.layout), self.format, self.is_writable, self.is_field
+        )
 
     def flatten(self, value: Any) -> list[Int]:
         if isinstance(value, View):
@@ -325,8 +329,15 @@ class ArrayType(Type):
             return None
         layout = self.layout if self.layout == other.layout else "A"
         flags = self.is_writable and other.is_writable, self.is_field or other.is_field
-        both = (ArrayType(x.dtype, x.format, x.ndim, layout, *flags) for x in (self, other))
+        width = self.width if self.width == other.width else None
+        both = (ArrayType(x.dtype, x.format, x.ndim, layout, *flags, width) for x in (self, other))
         return kinds.pop() if len(kinds := set(both)) == 1 else None
+
+
+def _width(shape: Sequence[Int]) -> int | None:
+    """Code is compiled for the length of a short row, as it is for a vector's."""
+    last = shape[-1] if len(shape) > 1 else None
+    return last if isinstance(last, int) and last in SHORT_ROWS else None
 
 
 @dataclass(frozen=True)
@@ -459,14 +470,16 @@ def type_of(x: Any) -> Type:
         case tuple():
             return TupleType(type(x), tuple(map(type_of, parts_of(x))))
         case View():
-            return ArrayType(x.dtype, x.format, x.ndim, x.layout, x.is_writable, x.is_field)
+            flags, width = (x.is_writable, x.is_field), _width(x.array.shape)
+            return ArrayType(x.dtype, x.format, x.ndim, x.layout, *flags, width)
         case FixedArray() if x._raw.dtype != x._format.dtype:
             raise TypeError(changed_dtype(x))
         case FixedArray():
             return replace(type_of(x._raw), format=x._format)  # type: ignore[type-var]
         case np.ndarray() if x.dtype.kind in "iub" and x.dtype.isnative and not hasattr(x, "mask"):
             layout: Layout = "C" if x.flags.c_contiguous else "F" if x.flags.f_contiguous else "A"
-            return ArrayType(np.dtype(x.dtype.str), None, x.ndim, layout, x.flags.writeable)
+            dtype, width = np.dtype(x.dtype.str), _width(x.shape)
+            return ArrayType(dtype, None, x.ndim, layout, x.flags.writeable, width=width)
         case Generator():
             return RngType(replace(type_of(x.view), layout="C"))  # type: ignore[type-var,arg-type]
         case Rng():

@@ -258,7 +258,7 @@ def gathers(a, grid, cells):
 def scatter_adds(a, sums, counts):
     for i in range(len(a)):  # lanes
         cell = math.floor(a[i])
-        sums[cell] += a[i] * a[i]
+        sums[cell] += fx.sqrt(a[i] * a[i] + 1)
         counts[cell + 4] += 1
 
 

@@ -114,11 +114,10 @@ def recurrence(a):
         a[i] += a[i - 1]
 
 
-def saturating_sum(a):
-    total = fx.Q1_15(0)
-    total = SATURATING(total)
+def running_average(a):
+    total = a[0]
     for i in range(len(a)):
-        total += SATURATING(a[i])
+        total = total / 2 + a[i]
     return total
 
 
@@ -150,7 +149,7 @@ def with_a_try(a):
 
 def with_an_allocation(a):
     for i in range(len(a)):
-        a[i] += Q.zeros(3)[1]
+        a[i] += Q.zeros(i + 1)[0]
 
 
 def with_a_while(a):
@@ -171,14 +170,11 @@ def with_a_printing_helper(a):
         printing(a[i])
 
 
-SATURATING = fx.Format(4, 12, overflow="saturate")
-
-
 @pytest.mark.parametrize(
     ("function", "culprit", "words"),
     [
         (recurrence, "a[i - 1]", "reads an element of `a` that another iteration may write"),
-        (saturating_sum, "total +=", "carries `total`"),
+        (running_average, "total /", "carries `total`"),
         (with_floats, "to_float", "floats"),
         (with_random_numbers, "below", "random numbers"),
         (with_a_list, "for i", "a list"),

@@ -46,7 +46,7 @@ def test_compacting_in_place(F, dtype):
         life[-3:] = 0  # so that a late start has room
         arguments = make.values(), life, make.ints(0, 9), np.array([first], np.int32)
         agree(compact, arguments)
-    assert "append to `x`, `life`, `ids`" in told(compact, arguments)
+    assert "append to `life`, `x`, `ids`" in told(compact, arguments)
 
 
 def gather_up(sheet, out, room):

@@ -151,7 +151,7 @@ def test_every_truncation_is_unfinished(path):
     [
         (lambda data: b"", "empty"),
         (lambda data: b"\x89PNG" + data, "not a fxjit"),
-        (lambda data: data[:14] + b"\4" + data[15:], "version 4.*upgrade"),
+        (lambda data: data[:14] + b"\5" + data[15:], "version 5.*upgrade"),
         (lambda data: data + b"\0\1", "after its end"),
         (
             lambda data: data[:15] + b"\x93\xce\xff\xff\xff\xff\xc6\xff\xff\xff\xff",
@@ -209,7 +209,7 @@ def test_an_error_leaves_a_replay_unfinished(path):
 
 def test_a_killed_recorder(path):
     program = f"""
-        from tests.toy import *
+from tests.toy import *
 def announced(tick):
     print(tick, flush=True)
     return inputs_of(tick)

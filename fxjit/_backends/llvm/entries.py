@@ -30,6 +30,7 @@ from fxjit._backends.llvm.basics import (
 from fxjit._backends.llvm.functions import function_type
 from fxjit._backends.llvm.host_calls import none
 from fxjit._backends.llvm.linking import shared_address
+from fxjit._ir.program import SHORT_ROWS
 from fxjit._settings import BUILD, digest
 
 _HEAD = object.__basicsize__
@@ -58,6 +59,7 @@ class NdArray:
     ndim: int
     layout: Literal["C", "F", "A"]
     is_writable: bool
+    width: int | None = None  # the last of its shape, if it has several axes and that is in SHORT_ROWS
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,8 @@ def _numbered(pattern: Pattern, constants: list[object]) -> tuple[Any, ...]:
         case Integer(kind, is_known_to_fit):
             stored = np.dtype(kind).str if issubclass(kind, np.generic) else is_known_to_fit
             return "integer", place(kind), stored
-        case NdArray(dtype, ndim, layout, is_writable):
-            return "array", place(np.ndarray), place(dtype.type), ndim, layout, is_writable
+        case NdArray(dtype, ndim, layout, is_writable, width):
+            return "array", place(np.ndarray), place(dtype.type), ndim, layout, is_writable, width
         case Instance(kind, parts, attributes):
             inner = tuple(_numbered(x, constants) for x in parts)
             names = tuple(map(place, attributes))
@@ -166,7 +168,9 @@ class _Reader:
             self.values.append(call(build, "PyLong_AsLongLongAndOverflow", I64, x, overflow))
             self.require(build.load(overflow), I32(0))
 
-    def array(self, x: ir.Value, items: int, ndim: int, layout: str, is_writable: bool) -> None:
+    def array(
+        self, x: ir.Value, items: int, ndim: int, layout: str, is_writable: bool, width: int | None
+    ) -> None:
         build, dtype = self.build, self.field(x, _DTYPE)
         self.require(self.field(x, _NDIM, I32), I32(ndim))
         self.require(self.field(dtype, _SCALAR_CLASS), self.constant(items))
@@ -177,6 +181,11 @@ class _Reader:
         self.values.append(self.field(x, _DATA, I64))
         for sizes in _SHAPE, _STRIDES:
             self.values += unpacked(build, self.field(x, sizes, I64.as_pointer()), ndim)
+        if width:
+            self.require(self.values[-ndim - 1], I64(width))
+        elif ndim > 1:
+            beyond = build.sub(self.values[-ndim - 1], I64(SHORT_ROWS.start))
+            self.require(beyond, I64(len(SHORT_ROWS)), ">=")
         self.values.append(I64(0))
 
     def instance(self, x: ir.Value, is_tuple: bool, parts: Any, attributes: Sequence[int]) -> None:

@@ -5,15 +5,15 @@ from operator import mul
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint
-from fxjit._ir.linear import difference
+from fxjit._ir.linear import based, difference
 from fxjit._ir.node import Int, same
 from fxjit._ir.primitives import all_of, outside, wrap
-from fxjit._ir.program import Address, Element, Run, from_start
+from fxjit._ir.program import SHORT_ROWS, Address, Element, Run, from_start
 from fxjit._passes.vectorize.groups import Group
 from fxjit._passes.vectorize.iterations import element, slope
 from fxjit._passes.vectorize.limits import Limits, position
 
-WIDEST_ROW = 4  # items, that shuffles take apart
+WIDEST_ROW = SHORT_ROWS[-1]
 
 
 class Row(NamedTuple):
@@ -38,8 +38,9 @@ class Addresses:
             return self.address(place, mask)
         stride = wrap(sum(map(mul, steps, array.strides)), 64)
         row, is_dense = self._row(place, positions[-1], mask)
-        positions[-1] -= row.column
         firsts = [self.iterations.at(x, self.group.start) for x in positions]
+        base, offset = based(firsts[-1])
+        firsts[-1] = base + (offset - row.column)  # one node for all the columns of a row
         start = array.address + sum(map(mul, firsts, array.strides))
         is_dense &= stride == row.width * place.item.size
         is_full = all_of(map(self._is_inside, place.indices, array.shape))

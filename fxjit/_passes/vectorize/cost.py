@@ -63,6 +63,7 @@ def estimate(shared: Sharing, register_lanes: int) -> Cost:
     rounds |= dict.fromkeys([iterations.index, *(x.node for x in iterations.carried)], 1)
     hinted = (x for x in nodes if x.op == Op.SELECT and x.detail is not None)
     rare = {y for x in hinted for y in implied(x.operands[0], not x.detail)}
+    scanned = set(backward_slice(x.next for x in shared.serial))
     # Of each step: as written, on lanes, and whether it is under a branch.
     costs: list[tuple[float, float, object]] = []
     for node in (x for x in nodes if x.operands):
@@ -72,9 +73,8 @@ def estimate(shared: Sharing, register_lanes: int) -> Cost:
             each = rounds[node] * _STEPS.get(node.op, _OTHER_STEP)
             share = is_varying(node) * words * (3 if words > 1 else 1) / register_lanes
             own = math.ceil(words)
-            costs.append(
-                (each * own, each * (own if shared.is_serial(node) else share), guards[node])
-            )
+            is_in_turn = shared.is_serial(node) and (shared.after_scan is None or node in scanned)
+            costs.append((each * own, each * (own if is_in_turn else share), guards[node]))
     scattered, is_unknown = [], False
     for x in iterations.accesses():
         is_dense = _is_dense(element(x), iterations, is_varying)
@@ -92,7 +92,7 @@ def estimate(shared: Sharing, register_lanes: int) -> Cost:
     return Cost(
         plain=_ACCESS + sum(x for x, _, _ in costs),
         least=_ACCESS + sum(x for x, _, is_under in costs if not is_under),
-        on_lanes=turns + sum(x for _, x, _ in costs),
+        on_lanes=_OTHER_STEP / register_lanes + turns + sum(x for _, x, _ in costs),
         is_scattered=bool(scattered),
         is_steady=not (is_unknown or is_uneven or may_leave or shared.clashes),
     )

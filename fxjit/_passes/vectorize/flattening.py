@@ -43,7 +43,6 @@ Locate = Callable[[Sequence[Int]], Element]
 class Flattened(NamedTuple):
     iterations: Iterations  # whose origin, count and first values are new leaves
     callees: list[Function]
-    is_guessed: bool  # whether it holds only for the usual counts of its inner loops
 
 
 def flattened(
@@ -64,7 +63,7 @@ def flattened(
     nodes, count = block.parameters, leaf("count", 0, index.high + 1)
     carried = tuple(map(Carried.of, nodes, map(twin, nodes), region.arguments_at(position)))
     iterations = Iterations(index, count, tuple(shared.body), carried, header.lines, twin(index))
-    return Flattened(without_new_arrays(iterations, shared.made), shared.callees, shared.is_guessed)
+    return Flattened(without_new_arrays(iterations, shared.made), shared.callees)
 
 
 def _header(function: Function, position: int) -> Header:
@@ -84,7 +83,6 @@ class _Shared:
     mask: Int = 1
     callees: list[Function] = field(default_factory=list)
     made: dict[Node, New] = field(default_factory=dict)  # by their addresses
-    is_guessed: bool = False
     blocks: int = 0
     nodes: int = 0
     copies: int = 1
@@ -246,9 +244,6 @@ class _Walker:
         header, outer = _header(self.function, position), self.new
         self.check_carried(position)
         count = self.new(header.count)
-        if header.usual_count and isinstance(count, Node) and not self.shared.keeps_nests:
-            self.shared.add(Raise(count != header.usual_count, None, header.line))
-            self.shared.is_guessed, count = True, header.usual_count
         if header.index is not None and isinstance(count, int):
             is_short = count <= _MOST_UNROLLED and count * self.shared.copies <= _MOST_COPIES
             is_around = any(x.header and x.header.outer == position for x in self.function.blocks)

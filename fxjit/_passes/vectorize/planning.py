@@ -109,7 +109,7 @@ class _Planner:
             if self._wins(own, inner, within):
                 plans.insert(0, own)
                 inner = own.cost.plain - own.cost.on_lanes
-                self._hand_up([] if own.is_guessed else within, header.line)
+                self._hand_up(within, header.line)
             elif within:
                 what = "is an inner loop that gains more from the lanes"
                 self.obstacles[position] = NotVectorizable(what, self.headers[within[0]].line)
@@ -132,7 +132,7 @@ class _Planner:
     def _wins(self, own: Plan, inner_gain: float, within: Iterable[int]) -> bool:
         """In a tie the outer loop does, since an inner one may well be short; but not if its lanes
         lie across the rows, for then the outer one may well be, as a few channels are."""
-        if own.is_guessed or not inner_gain:
+        if not inner_gain:
             return True
         if any(x.is_uneven for n in within for x in self.plans[n]):
             return False

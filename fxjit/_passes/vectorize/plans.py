@@ -46,7 +46,6 @@ class Plan:
     threads: Threads | None = None
     sliced: Sharing | None = None  # by which the slices are joined
     callees: tuple[Function, ...] = ()
-    is_guessed: bool = False  # it serves only the usual counts of its inner loops
     queued: Line | None = None  # the loop whose rounds it queues
     is_uneven: bool = False  # whether the length of that comes from memory
 
@@ -84,9 +83,9 @@ def on_lanes(function: Function, graph: Graph, position: int, register_lanes: in
     return Plan(
         iterations, given, shared, own, lanes, cache(build),
         fewest=lanes if moves_back else to_gain if header.is_written else min(to_gain, 8),
-        is_certain=own.is_sure_to_gain and not is_short and not flat.is_guessed, guard=guard,
+        is_certain=own.is_sure_to_gain and not is_short, guard=guard,
         is_inlined=is_inlined, fills_groups=moves_back, threads=threads, sliced=shared,
-        callees=tuple(flat.callees), is_guessed=flat.is_guessed,
+        callees=tuple(flat.callees),
     )  # fmt: skip
 
 
