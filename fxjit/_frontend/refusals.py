@@ -11,7 +11,7 @@ from fxjit._ir.program import Line
 
 FLOATS = "computes with floats"
 FLOAT_ADVICE = 'Write Q("0.5") for a constant, fx.sqrt and its like for functions, and // for ints.'
-OWN_FAULTS = AssertionError, AttributeError, LookupError, RecursionError
+OWN_FAULTS = AssertionError, AttributeError, LookupError, RecursionError, ZeroDivisionError
 REPORT_IT = "Please report this. Meanwhile, try to write it in a simpler way."
 _MOST_CALLERS = 4
 

@@ -31,7 +31,8 @@ def dispatched(function: Function, graph: Graph, plans: Mapping[int, Sequence[Pl
         target, loop = function.blocks[edge.target], function.blocks[source].loop
         key: Any = loops[edge.target] if edge.target in loops and edge.target > source else None
         own = Edge(key or edge.target, edge.arguments, edge.line)
-        left = [x for n, x in timed.items() if {source, edge.target} & graph.loops[n] == {source}]
+        around = (x for n, x in timed.items() if source in graph.loops[n])
+        left = [x for x in around if edge.target not in graph.loops[x.position]]
         if not left or not (target.edges or target.returns):
             return own
         picks: list[Any] = [x.last_pick(is_done=source == x.position) for x in left]
