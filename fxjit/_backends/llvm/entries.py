@@ -59,7 +59,9 @@ class NdArray:
     ndim: int
     layout: Literal["C", "F", "A"]
     is_writable: bool
-    width: int | None = None  # the last of its shape, if it has several axes and that is in SHORT_ROWS
+    width: int | None = (
+        None  # the last of its shape, if it has several axes and that is in SHORT_ROWS
+    )
 
 
 @dataclass(frozen=True)

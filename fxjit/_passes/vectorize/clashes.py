@@ -4,7 +4,7 @@ What they read is right unless an earlier lane writes that very element. So the 
 each marks the later lanes that it clashes with, and the group ends at the first such lane.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,20 +25,22 @@ class Clash(NamedTuple):
 
 
 def without_repeated_loads(iterations: Iterations) -> Iterations:
-    """Up to the first store or inner loop."""
-    new, body, loads = Substitution(), list[Statement](), list[Load]()
-    for n, x in enumerate(iterations.body):
-        if isinstance(x, Store | Loop):
-            body += iterations.body[n:]
-            break
-        if isinstance(x, Load):
-            own = mapped(x, new)
-            if twins := [y for y in loads if _serves_for(y, own)]:
-                new.new[x.node] = twins[0].node
-                continue
-            loads.append(own)
-        body.append(x)
-    return mapped(replace(iterations, body=tuple(body)), new)
+    """In each body, up to its first store or inner loop."""
+    new = Substitution()
+
+    def block(statements: Sequence[Statement]) -> Iterator[Statement]:
+        loads, is_over = list[Load](), False
+        for x in statements:
+            is_over |= isinstance(x, Store | Loop)
+            if isinstance(x, Load) and not is_over:
+                own = mapped(x, new)
+                if twins := [y for y in loads if _serves_for(y, own)]:
+                    new.new[x.node] = twins[0].node
+                    continue
+                loads.append(own)
+            yield replace(x, body=tuple(block(x.body))) if isinstance(x, Loop) else x
+
+    return mapped(replace(iterations, body=tuple(block(iterations.body))), new)
 
 
 def _serves_for(first: Load, second: Load) -> bool:

@@ -15,6 +15,7 @@ from fxjit._ir.program import (
     Leave,
     Load,
     Loop,
+    Raise,
     Statement,
     Store,
     nested,
@@ -132,6 +133,9 @@ def lanes_for(iterations: Iterations, register_lanes: int, few_steps: int = 24) 
     sizes = few_steps, 300 if loops else 120, 1000
     registers = 8 >> sum(len(steps) > x for x in sizes)
     products = sum(x.op == Op.MUL and held_bits(x) > 30 for x in steps)
-    if (register_lanes < 8 and products >= 4) or any(is_varying(x.again) for x in loops):
+    # A checked group holds all that it has loaded until its tests are done.
+    held = sum(isinstance(x, Load) and is_varying(x.node) for x in statements)
+    is_crowded = products >= 4 or (held >= 4 and any(isinstance(x, Raise) for x in statements))
+    if (register_lanes < 8 and is_crowded) or any(is_varying(x.again) for x in loops):
         registers = min(registers, 4)  # AVX2 has only 16, and lanes that wait for others are idle
     return registers * register_lanes

@@ -14,7 +14,7 @@ from fxjit._ir.flow import Varying
 from fxjit._ir.lanes import LANE, MOST_LANES, across, lane_of
 from fxjit._ir.node import Int, Node, Op, leaf, same, twin
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import all_of, conjuncts, outside, select, wrap_to
+from fxjit._ir.primitives import all_of, conjuncts, outside, seldom, select, wrap_to
 from fxjit._ir.program import (
     INT64,
     OUT_OF_RANGE,
@@ -37,6 +37,7 @@ from fxjit._ir.program import (
 from fxjit._passes.checks import any_of
 from fxjit._passes.vectorize.addresses import Addresses
 from fxjit._passes.vectorize.iterations import Access, element, parted
+from fxjit._passes.vectorize.sizes import IS_EXACT
 
 # A lane that runs ahead of an error may be in a loop that never ends.
 _MOST_ROUNDS_AHEAD = 1 << 24
@@ -149,12 +150,20 @@ class Masking:
         due = [x for x in self.exits if all or self.retires or _is_about_an_index(x)]
         self.exits = [x for x in self.exits if x not in due]
         by_uniform: dict[Int, list[Int]] = {}
+        fails: Int = 0
         for x in due:
             varying, uniform = parted(x.mask, self.is_varying)
-            by_uniform.setdefault(uniform, []).append(varying)
-        fails: Int = 0
+            if same(varying, 1) or self.is_varying(conjuncts(x.mask)[-1]):
+                by_uniform.setdefault(uniform, []).append(varying)
+            else:  # the test is one for all lanes, so their conditions can wait for it to fail
+                fails |= seldom(uniform, self.some(varying), 0)
         for uniform, masks in by_uniform.items():
-            fails |= uniform & self.some(any_of(masks))
+            # Lanes that a group has moved back over have real numbers, at worst a false doubt.
+            is_doubt = self.context is self.present and same(self.group.count, self.group.lanes)
+            if is_doubt and IS_EXACT ^ 1 in {*conjuncts(uniform)}:
+                fails |= uniform & across(Op.OR, any_of(masks))
+            else:
+                fails |= uniform & self.some(any_of(masks))
         if self.retires and due:
             self._retire(fails, due)
         else:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fxjit._ir.flow import Taint, defined_in, dependents
-from fxjit._ir.node import Int, Node, Op, backward_slice, negated, same
+from fxjit._ir.node import Int, Node, Op, backward_slice, leaf, negated, same, twin
 from fxjit._ir.operations import Substitution
-from fxjit._ir.primitives import all_of, conjuncts
+from fxjit._ir.primitives import all_of, assume, clip, conjuncts, maximum, select
 from fxjit._ir.program import (
     Carried,
     Flag,
@@ -22,15 +22,18 @@ from fxjit._ir.program import (
     Raise,
     Statement,
     Store,
+    mapped,
     nested,
     nodes_in,
 )
 from fxjit._passes.pruning import pruned
+from fxjit._passes.vectorize.clashes import without_repeated_loads
 from fxjit._passes.vectorize.counters import masks_of_effects
 from fxjit._passes.vectorize.iterations import Iterations, element, slope
 from fxjit._passes.vectorize.limits import Limits
 
 _COSTLY = Op.DIVIDE, Op.REMAINDER, Op.QUOTIENT, Op.ROOT, Op.TABLE, Op.RARELY
+STRIP = 256  # iterations
 
 
 class Level(NamedTuple):
@@ -92,6 +95,7 @@ class Nest:
 
 
 def taken_apart(outer: Iterations) -> Nest | None:
+    outer = without_repeated_loads(outer)
     limits = Limits(outer, outer.changes())
     body = [x for x in outer.body if not (isinstance(x, Raise) and limits.rule_out(x))]
     outer = replace(outer, body=tuple(body))
@@ -224,3 +228,21 @@ def _keeps_its_effects(nest: Nest) -> bool:
         or _arrays(nest.work, Load) & shared
         or stored & (_arrays(nest.ending, Load) | at_end)
     )
+
+
+def in_strips(flat: Iterations) -> Iterations:
+    """The same loop as a nest. Its outer iterations, from 0, are strips of `STRIP` of these."""
+    strip, n = leaf("strip", 0, flat.index.high // STRIP), leaf("round", 0, STRIP - 1)
+    start = flat.origin + strip * STRIP
+    most = clip(flat.count - start, 0, STRIP)
+    outer = [Carried(twin(x.node), x.first, twin(x.last), x.last) for x in flat.carried]
+    inner = (
+        Carried(x.node, y.node, x.next, y.next) for x, y in zip(flat.carried, outer, strict=True)
+    )
+    counter = Carried.of(n, 0, n + 1)
+    loop = Loop(1, (*inner, counter), flat.body, counter.next < most, most)
+    high = min(flat.index.high, 2**31 - 1)  # so that the queue holds an index in 32 bits
+    loop = mapped(loop, Substitution({flat.index: assume(start + n, 0, high)}))
+    left = select(flat.count <= high + 1, maximum(flat.count - flat.origin, 0), 0)
+    count = left + STRIP - 1 >> STRIP.bit_length() - 1
+    return Iterations(strip, count, (loop,), tuple(outer), flat.lines)

@@ -90,7 +90,11 @@ class _Planner:
         )
         calls = any(isinstance(x, Call) for n in blocks for x in function.blocks[n].body)
         plans: list[Plan] = []
-        if may_queue and header.is_written and (calls or position in self.children):
+        if (
+            may_queue
+            and header.is_written
+            and (header.outer is None or position in self.children or calls)
+        ):
             with suppress(NotVectorizable):
                 plans.append(with_a_queue(*arguments))
         if plans and plans[0].is_uneven:

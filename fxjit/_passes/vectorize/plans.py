@@ -11,14 +11,15 @@ from fxjit._ir.function import Function, Header, defines, leaves_of, uses
 from fxjit._ir.graph import Graph
 from fxjit._ir.node import Int, Node, bounds, same
 from fxjit._ir.operations import Substitution
+from fxjit._ir.primitives import minimum
 from fxjit._ir.program import Line, Loop, Program, Threads, mapped, nested
 from fxjit._passes.vectorize import cost
 from fxjit._passes.vectorize.flattening import flattened
 from fxjit._passes.vectorize.independence import Sharing, sharing
 from fxjit._passes.vectorize.isolating import isolated
 from fxjit._passes.vectorize.iterations import Iterations, NotVectorizable, element
-from fxjit._passes.vectorize.lanes import lane_loop
-from fxjit._passes.vectorize.nests import taken_apart
+from fxjit._passes.vectorize.lanes import closed, lane_loop
+from fxjit._passes.vectorize.nests import STRIP, in_strips, taken_apart
 from fxjit._passes.vectorize.queues import Queue
 from fxjit._passes.vectorize.slices import can_be_sliced, new_ends, outputs_for_joining
 
@@ -92,21 +93,35 @@ def on_lanes(function: Function, graph: Graph, position: int, register_lanes: in
 def with_a_queue(function: Function, graph: Graph, position: int, register_lanes: int) -> Plan:
     header = _counted(function, position)
     iterations, given = isolated(flattened(function, graph, position, keeps_nests=True).iterations)
-    nest = None if function.keeps_order else taken_apart(iterations)
+    is_flat = not any(isinstance(x, Loop) for x in iterations.body)
+    nest = (
+        None
+        if function.keeps_order
+        else taken_apart(in_strips(iterations) if is_flat else iterations)
+    )
     if not nest or not nest.may_gain():
         raise NotVectorizable("is no nest for a queue", header.line)
     queue = Queue(nest, register_lanes)
     own = cost.estimate(queue.shared, register_lanes)
     threads, outer = None, None
-    if header.outer is None and not iterations.carried:
+    if header.outer is None and not (iterations.carried or is_flat):
         with suppress(NotVectorizable):
             if can_be_sliced(outer := sharing(iterations, may_overlap=False)) and not outer.before:
                 threads = _threads(function, header, outer, own, queue.lanes)
     ends, guard = (new_ends(), outer.guard) if threads and outer else (None, 1)
+
+    def program() -> Program:
+        whole = queue.program(guard, ends)
+        if not is_flat:
+            return whole
+        strips, _, *lasts = whole.outputs
+        done = minimum(iterations.origin + strips * STRIP, iterations.count)
+        return closed(whole.body, (done, STRIP, *lasts), 1)
+
     return Plan(
-        iterations, given, queue.shared, own, queue.lanes,
-        cache(partial(queue.program, guard, ends)), fewest=1, threads=threads, sliced=outer,
-        queued=nest.levels[-1].loop.line, is_uneven=nest.is_uneven(),
+        iterations, given, queue.shared, own, queue.lanes, cache(program),
+        fewest=STRIP if is_flat else 1, threads=threads, sliced=outer,
+        queued=nest.levels[-1].loop.line or header.line, is_uneven=nest.is_uneven(),
     )  # fmt: skip
 
 
