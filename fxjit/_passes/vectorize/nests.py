@@ -237,7 +237,7 @@ def in_strips(flat: Iterations) -> Iterations:
     most = clip(flat.count - start, 0, STRIP)
     outer = [Carried(twin(x.node), x.first, twin(x.last), x.last) for x in flat.carried]
     inner = (
-        Carried(x.node, y.node, x.next, y.next) for x, y in zip(flat.carried, outer, strict=True)
+        Carried(x.node, y.node, x.next, y.last) for x, y in zip(flat.carried, outer, strict=True)
     )
     counter = Carried.of(n, 0, n + 1)
     loop = Loop(1, (*inner, counter), flat.body, counter.next < most, most)
