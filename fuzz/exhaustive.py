@@ -25,7 +25,7 @@ from fxjit._ops.table import OPERATIONS
 from fxjit._settings import BUILD
 from fxjit._shards import Lost, run_shards
 
-Q = fx.Q16_16
+Q = fx.Format(16, 16, overflow="saturate")  # so that every input in a domain has a result
 DIGESTS = Path(__file__).with_name("digests.json")
 SHARD = 1 << 26
 CHUNK = 1 << 15
@@ -154,7 +154,7 @@ def check(shard: Shard) -> Findings:
             with np.errstate(over="ignore", under="ignore"):
                 count = _doubts(results, in_float(x.to_float()), doubtful)
             for n in map(int, doubtful[:count]):
-                oracle = fxref.Format(16, 16)
+                oracle = fxref.Format(16, 16, overflow="saturate")
                 right, _ = fxref.evaluate(shard.name, oracle, oracle.value(first + n))
                 (near_ties if results[n] == right else wrong).append(first + n)
                 if len(wrong) == 5:

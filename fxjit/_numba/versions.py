@@ -1,5 +1,6 @@
 """A portable function's machine code for one set of argument types, as Python calls it."""
 
+import operator
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import cached_property, partial
@@ -25,6 +26,7 @@ from fxjit._routines.types import (
     Constant,
     HasNoType,
     IntType,
+    TupleType,
     Type,
     ValueType,
     flattened,
@@ -117,10 +119,19 @@ def _shown(kind: Type) -> types.Type:
 def _box(kind: Type) -> Callable[..., Any] | None:
     if kind == NONE or (isinstance(kind, IntType) and kind.dtype not in (BOOL, UINT64)):
         return None
-    if isinstance(kind, ValueType) and kind.format.signed:
-        return lambda args, raw: kind.format._value(raw)
+    if one := _scalar_box(kind):
+        return lambda args, raw: one(raw)
+    if isinstance(kind, TupleType) and all(parts := list(map(_scalar_box, kind.parts))):
+        return lambda args, *raws: tuple.__new__(kind.kind, map(operator.call, parts, raws))  # type: ignore[arg-type]
     box = boxer(kind)
     return lambda args, *outputs: box(outputs, partial(_kept, args, {}))
+
+
+def _scalar_box(kind: Type) -> Callable[[int], Any] | None:
+    """A short cut for the commonest results."""
+    if isinstance(kind, IntType) and kind.dtype != UINT64:
+        return bool if kind.dtype == BOOL else int
+    return kind.format._value if isinstance(kind, ValueType) and kind.format.signed else None
 
 
 def _memory(args: Sequence[Any], made: dict[int, Memory], x: Any) -> Memory | None:

@@ -4,11 +4,13 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 from llvmlite import ir
 
 BIT, BYTE, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 DOUBLE, POINTER, VOID = ir.DoubleType(), BYTE.as_pointer(), ir.VoidType()
+_VECTORIZED = ["llvm.loop.isvectorized", I32(1)]
 
 
 def element_of(kind: ir.Type) -> ir.Type:
@@ -79,15 +81,12 @@ def intrinsic(build: ir.IRBuilder, name: str, *args: ir.Value) -> ir.Value:
 
 
 def opaque(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    """An int64 through empty assembly, which LLVM can neither see through nor vectorise."""
-    nothing = ir.InlineAsm(ir.FunctionType(I64, [I64]), "", "=r,0")
-    return build.call(nothing, [value], attrs=("readnone", "nounwind"))
-
-
-def unforeseen(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    """An int through empty assembly that stays in its block, so that the branch to that stays."""
-    nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0", side_effect=True)
-    return build.call(nothing, [value], attrs=("nounwind",))
+    """An int through empty assembly. LLVM can drop that if nothing uses it, but cannot see through
+    it, vectorise it, or move it out of a branch."""
+    nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0")
+    result = build.call(nothing, [value], attrs=("readnone", "nounwind"))
+    set.add(result.attributes, "willreturn")  # which llvmlite does not know
+    return result
 
 
 def pointer(build: ir.IRBuilder, address: ir.Value, kind: ir.Type = BYTE) -> ir.Value:
@@ -161,6 +160,8 @@ def unique(name: str) -> str:
     """A symbol that no code from a disk cache has."""
     return f"fxjit_{name}_{uuid.uuid4().hex}"
 
+_VECTORIZED = ["llvm.loop.isvectorized", I32(1)]
+
 
 class Module(ir.Module):
     """If it has `shared`, its shared helpers are only declared, and their writers noted there."""
@@ -223,8 +224,15 @@ def each_set_bit(build: ir.IRBuilder, bits: ir.Value) -> Iterator[ir.Value]:
 
 def keep_rolled(back_edge: ir.Instruction) -> None:
     """Asks LLVM to leave a loop as it is, which saves much of the time to compile it."""
+    _hint(back_edge, ["llvm.loop.unroll.disable"], _VECTORIZED)
+
+
+def keep_scalar(back_edge: ir.Instruction) -> None:
+    _hint(back_edge, _VECTORIZED)
+
+
+def _hint(back_edge: ir.Instruction, *hints: list[Any]) -> None:
     module = back_edge.module
-    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.isvectorized", I32(1)]]
     operands = [module.add_metadata(hint) for hint in hints]
     node = ir.MDValue(module, operands, name=str(len(module.metadata)))
     node.operands = (node, *operands)  # a loop is identified by a node that names itself

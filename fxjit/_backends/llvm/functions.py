@@ -21,6 +21,7 @@ from fxjit._backends.llvm.basics import (
     is_set,
     item,
     keep_rolled,
+    keep_scalar,
     local,
     packed,
     static,
@@ -167,8 +168,10 @@ class _Writer(Emitter):
         for phi, value in zip(phis, values, strict=True):
             phi.add_incoming(value, build.block)
         jump = build.branch(self.blocks[edge.target])
-        if header and comes_round and bounds(header.count)[1] > _MOST_UNROLLED:
-            if header.is_short or not (header.is_written or header.is_independent):
+        if header and comes_round:
+            if bounds(header.count)[1] <= _MOST_UNROLLED:
+                keep_scalar(jump)
+            elif header.is_short or not (header.is_written or header.is_independent):
                 keep_rolled(jump)
 
     def node(self, node: Node) -> None:

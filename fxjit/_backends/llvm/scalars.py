@@ -19,7 +19,6 @@ from fxjit._backends.llvm.basics import (
     resized,
     shared_helper,
     stack_room,
-    unforeseen,
     width_of,
 )
 from fxjit._backends.llvm.steps import plain_step
@@ -62,7 +61,7 @@ class Scalars:
             case Op.SELECT, (condition, a, b) if node.detail is not None and span <= 64:
                 usual, rare = (self.fetch(x, span) for x in ((a, b) if node.detail else (b, a)))
                 test = self.test(condition) if node.detail else build.not_(self.test(condition))
-                return either(build, test, lambda: usual, lambda: unforeseen(build, rare))
+                return either(build, test, lambda: usual, lambda: opaque(build, rare))
             case Op.SELECT, (condition, a, b):
                 return build.select(self.test(condition), self.fetch(a, span), self.fetch(b, span))
             case Op.MUL, factors if span == 128 and max(map(signed_bits, factors)) <= 64:
