@@ -1,5 +1,6 @@
 """Operators on 65,536 elements, and on scalars in plain Python. Times are an element."""
 
+import operator
 import warnings
 from collections.abc import Iterator
 from fractions import Fraction
@@ -12,6 +13,7 @@ import numpy as np
 
 import fxjit as fx
 from bench.harness import Contender, Race, Row, peak_bytes, require_same_bits
+from bench.loops import modular
 from bench.native import c_function
 
 Q = fx.Q16_16
@@ -31,9 +33,9 @@ def rows() -> Iterator[Row]:
 
 
 def _operands(format: fx.Format) -> tuple[fx.FixedArray, fx.FixedArray]:
-    limit = 200 << format.frac_bits  # a few products overflow Q16.16
+    limit = 180 << format.frac_bits  # the largest products only just fit Q16.16
     a, b = np.random.default_rng(2).integers(-limit, limit, (2, COUNT), format.dtype)
-    return format.from_raw(a), format.from_raw(b | 1)
+    return format.from_raw(a), format.from_raw(np.where(abs(b) < limit >> 14, limit, b))
 
 
 def _c(name: str, a: fx.FixedArray, b: fx.FixedArray) -> Contender | None:
@@ -50,17 +52,19 @@ def _c(name: str, a: fx.FixedArray, b: fx.FixedArray) -> Contender | None:
 def _multiply(a: fx.FixedArray, b: fx.FixedArray) -> Iterator[Row]:
     saturating = fx.Format(16, 16, overflow="saturate")
     x, y = saturating(a), saturating(b)
-    contenders = {
-        "wrap": lambda: a * b,
+    contenders: dict[str, Contender | None] = {
+        "checked": lambda: a * b,
+        "modular": partial(operator.mul, *map(modular(Q), (a, b))),
         "saturate": lambda: x * y,
         "NumPy int32 +": lambda: a.raw + b.raw,
         "APyTypes": _apytypes(a, b),
         "fxpmath": _fxpmath(a, b),
     }
     race = Race(contenders, COUNT, same_bits=False)
-    yield race.row("Q16.16 array *", "wrap", "NumPy int32 +", ("at most", 2))
-    yield race.row("Q16.16 array *", "wrap", "APyTypes", ("at least", 10))
-    yield race.row("Q16.16 array *", "wrap", "fxpmath", note="; its bits differ")
+    yield race.row("Q16.16 array *, modular", "modular", "NumPy int32 +", ("at most", 2))
+    yield race.row("Q16.16 array *", "checked", "modular", ("at most", 2))
+    yield race.row("Q16.16 array *", "checked", "APyTypes", ("at least", 10))
+    yield race.row("Q16.16 array *", "checked", "fxpmath", note="; its bits differ")
     yield race.row("Q16.16 array *, saturating", "saturate", "NumPy int32 +", ("at most", 3))
 
 

@@ -1,42 +1,38 @@
 """The README's chart."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from bench.harness import Row
+from bench.loops import CHECKED, FLOATS, SETS, UNCHECKED
 
-_SETS = {
-    "Tidy loops": ["nbody", "particles", "steer", "wave", "cloth", "orbits", "six loops, mean"],
-    "Untidy loops": [
-        *("grains", "lights", "stereo", "culling", "rods", "limiter"),
-        "six untidy loops, mean",
-    ],
-}
-_FORMATS = {"Q16.16": "#0072b2", "Q32.32": "#e69f00"}
-_THICKNESS = 0.4
+_TITLES = {"tidy": "Tidy loops", "untidy": "Untidy loops", "textbook": "Textbook loops, untuned"}
+_BARS = {CHECKED: ("default", "#0072b2"), UNCHECKED: ("checks=False", "#b8c4cc")}
+_THICKNESS = 0.42
 
 
 def draw(rows: Sequence[Row], machine: str, path: Path) -> None:
-    speedups = {row.title: row.ratio or 0 for row in rows if row.peer == "float64, @njit"}
-    figure = Figure(figsize=(9, 4.4), layout="constrained")
-    for axes, (title, names) in zip(figure.subplots(1, 2), _SETS.items(), strict=True):
-        for n, (format, colour) in enumerate(_FORMATS.items()):
-            own = [speedups[f"{format} {name}"] for name in names]
+    speedups = {row.title: row.ratio or 0 for row in rows if row.peer == FLOATS}
+    figure = Figure(figsize=(11, 5.4), layout="constrained")
+    for axes, (kind, define) in zip(figure.subplots(1, len(SETS)), SETS.items(), strict=True):
+        names = [*define(float, math, lambda x: x), f"{kind} mean"]
+        for n, (side, (label, colour)) in enumerate(_BARS.items()):
+            own = [speedups[f"Q16.16 {name}, {side}"] for name in names]
             places = [k + (n - 0.5) * _THICKNESS for k in range(len(names))]
-            bars = axes.barh(
-                places, [x - 1 for x in own], _THICKNESS, 1, color=colour, label=format
-            )
-            axes.bar_label(bars, [f"{x:.2g}×" if x < 10 else f"{x:.0f}×" for x in own], padding=3)
+            bars = axes.barh(places, [x - 1 for x in own], _THICKNESS, 1, color=colour, label=label)
+            labels = [f"{x:.2f}×" if x < 2 else f"{x:.1f}×" for x in own]
+            axes.bar_label(bars, labels, padding=3, fontsize="small")
         axes.axvline(1, color="black", linewidth=0.8)
-        axes.set(xscale="log", xlim=(0.1, 40), title=title)
+        axes.set(xscale="log", xlim=(0.08, 70), title=_TITLES[kind])
         axes.set_xticks([0.25, 1, 4, 16], ["0.25×", "1×", "4×", "16×"])
         axes.set_yticks(range(len(names)), [*names[:-1], "geometric mean"])
         axes.minorticks_off()
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    figure.suptitle("fx.jit's speed as a multiple of the same source in float64 under @njit")
+    figure.suptitle("Q16.16 under fx.jit: speed as a multiple of the same source in float64")
     figure.supxlabel(f"one thread; {machine}", fontsize="small")
     figure.savefig(path, dpi=100)

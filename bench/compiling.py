@@ -3,6 +3,7 @@
 A first call is timed in a new process: `python -m bench.compiling PROGRAM COMPILER`.
 """
 
+import compileall
 import math
 import re
 import statistics
@@ -23,10 +24,11 @@ from numba import njit
 import fxjit as fx
 from bench import siege
 from bench.harness import Race, Row, Target
+from bench.programs import programs
 from fuzz.programs.running import run_source
 
 Q = fx.Q16_16
-JIT, NJIT, FLOAT = "fx.jit", "@njit", "float64, @njit"
+JIT, UNCHECKED, NJIT, FLOAT = "fx.jit", "checks=False", "@njit", "float64, @njit"
 GAME = "a whole game"
 _IFS = 100, 1250
 _ROUNDS, _TICKS = 3, 300
@@ -72,13 +74,17 @@ def rows() -> Iterator[Row]:
     yield from _first_calls(GAME, JIT, FLOAT, ("at most", 0.33))
     yield from _edits()
     yield _growth()
-    yield from (_tick(Q, 2), _tick(fx.Q32_32, 1))
+    yield from _ticks(Q, 2)
+    yield from _ticks(fx.Q32_32, 1)
     for name in _GROWING:
         yield from _first_calls(name, JIT, NJIT, ("at most", 2), with_memory=True)
     for name in (x for x in _SMALL if "ifs" not in x):
         for compiler in JIT, NJIT:
             seconds = _in_a_new_process(name, compiler)[0]
             yield Row(f"{name}, first call, {compiler}", "1 s", ("at most", 1), seconds)
+    for name in programs(Q, fx, njit, 8):
+        yield from _first_calls(name, JIT, NJIT, ("at most", 2))
+    yield _second_start()
     yield from _calls()
     yield from _small_products()
 
@@ -125,6 +131,22 @@ def _edits() -> Iterator[Row]:
                 )
 
 
+def _second_start() -> Row:
+    readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
+    example = readme.split("```python\n")[1].split("```")[0]
+    compileall.compile_dir(Path(fx.__file__).parent, quiet=1)  # as an installation does
+    with tempfile.TemporaryDirectory() as folder:
+        scripts = {"example": example, "numba": "import numba"}
+        for name, text in scripts.items():
+            Path(folder, f"run_{name}.py").write_text(text)
+        run = partial(subprocess.run, check=True, capture_output=True)
+        race = Race(
+            {x: partial(run, [sys.executable, f"{folder}/run_{x}.py"]) for x in scripts}, 1, False
+        )
+    more = (race.nanoseconds("example") - race.nanoseconds("numba")) / 1e9
+    return Row("the README again, less import numba", "1 s", ("at most", 1), more)
+
+
 def _in_a_new_process(name: str, compiler: str) -> list[float]:
     """The seconds of the first call, and the peak memory."""
     command = [sys.executable, "-m", __name__, name, compiler]
@@ -134,28 +156,37 @@ def _in_a_new_process(name: str, compiler: str) -> list[float]:
 def _game(compiler: str, Q: fx.Format = Q) -> tuple[Any, siege.World]:
     if compiler == FLOAT:
         return siege.define(float, math, njit(error_model="numpy")), siege.new_world(float)
-    jit = njit if compiler == NJIT else fx.jit(strict=True, threads=1)
+    jit = njit if compiler == NJIT else fx.jit(strict=True, threads=1, checks=compiler == JIT)
     return siege.define(Q, fx, jit), siege.new_world(Q)
+
+
+def _warmed_up(compiler: str, F: fx.Format) -> Any:
+    """What any first function pays for is left out."""
+    jit: Any = fx.jit if compiler == JIT else njit
+    jit(lambda a: a[0] * a[0])(F.zeros(1))
+    return jit
 
 
 def _first_call(name: str, compiler: str) -> float:
     if name == GAME:
         step, world = _game(compiler)
         call = partial(step, world, np.zeros((siege.PLAYERS, 3), np.int64))
+    elif name not in _GROWING | _SMALL:
+        program = programs(Q, fx, _warmed_up(compiler, Q), 8)[name]
+        call = partial(program.function, *program.arguments())
     else:
         (lines, count), F = (_GROWING | _SMALL)[name], fx.Q32_32 if "Q32" in name else Q
         header = f"def program({', '.join(f'a{n}' for n in range(count))}):"
         scope: dict[str, Any] = {"C": F("1.5"), "fx": fx}
         run_source("\n    ".join([header, *lines]), scope)
-        jit: Any = fx.jit if compiler == JIT else njit
-        jit(lambda a: a[0] * a[0])(F.zeros(1))  # what any first function pays for is left out
-        call = partial(jit(scope["program"]), *(F.zeros(100) for _ in range(count)))
+        function = _warmed_up(compiler, F)(scope["program"])
+        call = partial(function, *(F.zeros(100) for _ in range(count)))
     began = perf_counter()
     call()
     return perf_counter() - began
 
 
-def _tick(Q: fx.Format, target: float) -> Row:
+def _ticks(Q: fx.Format, target: float) -> Iterator[Row]:
     orders = np.random.default_rng(3).integers(0, 64, (_TICKS, siege.PLAYERS, 3))
     orders[:, :, 0] %= 16
 
@@ -166,11 +197,13 @@ def _tick(Q: fx.Format, target: float) -> Row:
         return world.raiders.x
 
     plays = {
-        x: partial(play, _game(x, Q)[0], float if x == FLOAT else Q) for x in (JIT, NJIT, FLOAT)
+        x: partial(play, _game(x, Q)[0], float if x == FLOAT else Q)
+        for x in (JIT, UNCHECKED, FLOAT)
     }
-    assert np.array_equal(plays[JIT]().raw, plays.pop(NJIT)().raw)
+    assert np.array_equal(plays[JIT]().raw, plays[UNCHECKED]().raw)
     race = Race(plays, _TICKS, same_bits=False)
-    return race.row(f"{Q} {GAME}, a tick", JIT, FLOAT, ("at least", target))
+    yield race.row(f"{Q} {GAME}, a tick", JIT, FLOAT)
+    yield race.row(f"{Q} {GAME}, a tick, unchecked", UNCHECKED, FLOAT, ("at least", target))
 
 
 def _calls() -> Iterator[Row]:

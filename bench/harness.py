@@ -74,6 +74,10 @@ class Race:
             row.note = f"{self.nanoseconds(ours):.3g} vs {self.nanoseconds(peer):.3g} ns{note}"
         return row
 
+    def speedup(self, ours: str, peer: str) -> float:
+        pairs = zip(self.times[ours], self.times[peer], strict=True)
+        return statistics.median(b / a for a, b in pairs)
+
     def nanoseconds(self, name: str) -> float:
         return statistics.median(self.times[name]) * 1e9
 

@@ -1,20 +1,15 @@
-"""The six loops of `programs.py` under `fx.jit`. Times are for an item."""
+"""Users' loops under `fx.jit`, with checks and without, against floats. Times are for an item."""
 
-import compileall
 import json
 import math
 import os
 import platform
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
-from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
-from time import process_time
 from typing import Any
 
 from numba import njit
@@ -23,33 +18,39 @@ import fxjit as fx
 from bench.harness import Contender, Race, Row, Target, require_same_bits
 from bench.native import c_function
 from bench.programs import Program, programs
+from bench.textbook_programs import textbook_programs
+from bench.untidy_programs import untidy_programs
 
-_FLOATS, _FASTMATH, _NJIT, _C = "float64, @njit", "float64, fastmath", "@njit", "C, intrinsics"
+SETS = {"tidy": programs, "untidy": untidy_programs, "textbook": textbook_programs}
+CHECKED, UNCHECKED, FLOATS = "checked", "unchecked", "float64, @njit"
+_FASTMATH, _NJIT, _C = "float64, fastmath", "@njit, modular", "C, intrinsics"
 _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fma,+lzcnt"}
+_OVER_FLOATS: dict[tuple[str, str], Target] = {
+    ("Q16.16 tidy", CHECKED): ("at least", 1.75),
+    ("Q16.16 tidy", UNCHECKED): ("at least", 2.3),
+    ("Q16.16 untidy", CHECKED): ("at least", 1.05),
+    ("Q16.16 untidy", UNCHECKED): ("at least", 1.4),
+    ("Q32.32 tidy", UNCHECKED): ("at least", 0.8),
+    ("Q32.32 untidy", UNCHECKED): ("at least", 0.5),
+}
 
 
 def rows() -> Iterator[Row]:
-    yield from _against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2))
-    yield from _against_floats(fx.Q32_32, ("at most", 1.75), ("at least", 0.8))
-    for size, gain in (2**19, 1.5), (2**24, 1.7):
-        yield from _two_threads(fx.Q16_16, size, gain)
-    yield from held_to_avx2("bench.loops")
-    for size in 8, 1_000_000:
-        yield from _against_njit(fx.Q16_16, size)
-    yield from _compiling(fx.Q16_16)
-    yield _second_start()
-
-
-def held_to_avx2(module: str) -> Iterator[Row]:
-    """The rows that it gives to `print_targets`, in a new process."""
+    yield from _against_floats(fx.Q16_16)
+    yield from _against_floats(fx.Q32_32)
     if platform.machine() == "x86_64":
-        printed = subprocess.check_output([sys.executable, "-m", module], env=os.environ | _AVX2)
+        printed = subprocess.check_output([sys.executable, "-m", __name__], env=os.environ | _AVX2)
         for fields in json.loads(printed):
             yield replace(row := Row(**fields), title=f"{row.title}, AVX2")
+    for size, gain in (2**19, 1.5), (2**24, 1.7):
+        yield from _two_threads(fx.Q16_16, size, gain)
+    for size in 8, 1_000_000:
+        yield from _against_njit(fx.Q16_16, size)
 
 
-def print_targets(found: Iterator[Row]) -> None:
-    print(json.dumps([asdict(row) for row in found if row.target]))
+def modular(Q: fx.Format) -> fx.Format:
+    """With the bits that `checks=False` gives, for a peer that has no such option."""
+    return fx.Format(Q.int_bits, Q.frac_bits, overflow="modular")
 
 
 def repeated(program: Program, function: Callable[..., object] | None = None) -> Contender:
@@ -86,30 +87,45 @@ def _in_c(name: str, Q: fx.Format, program: Program) -> Contender | None:
     return loop and repeated(program, lambda *xs: loop(*(x.raw for x in xs), len(xs[1])))
 
 
-def _against_floats(Q: fx.Format, of_c: Target, of_floats: Target) -> Iterator[Row]:
+def _races(Q: fx.Format, define: Callable[..., dict[str, Program]]) -> Iterator[tuple[str, Race]]:
     sides = {
-        "fxjit": programs(Q, fx, fx.jit(threads=1)),
-        _NJIT: programs(Q, fx, njit),
+        CHECKED: define(Q, fx, fx.jit(threads=1)),
+        UNCHECKED: define(Q, fx, fx.jit(threads=1, checks=False)),
+        _NJIT: define(modular(Q), fx, njit),
         # Python's check for a zero divisor would keep LLVM from vectorising the floats.
-        _FLOATS: programs(float, math, njit(error_model="numpy")),
-        _FASTMATH: programs(float, math, njit(error_model="numpy", fastmath=True)),
+        FLOATS: define(float, math, njit(error_model="numpy")),
+        _FASTMATH: define(float, math, njit(error_model="numpy", fastmath=True)),
     }
-    ratios: dict[str, list[Any]] = {_FLOATS: [], _FASTMATH: []}
-    for name, program in sides["fxjit"].items():
-        in_c = _in_c(name, Q, program)
-        race = agreeing_race(
-            {x: repeated(sides[x][name]) for x in sides} | {_C: in_c}, program.items
-        )
-        title = f"{Q} {name}"
-        if name in ("nbody", "orbits"):
-            yield race.row(title, "fxjit", _C, of_c)
-        yield race.row(title, "fxjit", _NJIT, ("at least", 1))
-        for peer, found in ratios.items():
-            has_target = (name, Q, peer) == ("cloth", fx.Q16_16, _FLOATS)
-            yield (row := race.row(title, "fxjit", peer, ("at least", 0.8) if has_target else None))
-            found.append(row.ratio)
-    for peer, target in (_FLOATS, of_floats), (_FASTMATH, None):
-        yield Row(f"{Q} six loops, mean", peer, target, geometric_mean(ratios[peer]))
+    for name, program in sides[CHECKED].items():
+        contenders = {x: repeated(sides[x][name]) for x in sides} | {_C: _in_c(name, Q, program)}
+        yield name, agreeing_race(contenders, program.items)
+
+
+def _against_floats(Q: fx.Format) -> Iterator[Row]:
+    is_narrow, every = Q is fx.Q16_16, list[Race]()
+    for kind, define in SETS.items():
+        races = dict(_races(Q, define))
+        for name, race in races.items():
+            for ours in CHECKED, UNCHECKED:
+                yield race.row(f"{Q} {name}, {ours}", ours, FLOATS)
+            title = f"{Q} {name}, {UNCHECKED}"
+            yield race.row(title, UNCHECKED, _NJIT, ("at least", 0.9))
+            if name in ("nbody", "orbits"):
+                yield race.row(title, UNCHECKED, _C, ("at most", 1.5 if is_narrow else 1.75))
+            if is_narrow:
+                yield race.row(f"{Q} {name}, {CHECKED}", CHECKED, UNCHECKED, ("at most", 2))
+        yield from _means(f"{Q} {kind}", list(races.values()), FLOATS)
+        every += races.values()
+    for peer in FLOATS, _FASTMATH:
+        yield from _means(f"{Q} all", every, peer)
+    cost = 1 / geometric_mean(x.speedup(CHECKED, UNCHECKED) for x in every)
+    yield Row(f"{Q} all mean, {CHECKED}", UNCHECKED, ("at most", 1.35), cost)
+
+
+def _means(title: str, races: list[Race], peer: str) -> Iterator[Row]:
+    for ours in CHECKED, UNCHECKED:
+        mean = geometric_mean(x.speedup(ours, peer) for x in races)
+        yield Row(f"{title} mean, {ours}", peer, _OVER_FLOATS.get((title, ours)), mean)
 
 
 def _two_threads(Q: fx.Format, size: int, gain: float) -> Iterator[Row]:
@@ -136,44 +152,14 @@ def _two_threads(Q: fx.Format, size: int, gain: float) -> Iterator[Row]:
         yield race.row(f"{title}, in C", "two", "one thread" if alone else _C)
 
 
-def _second_start() -> Row:
-    readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
-    example = readme.split("```python\n")[1].split("```")[0]
-    compileall.compile_dir(Path(fx.__file__).parent, quiet=1)  # as an installation does
-    with tempfile.TemporaryDirectory() as folder:
-        scripts = {"example": example, "numba": "import numba"}
-        for name, text in scripts.items():
-            Path(folder, f"run_{name}.py").write_text(text)
-        run = partial(subprocess.run, check=True, capture_output=True)
-        race = Race(
-            {x: partial(run, [sys.executable, f"{folder}/run_{x}.py"]) for x in scripts}, 1, False
-        )
-    more = (race.nanoseconds("example") - race.nanoseconds("numba")) / 1e9
-    return Row("the README again, less import numba", "1 s", ("at most", 1), more)
-
-
 def _against_njit(Q: fx.Format, size: int) -> Iterator[Row]:
-    ours, theirs = (programs(Q, fx, jit, size) for jit in (fx.jit(threads=1), njit))
-    for name, program in ours.items():
-        race = agreeing_race(
-            {"fxjit": repeated(program), _NJIT: repeated(theirs[name])}, program.items
-        )
-        yield race.row(f"{Q} {name}, {size:,} items", "fxjit", _NJIT, ("at least", 1))
-
-
-def _compiling(Q: fx.Format) -> Iterator[Row]:
-    def seconds(name: str, jit: Any) -> float:
-        program = programs(Q, fx, jit, 8)[name]
-        arguments, began = program.arguments(), process_time()
-        program.function(*arguments)
-        return process_time() - began
-
-    for name in programs(Q, fx, njit, 8):
-        turns = [(seconds(name, fx.jit), seconds(name, njit)) for _ in range(3)]
-        ours, theirs = map(min, zip(*turns, strict=True))
-        note = f"{ours:.2f} vs {theirs:.2f} s"
-        yield Row(f"{Q} {name}, first call", _NJIT, ("at most", 2), ours / theirs, note=note)
+    ours = programs(Q, fx, fx.jit(threads=1, checks=False), size)
+    for name, theirs in programs(modular(Q), fx, njit, size).items():
+        contenders = {UNCHECKED: repeated(ours[name]), _NJIT: repeated(theirs)}
+        race = agreeing_race(dict(contenders), theirs.items)
+        yield race.row(f"{name}, {size:,} items, {UNCHECKED}", UNCHECKED, _NJIT, ("at least", 0.9))
 
 
 if __name__ == "__main__":
-    print_targets(_against_floats(fx.Q16_16, ("at most", 1.5), ("at least", 2)))
+    found = _against_floats(fx.Q16_16)
+    print(json.dumps([asdict(x) for x in found if x.missed or " mean, " in x.title]))

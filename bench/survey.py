@@ -20,7 +20,7 @@ def runner_for(seed: int) -> Runner:
     """Both writers, in Q16.16 and in Q32.32."""
     source = (UntidyWriter if seed & 1 else Writer)(seed, False).program()
     layout: Any = (*[32 if seed & 2 else 16] * 2, "floor", "modular", True)
-    return Runner(Program(source, layout, layout, seed, checks_indices=False), as_shipped=True)
+    return Runner(Program(source, layout, layout, seed, False, checks=False), as_shipped=True)
 
 
 def speedup(runner: Runner) -> float | None:

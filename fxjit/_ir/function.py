@@ -99,6 +99,7 @@ class Pick:
     loop: int  # tells it from the function's other loops
     threads: tuple[int | None, ...]  # the most for each plan; None for one a core
     fewest: int  # iterations in a sample
+    shortest: int  # count that is worth timing. Below it the last plan, as written, has no rival
     at: Int
     count: Int
     results: tuple[Node, ...]

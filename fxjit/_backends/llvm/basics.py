@@ -160,6 +160,7 @@ def unique(name: str) -> str:
     """A symbol that no code from a disk cache has."""
     return f"fxjit_{name}_{uuid.uuid4().hex}"
 
+
 _VECTORIZED = ["llvm.loop.isvectorized", I32(1)]
 
 

@@ -252,7 +252,8 @@ class _Writer(Emitter):
         for n, most in enumerate(pick.threads):
             shares = build.or_(shares, build.shl(threads.most_threads(build, most), I64(16 * n)))
         given = self.fetched([pick.at, pick.count, len(pick.threads), pick.fewest])
-        self.define(pick.results, timing.pick(build, self.records[pick.loop], *given, shares))
+        results = timing.pick(build, self.records[pick.loop], pick.shortest, *given, shares)
+        self.define(pick.results, results)
 
     def status(self, lanes: Lanes, callee: ir.Function, *slots: ir.Value) -> ir.Value:
         build, alone = self.build, partial(super().status, lanes, callee, *slots)

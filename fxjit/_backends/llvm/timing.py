@@ -125,23 +125,34 @@ def clock(build: ir.IRBuilder) -> ir.Value:
     return build.load(slot)
 
 
-def pick(build: ir.IRBuilder, record: ir.Value, *given: ir.Value) -> ir.Value:
-    """For the first of the `Terms`. Gives a pointer to the results."""
-    (at, count, *_), results = given, local(build, I64, 3)
+def pick(build: ir.IRBuilder, record: ir.Value, shortest: int, *given: ir.Value) -> ir.Value:
+    """For the first of the `Terms`. Gives a pointer to the results.
+
+    The credit is tested before the length, since the CPU can foresee that branch."""
+    (at, count, plans, *_), results = given, local(build, I64, 3)
     credit, best = unpacked(build, record, 2)
     credit = build.sub(credit, build.sub(count, at))
 
+    def untimed(plan: ir.Value) -> None:
+        for n, value in enumerate([plan, count, I64(0)]):
+            build.store(value, item(build, results, n))
+
     def on_credit() -> None:
         build.store(credit, record)
-        for n, value in enumerate([best, count, I64(0)]):
-            build.store(value, item(build, results, n))
+        untimed(best)
 
     def by_the_clock() -> None:
         callee = shared_helper(build.module, f"fxjit_pick_{BUILD}", VOID, [record.type] * 3, _pick)
         terms = packed(build, [*given, I64(SAMPLE_NANOSECONDS), I64(PATIENCE)])
-        build.call(callee, [record, terms, results])
+        build.call(callee, [record, terms, chosen := local(build, I64, 3)])
+        for n, value in enumerate(unpacked(build, chosen, 3)):  # so that the others need no memory
+            build.store(value, item(build, results, n))
 
-    either(build, build.icmp_signed(">", credit, I64(0)), on_credit, by_the_clock)
+    def on_trial() -> None:
+        is_short = build.icmp_signed("<", count, I64(shortest))
+        either(build, is_short, lambda: untimed(build.sub(plans, I64(1))), by_the_clock, None)
+
+    either(build, build.icmp_signed(">", credit, I64(0)), on_credit, on_trial)
     return results
 
 

@@ -85,13 +85,12 @@ class _Dispatcher:
         at, stretch = carried("at", 0, bounds(count)[1]), carried("stretch", 0, MOST_ITERATIONS)
         self.choice: list[Int] = [0, count, 0]  # as the results of a `Pick`
         if self.is_timed:
-            stop = select(count < min(x.fewest for x in plans), count, 0)
             before = [
                 carried("plan", len(plans), len(plans)),
-                carried("stop", stop, bounds(count)[1]),
+                carried("stop", 0, bounds(count)[1]),
                 carried("is timed", 0, 1),
             ]
-            pick = self._pick(at >= before[1], at, count)
+            pick = self._pick(at >= before[1], at, count, min(x.fewest for x in plans))
             self.body.append(pick)
             self.choice = [select(pick.mask, *x) for x in zip(pick.results, before, strict=True)]
         done, until, stretch, starts = self._run(at, stretch, values)
@@ -149,12 +148,12 @@ class _Dispatcher:
         mask = is_chosen & is_enough & outside(plan.guard)
         return Lanes(mask, program, tuple(arguments), tuple(results), plan.is_inlined, threads)
 
-    def _pick(self, mask: Int, at: Int, count: Int) -> Pick:
+    def _pick(self, mask: Int, at: Int, count: Int, shortest: int = 0) -> Pick:
         threads = (*(x.threads.most if x.threads else 1 for x in self.plans), 1)
         ends = len(self.plans), max(bounds(self.count)[1], 1), 1
         results = tuple(leaf("a choice", 0, x) for x in ends)
         fewest = max(x.lanes for x in self.plans)
-        return Pick(mask, self.position, threads, fewest, at, count, results)
+        return Pick(mask, self.position, threads, fewest, shortest, at, count, results)
 
     def last_pick(self, is_done: bool) -> Pick:
         reached = self.count if is_done else self.index + 1
