@@ -292,8 +292,9 @@ def eager_plans(is_on: bool = True, changes_often: bool = False) -> Iterator[Non
     """Loops that are compiled in the block take any plan that they can, and short queues. They
     keep to their first plan, unless they are to change every few iterations."""
     changes: dict[Any, Any] = {
-        plans: {"is_worth_trying": lambda cost: True},
+        plans: {"is_worth_trying": lambda cost: True, "STRIP": 16},
         nests.Nest: {"may_gain": lambda nest: True},
+        nests: {"STRIP": 16},
         queues: {"BATCH": 8, "CAPACITY": 48},
         timing: {"SAMPLE_NANOSECONDS": 300 if changes_often else 10**11, "PATIENCE": 0},
     }
