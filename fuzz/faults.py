@@ -165,7 +165,7 @@ def one_table_entry_is_slightly_off(right: Function, self: Any, *args: Any) -> N
 
 
 @fault("_ops.functions.nearest:nearest", sweep=("log", 0))
-def near_ties_are_not_sent_to_cordic(
+def near_ties_are_not_sent_to_the_accurate_path(
     right: Function, estimate: Function, tries: Any, accurate: Function, *operands: Any
 ) -> Any:
     if tries[1:]:
@@ -179,17 +179,16 @@ def pi_is_too_short_for_large_angles(right: Function, bits: int) -> Any:
     return right(bits) >> 12 << 12
 
 
-@fault("_ops.functions.cordic:_steps", "cordic_alone and Q16.16 and exp", sweep=("exp", 0))
-def cordic_repeats_no_step(right: Function, *args: Any) -> Any:
-    table, start = right(*args)
-    return Table(sorted(set(table.rows))), start
+@fault("_ops.functions.precise:_economised", "long_polynomials")
+def a_long_polynomial_lacks_its_last_term(right: Function, *args: Any) -> Any:
+    return right(*args)[:-1]
 
 
 @fault("_ops.functions.exponential:accurate_power", "exact_powers_and_ties")
 def an_exact_tie_of_pow_rounds_down(
-    right: Function, spec: Spec, exponent: Int, is_negative: Int = False
+    right: Function, spec: Spec, exponent: Int, bits: int, error: Int, is_negative: Int = 0
 ) -> Any:
-    return -right(spec, exponent, is_negative == 0)
+    return -right(spec, exponent, bits, error, is_negative == 0)
 
 
 @fault("_passes.demands:width_for", "two_values and saturate", "arithmetic")

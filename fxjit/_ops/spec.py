@@ -17,6 +17,7 @@ class Spec:
     overflow: Overflow
     signed: bool = True
     is_unbounded: bool = False  # to see what a result would have needed
+    is_compact: bool = False  # its functions have small tables and long polynomials, for a chip
     int_bits: int = field(init=False, repr=False, compare=False)
     signed_bits: int = field(init=False, repr=False, compare=False)  # that hold it with a sign
     signed_int_bits: int = field(init=False, repr=False, compare=False)

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import platform
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from fxjit._ops.functions import (
     logarithm,
     nearest,
     power,
+    precise,
     sine,
     tangent,
 )
@@ -144,7 +146,7 @@ def _compiled_accurate(name, F):
 @pytest.mark.parametrize("F", [Q, fx.Format(7, 57)], ids=str)
 @given(st.data())
 @pytest.mark.slow
-def test_cordic_alone(name, F, data):
+def test_the_accurate_path_alone(name, F, data):
     """The functions themselves take this path too seldom to test it."""
     operands = data.draw(arguments(name, F))
     verdict = expected(name, F, *operands)
@@ -160,9 +162,10 @@ def test_the_fast_path_keeps_its_error_bound(name, F, data):
     """A bound that is too tight would show in only one result in millions."""
     claims = []
 
-    def spy(estimate, tries, accurate, *operands):
-        claims.extend(estimate(*operands, precision) for precision in tries)
-        return nearest.nearest(estimate, tries, accurate, *operands)
+    def spy(estimate, tries, accurate, spec, *operands):
+        claims.extend(estimate(spec, *operands, precision) for precision in tries)
+        claims.append(estimate(replace(spec, is_compact=True), *operands, tries[0]))
+        return nearest.nearest(estimate, tries, accurate, spec, *operands)
 
     operands = data.draw(arguments(name, F))
     with pytest.MonkeyPatch.context() as patch:
@@ -319,3 +322,30 @@ def test_the_fpus_mode_changes_no_bit(python):
     same, float_results = zip(*map(str.split, python(program).splitlines()), strict=True)
     assert same == ("True",) * 5
     assert len(set(float_results)) == 5  # so each mode was really in force
+
+
+@pytest.mark.parametrize("name", ACCURATE)
+@given(formats(), st.booleans(), st.data())
+def test_the_accurate_path_in_any_format(name, F, is_compact, data):
+    operands = data.draw(arguments(name, F))
+    verdict = expected(name, F, *operands)
+    if isinstance(verdict, tuple) and (name != "pow" or operands[0]):
+        spec = replace(F._spec, is_compact=is_compact)
+        assert _accurate(name, spec, *(x.raw for x in operands)) == verdict[0]
+
+
+@given(st.sampled_from([96, 124, 160, 284]), st.integers(0, 2**300), st.integers(0, 300))
+def test_the_long_polynomials_keep_their_error_bounds(bits, x, shift):
+    x, angle = (x >> shift) % 2**bits, (x >> shift) % 2 ** (bits + 4) - 2 ** (bits + 3)
+    with mpmath.workprec(400):
+        one = mpmath.mpf(2) ** bits
+        assert abs(precise.sin(angle, bits) - mpmath.sinpi(angle / one / 2) * one) <= 6
+        assert abs(precise.exp2(x, bits) - 2 ** (x / one) * one) <= 11
+        short = x % 2**63
+        assert (
+            abs(
+                precise.log2(short, 63, bits)
+                - mpmath.log(1 + short / one * 2 ** (bits - 63), 2) * one
+            )
+            <= 6
+        )

@@ -11,12 +11,12 @@ from math import isqrt
 
 import numpy as np
 
-from fxjit._ir import Int, clip, minimum, negate_if, scaled_root, select, square
+from fxjit._ir import Int, clip, minimum, negate_if, scaled_root, select
 from fxjit._ops.faults import BEYOND_ONE, Result
-from fxjit._ops.functions import cordic, series
-from fxjit._ops.functions.arctangent import accurate_angle
-from fxjit._ops.functions.nearest import Estimate, fit_result, nearest, precisions
+from fxjit._ops.functions import precise, series
+from fxjit._ops.functions.nearest import Estimate, by_comparison, fit_result, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, polynomials
+from fxjit._ops.functions.sine import sin_of_tie
 from fxjit._ops.operation import public
 from fxjit._ops.spec import Spec
 
@@ -44,7 +44,7 @@ def acos(spec: Spec, x: Int) -> Result:
 
 
 def _estimate_asin(spec: Spec, x: Int, bits: int) -> Estimate:
-    arc, one, guard = polynomials(_taylor, bits), 1 << spec.frac_bits, bits - spec.frac_bits
+    arc, one, guard = polynomials(spec, _taylor, bits), 1 << spec.frac_bits, bits - spec.frac_bits
     is_steep = 2 * abs(x) > one
     chord = scaled_root(minimum(2 * (one - abs(x)), one), bits + guard)
     u = select(is_steep, chord, minimum(2 * abs(x), one) << guard)
@@ -70,17 +70,28 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
         before, slope = slope, rise // (k * scale)
 
 
-def _accurate_point(spec: Spec, x: Int) -> tuple[Int, Int]:
-    bits, frac_bits = cordic.precision(spec), spec.frac_bits
-    other_side = cordic.root(((1 << 2 * frac_bits) - square(x)) << (bits - 2 * frac_bits), bits)
-    return x << (bits - frac_bits), other_side
-
-
 def accurate_asin(spec: Spec, x: Int) -> Int:
-    sin, cos = _accurate_point(spec, x)
-    return accurate_angle(spec, sin, cos, cordic.precision(spec) + 1)
+    bits = precise.precision(spec)
+
+    def exceeds(tie: Int, tie_bits: int) -> Int:
+        end, is_above = (
+            _floor_of_pi(tie_bits - 1),
+            x << bits - spec.frac_bits >= sin_of_tie(tie, tie_bits, 0, bits),
+        )
+        return (tie < -end) | (tie <= end) & is_above & (x > -1 << spec.frac_bits)
+
+    return by_comparison(spec, _estimate_asin(spec, x, precisions(spec, _ROUGH)[0]), exceeds)
 
 
 def accurate_acos(spec: Spec, x: Int) -> Int:
-    cos, sin = _accurate_point(spec, x)
-    return accurate_angle(spec, sin, cos, cordic.precision(spec) + 1)
+    bits = precise.precision(spec)
+
+    def exceeds(tie: Int, tie_bits: int) -> Int:
+        is_below = x << bits - spec.frac_bits <= sin_of_tie(tie, tie_bits, 1, bits)
+        return (tie < 0) | (tie <= _floor_of_pi(tie_bits)) & is_below
+
+    return by_comparison(spec, _estimate_acos(spec, x, precisions(spec, _ROUGH)[0]), exceeds)
+
+
+def _floor_of_pi(bits: int) -> int:
+    return series.pi(bits + 32) >> 32

@@ -11,9 +11,10 @@ import numpy as np
 
 from fxjit._ir import Int, maximum, minimum, negate_if, scaled_quotient, select
 from fxjit._ops.faults import Result
-from fxjit._ops.functions import cordic, series
-from fxjit._ops.functions.nearest import Estimate, fit_result, nearest, precisions
+from fxjit._ops.functions import precise, series
+from fxjit._ops.functions.nearest import Estimate, by_comparison, fit_result, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, polynomials
+from fxjit._ops.functions.sine import sin_of_tie
 from fxjit._ops.operation import public
 from fxjit._ops.spec import Spec
 
@@ -41,7 +42,7 @@ def _estimate_atan(spec: Spec, x: Int, bits: int) -> Estimate:
 
 
 def _estimate_atan2(spec: Spec, y: Int, x: Int, bits: int) -> Estimate:
-    arc, rise, run = polynomials(_taylor, bits), abs(y), abs(x)
+    arc, rise, run = polynomials(spec, _taylor, bits), abs(y), abs(x)
     ratio = scaled_quotient(minimum(rise, run), maximum(maximum(rise, run), 1), bits)
     angle = arc(minimum(ratio, (1 << bits) - 1), bits)
     angle = select(rise > run, series.pi(bits - 1) - angle, angle)
@@ -62,17 +63,14 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
         before, slope = slope, -(2 * point * GRID * slope + GRID**2 * before) // scale
 
 
-def accurate_angle(spec: Spec, y: Int, x: Int, size_bits: int) -> Int:
-    """For a vector at least 1 long at CORDIC's precision, with each part below 2^size_bits."""
-    bits = cordic.precision(spec)
-    angle = cordic.angle_of(abs(x), abs(y), bits, size_bits)
-    return cordic.rounded(spec, _in_quadrant(angle, y, x, bits))
-
-
 def accurate_atan2(spec: Spec, y: Int, x: Int) -> Int:
-    bits = cordic.precision(spec)
-    x = select((x == 0) & (y == 0), 1, x)
-    return accurate_angle(spec, y << bits, x << bits, bits + spec.signed_bits)
+    bits, run = precise.precision(spec, 2), select((x == 0) & (y == 0), 1, x)
+
+    def exceeds(tie: Int, tie_bits: int) -> Int:
+        sin, cos = (sin_of_tie(tie, tie_bits, n, bits) for n in (0, 1))
+        return y * cos > run * sin
+
+    return by_comparison(spec, _estimate_atan2(spec, y, x, precisions(spec, _ROUGH)[0]), exceeds)
 
 
 def accurate_atan(spec: Spec, x: Int) -> Int:

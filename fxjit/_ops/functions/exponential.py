@@ -15,7 +15,7 @@ import numpy as np
 
 from fxjit._ir import Int, clip, maximum, negate_if
 from fxjit._ops.faults import Result
-from fxjit._ops.functions import cordic, series
+from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, fit_result, nearest
 from fxjit._ops.functions.polynomials import GRID, polynomials
 from fxjit._ops.operation import public
@@ -52,7 +52,7 @@ def _estimate_exp(spec: Spec, x: Int, precision: int) -> Estimate:
 
 def estimate_power(spec: Spec, exponent: Int, precision: int) -> Estimate:
     """2^exponent. With fewer guard bits than 1 it is undecided whatever its value."""
-    table, bits = polynomials(_taylor, precision, 9), precision + EXPONENT_GUARD
+    table, bits = polynomials(spec, _taylor, precision, 9), precision + EXPONENT_GUARD
     shift, fraction = _split(spec, exponent, bits)
     guard = maximum(shift + precision - spec.signed_bits, 1)
     return Estimate(table(fraction, bits), guard, table.error + 2)
@@ -82,18 +82,19 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
         term = term * series.ln2(bits) // k >> bits
 
 
-def accurate_power(spec: Spec, exponent: Int, is_negative: Int = False) -> Int:
-    """±2^exponent, for an exponent within 2^(int_bits + 11) units, as pow's is."""
-    bits = cordic.precision(spec)
+def accurate_power(spec: Spec, exponent: Int, bits: int, error: Int, is_negative: Int = 0) -> Int:
+    """±2^exponent, for an exponent with so many fraction bits, that is within `error` units."""
     shift, fraction = _split(spec, exponent, bits)
-    power = cordic.exp(fraction * series.ln2(bits) >> bits, bits) >> shift
-    guard, error = bits - spec.signed_bits, 1 << (spec.signed_int_bits + 12)
-    return (negate_if(is_negative, power) + error + (1 << (guard - 1))) >> guard
+    highest = negate_if(is_negative, precise.exp2(fraction, bits)) + (2 * error + 11) >> shift
+    guard = bits - spec.signed_bits
+    return highest + (1 << guard - 1) >> guard
 
 
 def accurate_exp2(spec: Spec, x: Int) -> Int:
-    return accurate_power(spec, _bounded(spec, x) << (cordic.precision(spec) - spec.frac_bits))
+    bits = precise.precision(spec)
+    return accurate_power(spec, _bounded(spec, x) << bits - spec.frac_bits, bits, 0)
 
 
 def accurate_exp(spec: Spec, x: Int) -> Int:
-    return accurate_power(spec, _over_ln2(spec, x, cordic.precision(spec)))
+    bits = precise.precision(spec)
+    return accurate_power(spec, _over_ln2(spec, x, bits), bits, 2)

@@ -10,9 +10,9 @@ from itertools import count
 
 import numpy as np
 
-from fxjit._ir import Int, assume, bit_length, maximum, select
+from fxjit._ir import Int, assume, bit_length, maximum, negate_if, select
 from fxjit._ops.faults import NOT_POSITIVE, Result
-from fxjit._ops.functions import cordic, series
+from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, Estimator, fit_result, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, Taylor, polynomials
 from fxjit._ops.operation import public
@@ -49,7 +49,7 @@ def _of_positive(estimate: Estimator, accurate: Callable[..., Int], spec: Spec, 
 def _estimate(
     taylor: Taylor, log_of_two: Callable[[int], int], spec: Spec, x: Int, bits: int
 ) -> Estimate:
-    table, fraction_bits = polynomials(taylor, bits), _fraction_bits(spec)
+    table, fraction_bits = polynomials(spec, taylor, bits), _fraction_bits(spec)
     exponent, fraction = _split(spec, x, fraction_bits)
     value = _times(exponent, log_of_two, bits) + table(fraction, fraction_bits)
     return Estimate(value, bits - spec.frac_bits, table.error + 2)
@@ -57,7 +57,7 @@ def _estimate(
 
 def estimate_log2(spec: Spec, x: Int, bits: int) -> Estimate:
     """For a raw x from 1 to -MIN."""
-    table, fraction_bits = polynomials(_binary_taylor, bits), _fraction_bits(spec)
+    table, fraction_bits = polynomials(spec, _binary_taylor, bits), _fraction_bits(spec)
     exponent, fraction = _split(spec, x, fraction_bits)
     value = (exponent << bits) + table(fraction, fraction_bits)
     return Estimate(value, bits - spec.frac_bits, table.error)
@@ -102,31 +102,27 @@ _estimate_log = partial(_estimate, _taylor, series.ln2)
 _estimate_log10 = partial(_estimate, _decimal_taylor, series.log10_of_two)
 
 
-def _exponent_and_log(spec: Spec, x: Int, bits: int) -> tuple[Int, Int]:
-    """x's power of 2, and by CORDIC the natural logarithm of the factor that is left."""
-    exponent, fraction = _split(spec, x, bits)
-    return exponent, cordic.log(fraction + (1 << bits), bits)
+def precise_log2(spec: Spec, x: Int, bits: int) -> Int:
+    """Within 6 units."""
+    exponent, fraction = _split(spec, x, _fraction_bits(spec))
+    return (exponent << bits) + precise.log2(fraction, _fraction_bits(spec), bits)
 
 
-def precise_log2(spec: Spec, x: Int) -> Int:
-    """At CORDIC's precision; within 2^12 units."""
-    bits = cordic.precision(spec)
-    exponent, natural = _exponent_and_log(spec, x, bits)
-    return (exponent << bits) + (natural * series.one_over_ln2(bits) >> bits)
+def _accurate(spec: Spec, x: Int, log_of_two: Callable[[int], int]) -> Int:
+    bits = precise.precision(spec)
+    binary = precise_log2(spec, x, bits)
+    size = abs(binary) * log_of_two(bits + 6) >> bits + 6
+    return precise.rounded(spec, negate_if(binary < 0, size), bits)
 
 
 def accurate_log2(spec: Spec, x: Int) -> Int:
-    return cordic.rounded(spec, precise_log2(spec, x))
+    bits = precise.precision(spec)
+    return precise.rounded(spec, precise_log2(spec, x, bits), bits)
 
 
 def accurate_log(spec: Spec, x: Int) -> Int:
-    bits = cordic.precision(spec)
-    exponent, natural = _exponent_and_log(spec, x, bits)
-    return cordic.rounded(spec, _times(exponent, series.ln2, bits) + natural)
+    return _accurate(spec, x, series.ln2)
 
 
 def accurate_log10(spec: Spec, x: Int) -> Int:
-    bits = cordic.precision(spec)
-    exponent, natural = _exponent_and_log(spec, x, bits)
-    rest = natural * series.one_over_ln10(bits) >> bits
-    return cordic.rounded(spec, _times(exponent, series.log10_of_two, bits) + rest)
+    return _accurate(spec, x, series.log10_of_two)

@@ -1,6 +1,7 @@
 """From an approximation to the nearest value, and that into the format."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -41,23 +42,44 @@ def nearest(
 ) -> Int:
     """The rounded result. While a tie lies within the error, it tries the next precision; and after
     the last, `accurate(spec, *operands)` decides."""
-    value, guard, error = estimate(spec, *operands, tries[0])
-    highest = value + (error + (1 << (guard - 1)))
-    undecided = (highest & ((1 << guard) - 1)) <= 2 * error
-    detour = _next_try(estimate, tries[1:], accurate) if tries[1:] else accurate
-    layout = _layout(spec.signed_bits, spec.frac_bits)
-    return rarely(undecided, highest >> guard, 1 << spec.signed_bits, detour, layout, *operands)
+    forms = _tries(estimate, tries, accurate), _tries(estimate, tries[:1], accurate, True)
+    return forms[0](spec, *operands, wholes=forms)
 
 
-@cache
-def _next_try(
-    estimate: Estimator, tries: tuple[int, ...], accurate: Callable[..., Int]
-) -> Callable[..., Int]:
-    def again(spec: Spec, *operands: Int) -> Int:
-        return nearest(estimate, tries, accurate, spec, *operands)
+@dataclass(frozen=True, eq=False)
+class _Tries:
+    estimate: Estimator
+    precisions: tuple[int, ...]
+    accurate: Callable[..., Int]
+    is_compact: bool = False
 
-    again.__name__ = f"{tries}, then {accurate.__name__}"
-    return again
+    @property
+    def __name__(self) -> str:
+        name = self.accurate.__name__.removeprefix("accurate_")
+        return f"{name} at {self.precisions}{', compact' * self.is_compact}"
+
+    def __call__(self, spec: Spec, *operands: Int, wholes: tuple["_Tries", ...] = ()) -> Int:
+        layout, (first, *rest) = (
+            _layout(spec.signed_bits, spec.frac_bits, self.is_compact),
+            self.precisions,
+        )
+        value, guard, error = self.estimate(layout, *operands, first)
+        highest = value + (error + (1 << (guard - 1)))
+        undecided = (highest & ((1 << guard) - 1)) <= 2 * error
+        detour = _tries(self.estimate, tuple(rest), self.accurate) if rest else self.accurate
+        limit = 1 << spec.signed_bits
+        return rarely(undecided, highest >> guard, limit, detour, layout, *operands, wholes=wholes)
+
+
+_tries = cache(_Tries)
+
+
+def by_comparison(spec: Spec, estimate: Estimate, exceeds: Callable[[Int, int], Int]) -> Int:
+    """An accurate path for an inverse function, whose estimate is within half an ulp.
+
+    `exceeds(tie, bits)` tells whether the exact result is above tie / 2^bits."""
+    below = estimate.value >> estimate.guard
+    return below + exceeds(2 * below + 1, spec.frac_bits + 1)
 
 
 def fit_result(spec: Spec, x: Int) -> Result:
@@ -71,6 +93,6 @@ def nearest_value(spec: Spec, x: Int, frac_bits: int) -> Result:
 
 
 @cache
-def _layout(bits: int, frac_bits: int) -> Spec:
+def _layout(bits: int, frac_bits: int, is_compact: bool) -> Spec:
     """Formats that differ only in policy share one accurate path."""
-    return Spec(bits, frac_bits, "half_up", "saturate")
+    return Spec(bits, frac_bits, "half_up", "saturate", is_compact=is_compact)

@@ -14,6 +14,7 @@ from itertools import islice
 
 from fxjit._ir import Int, Table, signed_bits
 from fxjit._ir.tables import SHORT_BITS
+from fxjit._ops.spec import Spec
 
 GRID = 1 << 10  # the middles of rows are multiples of 1 / GRID
 
@@ -21,6 +22,7 @@ GRID = 1 << 10  # the middles of rows are multiples of 1 / GRID
 Taylor = Callable[[int, int], Iterator[int]]
 
 _GUARD = 24
+_COMPACT_BITS = 4  # of an index
 _NARROW = 30  # bits of precision, up to which a coefficient fits 32
 
 
@@ -41,7 +43,7 @@ class Polynomials:
             loss = (max(abs(row[-1]) for row in rows) >> (degree - 1)) + terms
             if dropped + loss > 1 << _GUARD:
                 break
-            lower, dropped = _chebyshev(degree)[:-1], dropped + loss
+            lower, dropped = chebyshev(degree)[:-1], dropped + loss
             rows = [
                 [a - (row[-1] * c >> (degree - 1)) for a, c in zip(row, lower, strict=False)]
                 for row in rows
@@ -71,13 +73,17 @@ class Polynomials:
         return total
 
 
-polynomials = cache(Polynomials)
+_polynomials = cache(Polynomials)
+
+
+def polynomials(spec: Spec, taylor: Taylor, precision: int, index_bits: int = 8) -> Polynomials:
+    return _polynomials(taylor, precision, _COMPACT_BITS if spec.is_compact else index_bits)
 
 
 @cache
-def _chebyshev(degree: int) -> list[int]:
+def chebyshev(degree: int) -> list[int]:
     """The coefficients of T_degree, lowest first."""
     if degree < 2:
         return [0] * degree + [1]
-    doubled, before = [0, *(2 * c for c in _chebyshev(degree - 1))], _chebyshev(degree - 2)
+    doubled, before = [0, *(2 * c for c in chebyshev(degree - 1))], chebyshev(degree - 2)
     return [a - b for a, b in zip(doubled, [*before, 0, 0], strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from fxjit._ir import Int, maximum, negate_if, select
 from fxjit._ops.faults import NEGATIVE_BASE, ZERO_DIVISION, Result
-from fxjit._ops.functions import exponential, logarithm
+from fxjit._ops.functions import exponential, logarithm, precise
 from fxjit._ops.functions.nearest import Estimate, fit_result, nearest
 from fxjit._ops.operation import public
 from fxjit._ops.spec import Spec
@@ -39,5 +39,7 @@ def _is_negative(spec: Spec, x: Int, y: Int) -> Int:
 
 
 def accurate_pow(spec: Spec, x: Int, y: Int) -> Int:
-    exponent = logarithm.precise_log2(spec, maximum(abs(x), 1)) * y >> spec.frac_bits
-    return exponential.accurate_power(spec, exponent, _is_negative(spec, x, y))
+    bits = precise.precision(spec, 2)
+    exponent = logarithm.precise_log2(spec, maximum(abs(x), 1), bits) * y >> spec.frac_bits
+    error = 6 * (abs(y) >> spec.frac_bits) + 7
+    return exponential.accurate_power(spec, exponent, bits, error, _is_negative(spec, x, y))

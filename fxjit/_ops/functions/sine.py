@@ -12,9 +12,9 @@ from itertools import count
 
 import numpy as np
 
-from fxjit._ir import Int, negate_if, wrap
+from fxjit._ir import Int, negate_if
 from fxjit._ops.faults import Result
-from fxjit._ops.functions import cordic, series
+from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, polynomials
 from fxjit._ops.operation import ANY_SCALE, operation, public
@@ -68,7 +68,7 @@ def _wave(quarters_ahead: int, spec: Spec, x: Int, precision: int) -> Estimate:
 def _wave_of_turns(
     spec: Spec, turns: Int, frac_bits: int, quarters_ahead: int, precision: int
 ) -> Estimate:
-    wave, bits = polynomials(_taylor, precision, 9), precision + 4
+    wave, bits = polynomials(spec, _taylor, precision, 9), precision + 4
     turns = shift_rounded(turns, frac_bits - bits, "floor") + (quarters_ahead << (bits - 2))
     return Estimate(
         wave(turns & ((1 << bits) - 1), bits), precision - spec.frac_bits, wave.error + 1
@@ -87,26 +87,27 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
         value, slope = slope * scale // k >> bits, -value * scale // k >> bits
 
 
-def accurate_sin_cos(spec: Spec, x: Int) -> tuple[Int, Int]:
-    bits = cordic.precision(spec)
-    return _of_quarters(quarter_turns(spec, x, bits), bits)
+def precise_sin(spec: Spec, x: Int, quarters_ahead: int) -> Int:
+    """Within 10 units."""
+    bits = precise.precision(spec)
+    return precise.sin(quarter_turns(spec, x, bits) + (quarters_ahead << bits), bits)
+
+
+def sin_of_tie(tie: Int, tie_bits: int, quarters_ahead: int, bits: int) -> Int:
+    """For an angle within ±4; within 10 units."""
+    quarters = negate_if(tie < 0, abs(tie) * series.one_over_pi(bits + 3) >> tie_bits + 2)
+    return precise.sin(quarters + (quarters_ahead << bits), bits)
 
 
 def accurate_of_turns(spec: Spec, turns: Int, frac_bits: int, quarters_ahead: int) -> Int:
-    bits = cordic.precision(spec)
-    phase = shift_rounded(turns, frac_bits - bits - 2, "floor")
-    return cordic.rounded(spec, _of_quarters(phase, bits)[quarters_ahead])
-
-
-def _of_quarters(phase: Int, bits: int) -> tuple[Int, Int]:
-    sin, cos = cordic.sin_cos(wrap(phase, bits + 1) * series.pi(bits - 1) >> bits, bits)
-    is_behind = (phase + (1 << bits)) >> (bits + 1) & 1  # an odd number of half turns was dropped
-    return negate_if(is_behind, sin), negate_if(is_behind, cos)
+    bits = precise.precision(spec)
+    quarters = shift_rounded(turns, frac_bits - bits - 2, "floor") + (quarters_ahead << bits)
+    return precise.rounded(spec, precise.sin(quarters, bits), bits)
 
 
 def accurate_sin(spec: Spec, x: Int) -> Int:
-    return cordic.rounded(spec, accurate_sin_cos(spec, x)[0])
+    return precise.rounded(spec, precise_sin(spec, x, 0), precise.precision(spec))
 
 
 def accurate_cos(spec: Spec, x: Int) -> Int:
-    return cordic.rounded(spec, accurate_sin_cos(spec, x)[1])
+    return precise.rounded(spec, precise_sin(spec, x, 1), precise.precision(spec))

@@ -2,7 +2,7 @@
 
 A table covers an eighth of a turn. Steeper angles take the reciprocal of their complement's
 tangent, which multiplies the table's error by the result squared. So the bound is worked out for
-each input, and results beyond about 2^13 are always left to CORDIC.
+each input, and results beyond about 2^13 are always left to the accurate path.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from fxjit._ops.faults import Result
 from fxjit._ops.functions import series
 from fxjit._ops.functions.nearest import Estimate, fit_result, nearest
 from fxjit._ops.functions.polynomials import GRID, polynomials
-from fxjit._ops.functions.sine import accurate_sin_cos, quarter_turns
+from fxjit._ops.functions.sine import precise_sin, quarter_turns
 from fxjit._ops.operation import public
 from fxjit._ops.rounding import divide_rounded
 from fxjit._ops.spec import Spec
@@ -30,7 +30,7 @@ def tan(spec: Spec, x: Int) -> Result:
 
 def _estimate(spec: Spec, x: Int, spare: int) -> Estimate:
     precision, guard = spec.frac_bits + spare, spare // 2
-    tangent, bits = polynomials(_taylor, precision, 9), precision + 2
+    tangent, bits = polynomials(spec, _taylor, precision, 9), precision + 2
     eighths = wrap(quarter_turns(spec, x, bits + 1), bits + 2)  # from −2 to 2
     is_steep = abs(eighths) > 1 << bits
     angle = clip(minimum(abs(eighths), (2 << bits) - abs(eighths)), 0, (1 << bits) - 1)
@@ -61,5 +61,5 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
 
 
 def accurate_tan(spec: Spec, x: Int) -> Int:
-    sin, cos = accurate_sin_cos(spec, x)
+    sin, cos = precise_sin(spec, x, 0), precise_sin(spec, x, 1)
     return divide_rounded(sin << spec.frac_bits, nonzero(cos), "half_up")
