@@ -193,8 +193,8 @@ def _late(outer: Iterations, innermost: Level) -> Taint:
 
 def _own_rows(outer: Iterations) -> set[Int]:
     """The arrays in which each outer iteration keeps to the row of its number."""
-    rows = {x: [element(y).indices[0] for y in some] for x, some in outer.by_array().items()}
-    return {x for x, some in rows.items() if all(y is outer.index for y in some)}
+    rows = {x: [element(y).indices for y in some] for x, some in outer.by_array().items()}
+    return {x for x, some in rows.items() if all(y and y[0] is outer.index for y in some)}
 
 
 def _arrays(body: Iterable[Statement], kind: type[Load | Store]) -> set[Int]:
