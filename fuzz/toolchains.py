@@ -25,7 +25,7 @@ from fxjit._export.source import Program
 
 WARNINGS = "-std=c99 -Wall -Wextra -pedantic -Werror"
 _SANITIZED = f"{WARNINGS} -fsanitize=address,undefined -fno-sanitize-recover=all"
-_PLAIN = "-DFXJIT_NO_FLOAT -DFXJIT_NO_INT128"
+_PLAIN = "-DFXJIT_NO_FLOAT -DFXJIT_NO_INT128 -DFXJIT_SMALL_TABLES=1"
 
 
 class Toolchain(NamedTuple):
@@ -46,7 +46,9 @@ TOOLCHAINS = {
     "clang": Toolchain(f"clang -O2 -ffast-math {WARNINGS}"),
     "clang, sanitized, plain": Toolchain(f"clang {_SANITIZED} {_PLAIN}"),
     "tcc": Toolchain("tcc -Wall -Werror"),
-    "ARM": Toolchain(f"arm-linux-gnueabi-gcc -Os -static {WARNINGS}", "qemu-arm", "little"),
+    "ARM": Toolchain(
+        f"arm-linux-gnueabi-gcc -Os -DFXJIT_SMALL_TABLES=1 -static {WARNINGS}", "qemu-arm", "little"
+    ),
     "PowerPC": Toolchain(f"powerpc-linux-gnu-gcc -O1 -static {WARNINGS}", "qemu-ppc", "big"),
 }
 

@@ -19,16 +19,16 @@ unsafe struct World
 
 static unsafe class Game
 {
-    [DllImport("skirmish")]
+    [DllImport("skirmish", CallingConvention = CallingConvention.Cdecl)]
     static extern int skirmish_step(ref World world, long[] inputs, long[] scratch);
 
-    [DllImport("skirmish")]
+    [DllImport("skirmish", CallingConvention = CallingConvention.Cdecl)]
     static extern int skirmish_World_load(ref World world, byte[] bytes, UIntPtr size);
 
-    [DllImport("skirmish")]
+    [DllImport("skirmish", CallingConvention = CallingConvention.Cdecl)]
     static extern ulong skirmish_World_checksum(ref World world);
 
-    [DllImport("skirmish")]
+    [DllImport("skirmish", CallingConvention = CallingConvention.Cdecl)]
     static extern IntPtr skirmish_error(int status);
 
     static World world;

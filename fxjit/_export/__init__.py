@@ -3,7 +3,8 @@
 import operator
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ class Export:
     `name` is that of the files, and the prefix of all in them. `scratch` is how many bytes new
     arrays get: by default all that they can need, and 1 MiB for those whose size has no bound.
     `checks=False` lets an overflow wrap and takes indices on trust; `boundscheck=False` does only
-    the second. The environment has no say.
+    the second. The environment has no say. `snapshots=False` leaves out the states' checksums,
+    `load` and `save`.
     """
 
     __module__ = "fxjit"
@@ -36,6 +38,7 @@ class Export:
         boundscheck: bool = True,
         *,
         checks: bool = True,
+        snapshots: bool = True,
     ) -> None:
         if not isinstance(name, str):
             raise TypeError(f"an export's name is text, not a {type(name).__name__}")
@@ -48,14 +51,25 @@ class Export:
             raise ValueError(f"scratch is from 0 to 2^31 - 1 bytes, not {scratch}")
         self._name, self._scratch, self._checks = name, scratch, Checks.of(checks, boundscheck)
         self._entries: list[Entry] = []
-        self._specializer = Specializer()
+        self._specializer, self._snapshots = Specializer(), snapshots
 
-    def add(self, function: Callable[..., Any], *examples: Any, name: str | None = None) -> None:
-        """The example arguments fix the types and the shapes. They are neither run nor changed."""
+    def add(
+        self,
+        function: Callable[..., Any],
+        *examples: Any,
+        name: str | None = None,
+        sized: str | Iterable[str] = (),
+    ) -> None:
+        """The example arguments fix the types and the shapes. They are neither run nor changed.
+
+        `sized` names the array parameters whose length the caller chooses, up to the example's.
+        """
         name = python_function(function).__name__ if name is None else name
         if not isinstance(name, str) or not name.isidentifier():
             raise ValueError(f"{name!r} is no name for a function: pass another as name=")
-        entry = new_entry(function, examples, name, self._checks, self._specializer)
+        own = frozenset([sized] if isinstance(sized, str) else sized)
+        entry = new_entry(function, examples, name, own, self._checks, self._specializer)
+        entry = entry if self._snapshots else replace(entry, states={})
         Naming(self._name, [*self._entries, entry])  # which refuses a clash
         self._entries.append(entry)
 

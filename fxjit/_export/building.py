@@ -22,10 +22,11 @@ class CannotBuild(RuntimeError):
 
 
 def shared_library(program: Program) -> ctypes.CDLL:
-    name, *flags = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix") or ["cc"]
-    if shutil.which(name) is None:
-        raise CannotBuild(f"there is no C compiler {name!r}: install gcc or clang, or set CC")
-    with _built(program, [name, "-O2", "-shared", "-fPIC", *flags], "so") as path:
+    command = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix") or ["cc"]
+    if shutil.which(command[0]) is None:
+        raise CannotBuild(f"there is no C compiler {command[0]!r}: install gcc or clang, or set CC")
+    command += ["-O2"] * (not any(x.startswith("-O") for x in command))
+    with _built(program, [*command, "-shared", "-fPIC"], "so") as path:
         return ctypes.CDLL(str(path))
 
 
@@ -33,7 +34,7 @@ def web_assembly(program: Program, exported: Iterable[str]) -> bytes:
     if find_spec("ziglang") is None:
         raise CannotBuild("WebAssembly needs the Zig compiler: pip install ziglang")
     command = [sys.executable, "-m", "ziglang", "cc", "--target=wasm32-freestanding", "-O2", "-s"]
-    command += ["-mbulk-memory", "-nostdlib", "-Wl,--no-entry", f"-Wl,-z,stack-size={_STACK}"]
+    command += ["-mbulk-memory", "-Wl,--no-entry", f"-Wl,-z,stack-size={_STACK}"]
     with _built(program, [*command, *(f"-Wl,--export={x}" for x in exported)], "wasm") as path:
         return path.read_bytes()
 

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +13,7 @@ from fxjit._backends.llvm import flag
 from fxjit._export.building import shared_library
 from fxjit._export.entries import Entry, arguments_of, require_apart
 from fxjit._export.header import is_by_value
-from fxjit._export.layouts import built, cells, raws_of, view
+from fxjit._export.layouts import Numbers, built, cells, raws_of, view
 from fxjit._export.source import Program
 from fxjit._ir.locations import Location
 
@@ -39,15 +40,20 @@ def caller(program: Program, entry: Entry, run: Run) -> Callable[..., Any]:
     @wraps(entry.original)
     def call(*args: Any, **named: Any) -> Any:
         given = arguments_of(entry.original, args, named)
-        require_apart(given)
+        require_apart(given, program.written[entry])
         arguments, copies = list[Any](), []
         for name, layout in entry.parameters.items():
+            own, lengths = own_cells[name], getattr(given[name], "shape", ())[: name in entry.sized]
+            if lengths and isinstance(layout, Numbers) and layout.shape:
+                layout = replace(layout, shape=lengths + layout.shape[1:])
+                own = list(cells(layout))
             raws, memory = list(raws_of(layout, given[name], name)), _memory(layout.size)
-            for cell, raw in zip(own_cells[name], raws, strict=True):
+            for cell, raw in zip(own, raws, strict=True):
                 view(cell, memory)[...] = raw
                 if name in program.written[entry] and raw.flags.writeable:
                     copies.append((raw, view(cell, memory)))
             arguments += [raws[0] if is_by_value(layout) else memory] * bool(layout.size)
+            arguments += (np.array(x, np.uintp) for x in lengths)
         result = _memory(entry.result.size)
         status = run([*arguments, *[result] * bool(entry.result.size), _memory(program.scratch)])
         for raw, copy in copies:

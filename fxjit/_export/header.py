@@ -28,17 +28,25 @@ _STATE_PROTOTYPES = {
     ),
 }
 
+_API = """\
+#if !defined({0}) && defined({1}) && defined(_WIN32)
+#define {0} __declspec(dllexport)
+#elif !defined({0})
+#define {0}
+#endif"""
 
-def state_prototype(own: str, type: str) -> str:
-    return _STATE_PROTOTYPES[own][0].format(type)
+
+def state_prototype(naming: Naming, own: str, type: str) -> str:
+    return f"{naming.api} {_STATE_PROTOTYPES[own][0].format(type)}"
 
 
 def hash_prototype(naming: Naming) -> str:
-    return f"uint64_t {naming.prefix}_hash(const uint8_t *bytes, size_t size, uint64_t seed)"
+    parameters = "const uint8_t *bytes, size_t size, uint64_t seed"
+    return f"{naming.api} uint64_t {naming.prefix}_hash({parameters})"
 
 
 def error_prototype(naming: Naming) -> str:
-    return f"const char *{naming.prefix}_error(int status)"
+    return f"{naming.api} const char *{naming.prefix}_error(int status)"
 
 
 def is_by_value(layout: Layout) -> bool:
@@ -54,31 +62,35 @@ def type_name(naming: Naming, layout: Layout) -> str:
 
 
 def prototype(naming: Naming, entry: Entry, written: set[str], prefix: str = "") -> str:
-    parameters = []
+    parameters, lengths = [], naming.lengths(entry)
     for name, own in naming.parameters(entry).items():
         layout = entry.parameters[name]
         const, star = ("", "") if is_by_value(layout) else ("const " * (name not in written), "*")
         parameters.append(f"{const}{type_name(naming, layout)} {star}{prefix}{own}")
+        parameters += [f"size_t {prefix}{lengths[name]}"] if name in lengths else []
     if entry.result.size:
         parameters.append(f"{type_name(naming, entry.result)} *result")
     parameters.append("void *scratch")
-    start = f"int {naming.functions[entry]}("
+    start = f"{naming.api} int {naming.functions[entry]}("
     is_long = len(start) + len(", ".join(parameters)) > 97
     return start + (f",\n{' ' * len(start)}" if is_long else ", ").join(parameters) + ")"
 
 
 def header(naming: Naming, written: dict[Entry, set[str]], scratch: int, checks: bool) -> str:
-    prefix = naming.prefix
+    prefix, hidden = naming.prefix, _inner_names(naming)
     parts = [
         paragraph(
             f"{prefix}: exported by fxjit, with the same bits as its Python source on any machine. "
             "A fixed-point value is its raw integer: in Q16.16, the number times 2^16. Arrays are "
-            "in C order, and no two may overlap."
+            "in C order, and one that is written to may overlap no other."
             + " Indices are not checked, so one that is out of range is undefined."
             * (not checks)
         ),
         f"#ifndef {naming.guard}\n#define {naming.guard}",
         "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>",
+        _API.format(naming.api, naming.building),
+        comment("The host's macros, such as `near`, must not change the names below.")
+        + "".join(f'\n#pragma push_macro("{x}")\n#undef {x}' for x in hidden),
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         paragraph(
             "Each function takes this many bytes of scratch, aligned to 8, for its new arrays. "
@@ -95,9 +107,19 @@ def header(naming: Naming, written: dict[Entry, set[str]], scratch: int, checks:
         *(y for x, own in written.items() for y in _function(naming, x, own)),
         *_state_functions(naming),
         "#ifdef __cplusplus\n}\n#endif",
+        f"#ifndef {naming.building}\n"
+        + "".join(f'#pragma pop_macro("{x}")\n' for x in hidden)
+        + "#endif",
         "#endif",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _inner_names(naming: Naming) -> list[str]:
+    """Of users' members and parameters."""
+    members = (naming.members(x) for x in naming.types if isinstance(x, Struct))
+    parameters = (naming.parameters(x).values() for x in naming.functions)
+    return sorted({x for names in (*members, *parameters) for x in names})
 
 
 def documentation(thing: Any) -> str:
@@ -186,9 +208,11 @@ def _aligned(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
 def _function(naming: Naming, entry: Entry, written: set[str]) -> Iterator[str]:
     macros, notes = dict[str, int](), []
     layouts = {own: entry.parameters[name] for name, own in naming.parameters(entry).items()}
+    sized = {naming.parameters(entry)[x] for x in entry.sized}
     for own, layout in (layouts | {"result": entry.result}).items():
         macros |= (lengths := _shape_macros(naming, _axes(layout), entry.name, own))
-        if note := ", ".join(filter(None, [described(layout), " x ".join(lengths)])):
+        shape = "up to " * (own in sized) + " x ".join(lengths)
+        if note := ", ".join(filter(None, [described(layout), shape])):
             notes.append(f"{own}: {note}")
     text = "\n\n".join(filter(None, [documentation(entry.original), "\n".join(notes)]))
     yield _defined(macros)
@@ -200,7 +224,7 @@ def _state_functions(naming: Naming) -> Iterator[str]:
         macro = naming.macro(naming.short(layout), "FIELDS")
         yield f"#define {macro} {len(fields)}"
         for own, (_, text) in _STATE_PROTOTYPES.items():
-            declaration = state_prototype(own, naming.types[layout])
+            declaration = state_prototype(naming, own, naming.types[layout])
             yield f"{comment(text.format(count=macro))}\n{declaration};"
     if naming.states:
         yield comment("XXH3-64, which seals a replay's frames.") + f"\n{hash_prototype(naming)};"

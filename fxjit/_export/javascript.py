@@ -1,6 +1,7 @@
 """The JavaScript module around the WebAssembly, and its TypeScript types."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from enum import Flag
 from functools import partial
@@ -54,6 +55,7 @@ def module(program: Program) -> str:
         "functions": [_function(program, x) for x in naming.functions],
     }
     runtime = files("fxjit._export").joinpath("runtime.mjs").read_text("utf-8")
+    runtime = runtime.replace("./EXPORT.wasm", f"./{naming.prefix}.wasm")
     return f"{runtime}\nconst EXPORT = {json.dumps(description)};\n"
 
 
@@ -76,7 +78,11 @@ def _class_name(naming: Naming, layout: Any) -> str:
 def _function(program: Program, entry: Entry) -> dict[str, Any]:
     naming = program.naming
     parameters = [
-        {"name": name, "layout": _layout(x, naming), "isWritten": name in program.written[entry]}
+        {
+            "name": name,
+            "layout": _layout(x, naming) | (_rows(x) if name in entry.sized else {}),
+            "isWritten": name in program.written[entry],
+        }
         for name, x in entry.parameters.items()
         if x.size
     ]
@@ -87,6 +93,10 @@ def _function(program: Program, entry: Entry) -> dict[str, Any]:
         "parameters": parameters,
         "result": result,
     }
+
+
+def _rows(layout: Any) -> dict[str, int]:
+    return {"row": math.prod(layout.shape[1:])}
 
 
 def _layout(

@@ -35,7 +35,7 @@ class Naming:
     """A name that is the user's own must be free. One that is derived gives way."""
 
     def __init__(self, prefix: str, entries: Sequence[Entry]) -> None:
-        self.prefix, self.names = prefix, Names()
+        self.prefix, self.names = prefix, Names(prefixes=[f"{prefix.upper()}_"])
         self.owners: dict[str, str] = {}
         self.types: dict[Layout | type[Rng], str] = {}  # each after those in it
         self.enums: dict[type[Enum], str] = {}
@@ -43,7 +43,8 @@ class Naming:
         self.members = cache(self._members)
         for own in "error", "hash":
             self._claim(f"{prefix}_{own}", f"the export's own `{own}`")
-        self.scratch, self.guard = map(self.macro, ["SCRATCH", "H"])
+        self.scratch, self.api, self.building = map(self.macro, ["SCRATCH", "API", "BUILDING"])
+        self.guard = self.names.new(f"FXJIT_EXPORT_{prefix}_H")  # which no host's header has
         self.functions = {
             x: self._claim(f"{prefix}_{x.name}", f"the function `{x.name}`") for x in entries
         }
@@ -63,6 +64,12 @@ class Naming:
         own = [name for name, layout in entry.parameters.items() if layout.size]
         return dict(zip(own, self._inner(own, ["result", "scratch"]), strict=True))
 
+    def lengths(self, entry: Entry) -> dict[str, str]:
+        """The parameter that follows each of those that are sized."""
+        own = self.parameters(entry)
+        wishes = {x: f"{y}_len" for x, y in own.items() if x in entry.sized}
+        return dict(zip(wishes, self._inner(wishes.values(), own.values()), strict=True))
+
     def path(self, cell: Cell) -> str:
         return ".".join(self.members(struct)[n] for struct, n in cell.path)
 
@@ -71,10 +78,8 @@ class Naming:
 
     def _inner(self, wishes: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
         """None may be taken for a macro or a type of ours, or for one of the helpers'."""
-        ours = f"{self.prefix.upper()}_", "FX_", "FXJIT_"
-        return Names([*taken, *self.types.values(), *self.enums.values()]).of_all(
-            "own_" * x.startswith(ours) + x for x in wishes
-        )
+        scope = Names([*taken, *self.types.values(), *self.enums.values()])
+        return scope.of_all("own_" * x.startswith(self.names.prefixes[1:]) + x for x in wishes)
 
     def _claim(self, wish: str, owner: str) -> str:
         if (name := spelled(wish)) in self.names:

@@ -3,7 +3,7 @@
 const PAGE = 65536;
 
 export async function load(bytes) {
-  const code = await WebAssembly.compile(bytes ?? (await read(`${EXPORT.name}.wasm`)));
+  const code = await WebAssembly.compile(bytes ?? (await read()));
   const machine = new Machine(await WebAssembly.instantiate(code));
   // Bytes of any size go to a memory of their own, so that hashing never moves a state's arrays.
   const hasher = new Machine(await WebAssembly.instantiate(code));
@@ -31,8 +31,8 @@ function enumOf(members) {
   return Object.freeze(Object.fromEntries(members.map(([name, value]) => [name, BigInt(value)])));
 }
 
-async function read(name) {
-  const url = new URL(name, import.meta.url);
+async function read() {
+  const url = new URL("./EXPORT.wasm", import.meta.url); // a literal, so that bundlers find it
   if (url.protocol === "file:") {
     const files = "node:fs/promises"; // in a variable, so that bundlers leave it alone
     return (await import(/* webpackIgnore: true */ /* @vite-ignore */ files)).readFile(url);
@@ -201,28 +201,34 @@ function caller(machine, classes, { name, symbol, parameters, result }, scratch,
     throw new TypeError(`${name} must be a ${layout.class} of this module`);
   }
 
-  /** Copies an argument into the memory, and adds to `backs` what would copy it back. */
-  function store(layout, base, value, name, backs) {
+  /** Copies an argument into the memory. It adds to `backs` what would copy it back, and tells
+   * `claim` of each part that has memory of its own. */
+  function store(layout, base, value, name, backs, claim) {
     const address = base + layout.offset;
     if (isState(layout, value)) {
       const [own, bytes] = [stateAt(layout, value, name), new Uint8Array(machine.buffer)];
+      claim(name, bytes.subarray(own, own + layout.size));
       bytes.copyWithin(address, own, own + layout.size);
       backs.push(() => bytes.copyWithin(own, address, address + layout.size));
     } else if (layout.members) {
+      if (layout.isStruct) claim(name, value);
       layout.members.forEach((x, n) => {
         const part = Array.isArray(value) ? value[n] : value?.[x.name];
         const isPlain = x.isNumber && typeof part !== "object";
         const items = isPlain ? [part] : part;
-        store(x, address, items, `${name}.${x.name}`, backs);
+        store(x, address, items, `${name}.${x.name}`, backs, claim);
         if (isPlain) backs.push(() => (value[Array.isArray(value) ? n : x.name] = items[0]));
       });
     } else if (layout.count === null) {
       put(machine.items(layout, address), 0, value, layout, name);
     } else if (layout.array) {
-      const items = machine.items(layout, address);
+      let items = machine.items(layout, address);
+      if (layout.row && value?.length % layout.row === 0) items = items.subarray(0, value.length);
       if (value?.length !== items.length) {
-        throw new RangeError(`${name} must be a flat sequence of ${items.length} integers`);
+        const count = layout.row ? `up to ${layout.count / layout.row} rows of ${layout.row}` : layout.count;
+        throw new RangeError(`${name} must be a flat sequence of ${count} integers`);
       }
+      claim(name, value);
       if (value instanceof items.constructor) items.set(value);
       else for (let n = 0; n < items.length; n++) put(items, n, value[n], layout, name);
       backs.push(() => copyBack(items, value, name));
@@ -233,13 +239,20 @@ function caller(machine, classes, { name, symbol, parameters, result }, scratch,
     if (args.length !== parameters.length) {
       throw new TypeError(`${name} takes ${parameters.length} arguments, not ${args.length}`);
     }
-    const backs = [];
-    const given = parameters.map(({ name, layout, isWritten }, n) => {
-      if (typeof args[n] === "object" && args.indexOf(args[n]) < n) {
-        throw new TypeError(`${name} is also another argument, but no two may overlap`);
+    const [backs, claims] = [[], []];
+    const given = parameters.flatMap(({ name, layout, isWritten }, n) => {
+      const claim = (name, part) => {
+        const other = claims.find((x) => (isWritten || x.isWritten) && overlap(x.part, part));
+        if (other) throw new TypeError(`${other.name} and ${name} share memory that is written to: pass a copy`);
+        claims.push({ name, part, isWritten });
+      };
+      if (isState(layout, args[n])) {
+        const address = stateAt(layout, args[n], name);
+        claim(name, new Uint8Array(machine.buffer, address, layout.size));
+        return address;
       }
-      if (isState(layout, args[n])) return stateAt(layout, args[n], name);
-      store(layout, rooms[n], args[n], name, isWritten ? backs : []);
+      store(layout, rooms[n], args[n], name, isWritten ? backs : [], claim);
+      if ("row" in layout) return [rooms[n], args[n].length / (layout.row || 1)];
       return layout.count === null ? machine.items(layout, rooms[n])[0] : rooms[n];
     });
     const status = run(...given, ...tail);
@@ -247,6 +260,12 @@ function caller(machine, classes, { name, symbol, parameters, result }, scratch,
     check(status);
     return result ? machine.value(result, tail[0], true) : undefined;
   };
+}
+
+function overlap(a, b) {
+  if (!ArrayBuffer.isView(a) || !ArrayBuffer.isView(b)) return a === b && a?.length !== 0;
+  const ends = [a, b].map((x) => x.byteOffset + x.byteLength);
+  return a.buffer === b.buffer && Math.max(a.byteOffset, b.byteOffset) < Math.min(...ends);
 }
 
 /** Each item keeps its type where that can hold it. */

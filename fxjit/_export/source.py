@@ -5,23 +5,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fxjit._backends.c.functions import varies
+from fxjit._backends.c.expressions import Value, cast
 from fxjit._backends.c.library import library, needed_by
+from fxjit._backends.c.pointers import Member, Pointee
 from fxjit._backends.c.text import indented, paragraph, string
 from fxjit._backends.c.unit import Unit
-from fxjit._backends.c.values import Values, Variable, c_type, exact_width
+from fxjit._backends.c.values import Values, varies
 from fxjit._export import states
 from fxjit._export.entries import Entry
 from fxjit._export.header import error_prototype, header, is_by_value, prototype
-from fxjit._export.layouts import Cell, Numbers, Struct, member_types
+from fxjit._export.layouts import Cell, Layout, Numbers, Struct, member_types
 from fxjit._export.naming import Naming
-from fxjit._ir.node import Node
+from fxjit._frontend import compiling
+from fxjit._ir.node import Node, bounds
 from fxjit._ir.program import Error, Line
 from fxjit._passes.demands import Demands
 from fxjit._passes.lowering import lowered_with_callees
 from fxjit._routines.references import StructType
 from fxjit._routines.types import OptionalType, Type
 from fxjit._values.format import Format
+from fxjit._values.rng import Rng
 
 _ASSUMPTIONS = """\
 /* C leaves these to the compiler. Every known one agrees, and any other stops here. */
@@ -42,9 +45,16 @@ class Program:
     source: str
 
 
+@compiling()
 def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: bool) -> Program:
     naming = Naming(prefix, entries)
-    unit = Unit([lowered_with_callees(x.code) for x in entries], naming.names, scratch)
+    pointees = {
+        nodes[0]: _pointee(naming, cell.numbers)
+        for x in entries
+        for _, cell, nodes in x.inputs()
+        if not is_by_value(cell.numbers)
+    }
+    unit = Unit([lowered_with_callees(x.code) for x in entries], pointees, naming.names, scratch)
     written = {
         x: {
             name
@@ -55,7 +65,7 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
     }
     parts = [_public(naming, unit, x, written[x]) for x in entries]
     parts += [*states.definitions(naming, unit), _errors(naming, unit)]
-    body = "\n\n".join([*unit.definitions, *parts])
+    body = "\n\n".join([*unit.definitions(), *parts])
     helpers = needed_by(
         body, [library("fxjit._backends.c", "helpers.c"), library("fxjit._export", "states.c")]
     )
@@ -65,7 +75,7 @@ def program(prefix: str, entries: Sequence[Entry], scratch: int | None, checks: 
         )
     top = [
         paragraph(f"Exported by fxjit. {prefix}.h describes it."),
-        f'#include "{prefix}.h"',
+        f'#define {naming.building}\n#include "{prefix}.h"',
         _ASSUMPTIONS,
         *_sizes(naming),
     ]
@@ -88,38 +98,65 @@ def _sizes(naming: Naming) -> Iterator[str]:
             yield f"typedef char {naming.names.new('size_of_' + name)}[{test} ? 1 : -1];"
 
 
+def _pointee(naming: Naming, layout: Layout) -> Pointee:
+    if isinstance(layout, Numbers):
+        return Pointee("uint8_t" if layout.dtype == bool else f"{layout.dtype}_t")
+    assert isinstance(layout, Struct)
+    members = []
+    for name, own, offset in zip(
+        naming.members(layout), layout.members, layout.offsets, strict=False
+    ):
+        if own.size:
+            pointee = _pointee(naming, own)
+            is_as_held = isinstance(own, Numbers) and own.dtype != bool and own.meaning is not Rng
+            shape = own.shape if is_as_held and own.count else None  # type: ignore[union-attr]
+            members.append(Member(name, offset, own.size, pointee, shape))
+            members += (
+                x._replace(path=f"{name}.{x.path}", offset=offset + x.offset)
+                for x in pointee.members
+            )
+    return Pointee(naming.types.get(layout, "void"), tuple(members))
+
+
 def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
-    code, own = (
-        lowered_with_callees(entry.code),
-        {x: f"arg_{y}" for x, y in naming.parameters(entry).items()},
-    )
-    given, used = {}, set()
+    code, lengths = lowered_with_callees(entry.code), naming.lengths(entry)
+    own, callee = {x: f"arg_{y}" for x, y in naming.parameters(entry).items()}, unit.callees[code]
+    types = dict(zip(code.inputs, callee.inputs, strict=True))
+    given, used, lines = dict[Node, str](), set[str](), list[str]()
     for name, cell, (first, *rest) in entry.inputs():
-        is_whole = is_by_value(entry.parameters[name])
-        given[first] = _argument(naming, cell, own[name], is_whole, exact_width(first))
         given |= {x: str(x.low) for x in rest}
-        used |= {name} if first in set(code.inputs) else set()
-    values, callee = Values(Demands([]), unit), unit.callees[code]
-    outputs = [Variable(f"out{n}", exact_width(x)) for n, x in enumerate(code.outputs) if varies(x)]
-    values.variables |= zip(filter(varies, code.outputs), outputs, strict=True)  # type: ignore[arg-type]
-    context = {"scratch": "FX_ADDRESS(scratch)", "overflowed": "&overflowed"}
+        if first in types:
+            given[first] = _argument(
+                naming, cell, own[name], is_by_value(entry.parameters[name]), types[first]
+            )
+            used.add(name)
+        if name in lengths:
+            length, most = f"arg_{lengths[name]}", cell.numbers.shape[0]
+            error = Error(
+                ValueError, (f"the length of {name} is at most {most}, as it was exported",)
+            )
+            lines.append(f"if ({length} > {most}u) return {unit.status(error, None)};")
+            given[rest[0]] = cast(types.get(rest[0], "uint64_t"), length)
+    values = Values(Demands([]), unit)
+    outputs = [Value(f"out{n}", x) for n, x in enumerate(callee.outputs)]
+    values.values |= zip(filter(varies, code.outputs), outputs, strict=True)  # type: ignore[arg-type]
+    context = {"scratch": "(char *)scratch", "overflowed": "&overflowed"}
     arguments = [
         *map(given.get, code.inputs),
-        *(f"&{x.name}" for x in outputs),
+        *(f"&{x.text}" for x in outputs),
         *map(context.get, callee.context),
     ]
-    lines = [f"{c_type(x.width)} {x.name} = 0;" for x in outputs]
+    lines += [f"{x.declared()} = 0;" for x in outputs]
     lines += ["int overflowed = 0;"] * ("overflowed" in callee.context)
     lines += (f"(void){x};" for name, x in own.items() if name not in used)
     lines += ["(void)scratch;"] * ("scratch" not in callee.context)
-    lines += (
-        f"fx_free_block(FX_ADDRESS(scratch) + {x.start}u, {x.size}u);" for x in unit.arenas(code)
-    )
+    lines += (f"fx_free_block(scratch, {x.start}u, {x.size}u);" for x in unit.arenas(code))
     if len(text := ", ".join(map(str, arguments))) > 70:
         text = "\n        " + ",\n        ".join(map(str, arguments))
     lines += [f"int status = {callee.name}({text});", "if (status) return status;"]
+    pointers = {x: y.text for x, y in values.values.items() if y.is_pointer}
     nodes = (
-        values.fetch(x if isinstance(x, Node) and varies(x) else getattr(x, "low", x), 64)
+        pointers.get(x) or values.fetch(x if varies(x) else bounds(x)[0], 64)  # type: ignore[arg-type]
         for x in code.outputs
     )
     lines += _result(naming, Cell(entry.result, 0, ()), entry.result_type, list(nodes))
@@ -131,23 +168,25 @@ def _public(naming: Naming, unit: Unit, entry: Entry, written: set[str]) -> str:
 
 
 def _address(naming: Naming, cell: Cell, pointer: str) -> str:
-    return f"FX_ADDRESS(&{pointer}->{naming.path(cell)})" if cell.path else f"FX_ADDRESS({pointer})"
+    return f"&{pointer}->{naming.path(cell)}" if cell.path else pointer
 
 
-def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, width: int) -> str:
+def _argument(naming: Naming, cell: Cell, name: str, is_whole: bool, type: str) -> str:
     """A scalar is brought into the range that the code relies on."""
-    numbers, kind = cell.numbers, c_type(width)
+    numbers, address = cell.numbers, _address(naming, cell, name)
     if not is_by_value(numbers):
-        return _address(naming, cell, name)
+        return f"({type}){address}" if type.endswith("*") else f"({type})FX_ADDRESS({address})"
     if numbers.dtype == bool and not is_whole:
-        return f"FX_AT(uint8_t, {_address(naming, cell, name)}) != 0"
-    value = f"({kind}){name}" + ("" if is_whole else f"->{naming.path(cell)}")
+        return f"*(const uint8_t *){address} != 0"
+    value = address.lstrip("&")
     if not (isinstance(format := numbers.meaning, Format) and format._has_spare_bits):
         return value
-    spare = width - format._spec.bits
-    if format.signed:
-        return f"({kind})((int{width}_t)({value} << {spare}) >> {spare})"
-    return f"{value} << {spare} >> {spare}"
+    width = Value("", type).width
+    spare, moved = (
+        width - format._spec.bits,
+        f"(uint{width}_t){value} << {width - format._spec.bits}",
+    )
+    return f"{cast(type, moved) if format.signed else moved} >> {spare}"
 
 
 def _result(naming: Naming, cell: Cell, kind: Type, nodes: Sequence[str]) -> Iterator[str]:
@@ -155,7 +194,8 @@ def _result(naming: Naming, cell: Cell, kind: Type, nodes: Sequence[str]) -> Ite
     if isinstance(layout, Numbers):
         yield from _numbers(naming, cell, *nodes)
     elif isinstance(kind, StructType):
-        yield f"fx_copy({_address(naming, cell, 'result')}, {nodes[0]}, {layout.size}u);"
+        source = f"FX_OFFSET(const void *, {nodes[0]}, 0)"
+        yield f"fx_copy({_address(naming, cell, 'result')}, {source}, {layout.size}u);"
     elif isinstance(layout, Struct):
         rest, lines = iter(nodes), []
         for n, (member, own) in enumerate(zip(layout.members, member_types(kind), strict=True)):
@@ -172,20 +212,17 @@ def _numbers(naming: Naming, cell: Cell, first: str, *rest: str) -> Iterator[str
     kind = "uint8_t" if is_bool else f"{numbers.dtype}_t"
     if numbers.shape is None:
         place = f"result->{naming.path(cell)}" if cell.path else "*result"
-        yield f"{place} = {first} != 0;" if is_bool else f"{place} = ({kind}){first};"
+        yield f"{place} = {first} != 0;" if is_bool else f"{place} = {cast(kind, first)};"
     elif numbers.count:
-        source, target, stride = first, _address(naming, cell, "result"), numbers.size
+        source, target, stride = [], [], numbers.count
         for n, length in enumerate(numbers.shape):
             stride //= length
-            source, target = (
-                f"{source} + i{n} * {rest[len(numbers.shape) + n]}",
-                f"{target} + i{n} * {stride}u",
-            )
+            source.append(f"i{n} * {rest[len(numbers.shape) + n]}")
+            target.append(f"i{n} * {stride}u")
             yield "    " * n + f"for (uint64_t i{n} = 0; i{n} < {length}u; i{n}++)"
-        yield (
-            "    " * len(numbers.shape)
-            + f"FX_AT({kind}, {target}) = FX_AT({kind}, {source}){' != 0' * is_bool};"
-        )
+        item = f"*FX_OFFSET(const {kind} *, {first}, {' + '.join(source) or 0}){' != 0' * is_bool}"
+        place = f"(({kind} *){_address(naming, cell, 'result')})[{' + '.join(target) or 0}]"
+        yield "    " * len(numbers.shape) + f"{place} = {item};"
 
 
 def _errors(naming: Naming, unit: Unit) -> str:

@@ -59,23 +59,23 @@ def _of_state(
     record = unit.array("record", "uint8_t", packed := msgpack.packb(("fields", fields)))
     described = f"(fx_class){{{table}, {count}, {record}, {len(packed)}u}}"
     yield _function(
-        state_prototype("checksums", kind),
+        state_prototype(naming, "checksums", kind),
         f"for (size_t n = 0; n < {count}; n++) each[n] = fx_checksum(state, &{table}[n]);",
     )
     yield _function(
-        state_prototype("checksum", kind),
+        state_prototype(naming, "checksum", kind),
         f"uint64_t each[{count}];",
         f"{kind}_checksums(state, each);",
         "return fx_checksum(each, &(fx_field){0, 0, sizeof each, 0, 0, 8, 0});",
     )
     yield _function(
-        state_prototype("load", kind),
+        state_prototype(naming, "load", kind),
         f"int refusal = fx_load({described}, state, bytes, size);",
         f"return refusal ? {refusal - 1} + refusal : 0;",
     )
     size = snapshot_size(fields, layout)
     yield _function(
-        state_prototype("save", kind),
+        state_prototype(naming, "save", kind),
         f"if (room >= {size}u) fx_save({described}, {oldest_version(fields)}, state, bytes);",
         f"return {size}u;",
     )

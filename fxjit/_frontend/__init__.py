@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fxjit._frontend.context import Frame
+from fxjit._frontend.frozen import Frozen
 from fxjit._frontend.helpers import NO_SOURCE
 from fxjit._frontend.objects import Helper
 from fxjit._frontend.options import Options
@@ -54,10 +55,14 @@ def first_line(function: Any) -> Place:
 
 @compiling()
 def translate(
-    helper: Helper, kinds: Sequence[Type], options: Options, keywords: Sequence[str] = ()
+    helper: Helper,
+    kinds: Sequence[Type],
+    options: Options,
+    keywords: Sequence[str] = (),
+    frozen: Frozen | None = None,
 ) -> Translation:
     """For a call whose last arguments have those keywords. It raises a `Refusal`."""
-    interpreter, positional = Interpreter(options), len(kinds) - len(keywords)
+    interpreter, positional = Interpreter(options, frozen or Frozen()), len(kinds) - len(keywords)
     if (definition := interpreter.definition(helper)) is None:
         cause = f"begins `{helper.function.__name__}`, whose source cannot be found"
         raise Refusal(cause, NO_SOURCE, [first_line(helper.function)])

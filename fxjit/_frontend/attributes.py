@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Callable
 from enum import Enum
 from functools import cached_property
 from types import DynamicClassAttribute, FunctionType, ModuleType
@@ -10,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fxjit._frontend import prelude
+from fxjit._frontend.frozen import Frozen
 from fxjit._frontend.loops import Loops
 from fxjit._frontend.objects import (
     Bound,
@@ -52,8 +54,9 @@ _GLOBAL_RNG = "uses an Rng that is a global, and so is frozen", "Pass the Rng as
 
 
 class Attributes(Loops):
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, frozen: Frozen) -> None:
         super().__init__(options)
+        self.frozen = frozen
         self.constants: dict[int, tuple[Any, Any]] = {}  # each original, and what it has become
 
     def constant(self, x: Any, name: str = "a constant") -> Any:
@@ -64,12 +67,21 @@ class Attributes(Loops):
             self.constants[id(x)] = x, self._frozen(x, name)
         return self.constants[id(x)][1]
 
+    def frozen_value(self, owner: Any, name: str, find: Callable[[], Any]) -> Any:
+        value = self.constant(self.frozen.read(owner, name, find), name)
+        self.name(value, name, is_constant=True)
+        return value
+
     def _frozen(self, x: Any, name: str) -> Any:
         if isinstance(x, tuple) or type(x) is list:
-            own, parts = (type(x), parts_of(x)) if isinstance(x, tuple) else (Known, x)
+            own, parts = (
+                (type(x), parts_of(x)) if isinstance(x, tuple) else (Known, self.frozen.contents(x))
+            )
             return tuple.__new__(own, [self.constant(y, name) for y in parts])
         if type(x) is dict:
-            return Mapping({key: self.constant(y, name) for key, y in x.items()}, born=0)
+            return Mapping(
+                {key: self.constant(y, name) for key, y in self.frozen.contents(x).items()}, born=0
+            )
         if isinstance(x, range):
             return Range(x.start, x.stop, x.step)
         if isinstance(x, Rng):
@@ -79,8 +91,9 @@ class Attributes(Loops):
         except HasNoType:
             return x
         assert isinstance(kind, ArrayType)
-        layout: Any = "F" if kind.layout == "F" and not self.options.stands_alone else "C"
-        raw = np.array(getattr(x, "_raw", x), order=layout)
+        raw = self.frozen.contents(x)
+        layout: Any = "F" if np.isfortran(raw) and not self.options.stands_alone else "C"
+        raw = np.asarray(raw, order=layout)
         nodes = Node(Op.DATA, *INT64, detail=raw), *raw.shape, *raw.strides, 0
         view = dataclasses.replace(kind, layout=layout, is_writable=False).build(iter(nodes))
         view.array.name = name
@@ -159,7 +172,7 @@ class Attributes(Loops):
 
     def _of_constant(self, owner: Any, name: str) -> Any:
         try:
-            return self.constant(getattr(owner, name), name)
+            return self.frozen_value(owner, name, lambda: getattr(owner, name))
         except AttributeError:
             self._no_such(f"`{getattr(owner, '__name__', type(owner).__name__)}`", owner, name)
 
@@ -168,7 +181,9 @@ class Attributes(Loops):
         kind = owner if isinstance(owner, type) else class_of(owner)
         classes = kind.__mro__[kind.__mro__.index(after) + 1 if after else 0 :]
         holder = next((x for x in classes if name in vars(x)), None)
-        member: Any = vars(holder)[name] if holder else None
+        member: Any = None
+        if holder is not None:
+            member = self.frozen.read(holder, f"its own {name}", lambda: vars(holder)[name])
         is_users = holder and holder.__module__ not in ("builtins", "enum")
         if name in getattr(holder, "_fields", ()) and "_fields" in vars(holder):
             return parts_of(owner)[kind._fields.index(name)]  # type: ignore[attr-defined]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,12 +13,17 @@ from fxjit._frontend.objects import Definition, why_foreign
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Place, Refusal
 from fxjit._ir.function import Edge
-from fxjit._ir.node import Int, next_serial
-from fxjit._ir.program import Error, Line
+from fxjit._ir.node import Int, Node, next_serial
+from fxjit._ir.program import Array, Error, Line
 from fxjit._ir.recording import Recorder, recording
-from fxjit._routines.types import HasNoType, Mismatch
+from fxjit._routines.integers import Integer, Member
+from fxjit._routines.references import Reference
+from fxjit._routines.types import HasNoType, Mismatch, bare
+from fxjit._routines.views import View
 from fxjit._settings import PACKAGE
+from fxjit._values.fixed import Fixed
 from fxjit._values.operands import NotAnOperand
+from fxjit._values.records import Record
 
 # A variable's key is its frame and its name. A list or an iterator is its own key.
 State = dict[Any, Any]
@@ -104,6 +110,27 @@ class Context:
             recorder.line = Line(*line)
             if recorder.stands_alone:
                 recorder.marks.append((next_serial(), recorder.line))
+
+    def name(self, value: Any, name: str, is_constant: bool = False) -> None:
+        """Tells a reader of exported code what its numbers are."""
+        if not self.recorder.stands_alone or self.frame is None or self.frame.is_prelude:
+            return
+        parts: dict[str, Any]
+        match bare(value):
+            case View(array=Array(address=address)) | Reference(address=address):
+                parts = {name: address}
+            case Record() as record:
+                names = inspect.signature(type(record)).parameters
+                parts = {f"{name}.{x}": y for x, y in zip(names, record._parts, strict=False)}
+            case Fixed(_raw=raw) | Integer(node=raw) | Member(node=raw) | int(raw):
+                parts = {name: raw}
+            case _:
+                return
+        for own, x in parts.items():
+            if isinstance(x := getattr(x, "_raw", x), Node):
+                self.recorder.names.setdefault(x, own)
+            elif is_constant and isinstance(x, int):
+                self.recorder.names.setdefault((self.recorder.line, int(x)), own)
 
     def checkpoint(self) -> Callable[[], None]:
         """Gives a function that undoes all that is recorded from now on."""

@@ -4,6 +4,7 @@ import ast
 import builtins
 import inspect
 import operator
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -207,9 +208,10 @@ class Expressions(Calls):
         scopes = function.__globals__, vars(builtins)
         if name in cells and name not in self.frame.scope.globals:
             with suppress(ValueError):  # if it is empty
-                return self.constant(cells[name].cell_contents, name)
-        elif scope := next((x for x in scopes if name in x), None):
-            return self.constant(scope[name], name)
+                return self.frozen_value(cells[name], name, lambda: cells[name].cell_contents)
+        else:
+            with suppress(KeyError):
+                return self.frozen_value(scopes[0], name, lambda: ChainMap(*scopes)[name])
         known = [
             x for names in (self.frame.scope.bits, *scopes) for x in names if isinstance(x, str)
         ]
@@ -228,6 +230,7 @@ class Expressions(Calls):
             self.refuse("keeps text that shows an array", "Print it or raise it at once.")
         if isinstance(value, View) and value.array.name == UNNAMED:
             value.array.name = name
+        self.name(value, name)
         self.state[holder, name] = value
 
     def _Constant(self, node: ast.Constant) -> Any:

@@ -327,6 +327,8 @@ class Flow(Context):
         nodes = iter(self.recorder.join(arrivals, models))
         for key, kind in kinds.items():
             state[key] = moved_in(kind.build(nodes), state)
+            if type(key) is tuple:
+                self.name(state[key], key[1])
 
     def converted(
         self, path: Path, kinds: dict[Any, Type], values: Sequence[Any]

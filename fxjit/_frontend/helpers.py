@@ -15,6 +15,7 @@ import numpy as np
 
 from fxjit._frontend.context import Frame, Unreachable
 from fxjit._frontend.flow import RESULT
+from fxjit._frontend.frozen import Frozen
 from fxjit._frontend.objects import (
     Definition,
     Helper,
@@ -102,8 +103,8 @@ _scope = lru_cache(4096)(lambda source: Scope(source.tree, source))
 
 
 class Helpers(Structs):
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
+    def __init__(self, options: Options, frozen: Frozen) -> None:
+        super().__init__(options, frozen)
         self.definitions: dict[Any, Definition] = {}
         self.specializations: dict[Any, Specialization | None] = {}
 
@@ -134,7 +135,8 @@ class Helpers(Structs):
         """None if its source cannot be had."""
         function = helper.function
         if helper not in self.definitions and (source := source_of(function)):
-            defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
+            own = function.__defaults__ or (), dict(function.__kwdefaults__ or {})
+            defaults = self.frozen.read(function, "its defaults", lambda: own)
             signature = signature_of(source.tree.args, *defaults)
             self.definitions[helper] = Definition(
                 _scope(source), function, signature, None, helper.raises_on_zero, born=0
@@ -202,6 +204,7 @@ class Helpers(Structs):
             keeps_order=options.watcher is not None,
             origin=" ".join(map(str, origin)),
             marks=recorder.marks,
+            names=recorder.names,
         )
         own_lists = tuple(dict.fromkeys(recorder.resized))
 

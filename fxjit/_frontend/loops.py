@@ -152,6 +152,8 @@ class Loops(Flow):
         for key, kind in carried.items():
             value, nodes = kind.fresh(name_of(key))
             state[key] = moved_in(value, state)
+            if type(key) is tuple:
+                self.name(value, key[1])
             parameters += nodes
             lines |= {x: Line(file, assigned[key]) for x in nodes if key in assigned}
         position = self.recorder.begin_loop(replace(header, lines=lines), parameters, firsts)

@@ -14,6 +14,7 @@ from fxjit._frontend.refusals import nearest
 from fxjit._ir.node import Int
 from fxjit._ir.primitives import outside, wrap
 from fxjit._ir.program import Error, from_start
+from fxjit._ir.structure import keep_alive
 from fxjit._routines import structs
 from fxjit._routines.integers import Integer, integer, truth
 from fxjit._routines.references import Reference
@@ -57,7 +58,7 @@ class Structs(Builtins):
         if not hasattr(type(x), "_place"):
             return super().constant(x, name)
         if id(x) not in self.constants:
-            self.constants[id(x)] = x, Reference.frozen(x._place)
+            self.constants[id(x)] = x, Reference.frozen(self.frozen.contents(x))
         return self.constants[id(x)][1]
 
     def attribute(self, owner: Any, name: str) -> Any:
@@ -171,8 +172,12 @@ class Structs(Builtins):
 
     def is_same(self, a: Any, b: Any) -> Int:
         a, b = self.narrowed(a), self.narrowed(b)
-        are_places = isinstance(a, Reference) and isinstance(b, Reference)
-        return a.is_at(b) if are_places else super().is_same(a, b)
+        if not (isinstance(a, Reference) and isinstance(b, Reference)):
+            return super().is_same(a, b)
+        if a.owner is not b.owner:  # if one were freed early, the other could get its address
+            for x in a, b:
+                keep_alive(x.owner)
+        return a.is_at(b)
 
     def binary(self, function: Any, a: Any, b: Any) -> Any:
         has_place = any(isinstance(self.narrowed(x), Reference) for x in (a, b))

@@ -168,7 +168,11 @@ class Function:
     keeps_order: bool = False  # whether all that comes before an error must be done, and no more
     external: Any = None  # for one without blocks: what a back end or an analysis does instead
     origin: str = ""  # tells it from others of its name, in a cache
-    marks: Sequence[Mark] = ()  # of code that stands alone
+    marks: Sequence[Mark] = ()  # of code that stands alone, as are the next two
+    # The user's names: for a node, or for a constant on a line.
+    names: Mapping[Any, str] = field(default_factory=dict)
+    # From a range for each input, it gives a better function for those.
+    remade: Callable[[Sequence[tuple[int, int]]], Function] | None = None
 
     def __repr__(self) -> str:
         return self.name

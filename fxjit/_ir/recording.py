@@ -39,6 +39,7 @@ class Recorder:
         self.checks = Checks(CHECKS_OVERFLOW, indices=False)
         self.stands_alone = False  # whether the code must do without Python, as exported code does
         self.marks: list[Mark] = []
+        self.names: dict[Any, str] = {}  # as a `Function` has them
         self.watcher: Watcher | None = None
         # If set, it makes each error in full, from these operands.
         self.explanation: tuple[Callable[..., Any], tuple[Int, ...]] | None = None

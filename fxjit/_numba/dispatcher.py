@@ -6,7 +6,8 @@ One entry leads on to the next, and the last to Python, or to Numba's own dispat
 
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from types import FunctionType
@@ -21,6 +22,7 @@ from numba.core.registry import CPUDispatcher
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.linking import Linker
 from fxjit._frontend import Translation, compiling, first_line, translate
+from fxjit._frontend.frozen import Frozen
 from fxjit._frontend.objects import Foreign, parts_in, understood
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import OWN_FAULTS, REPORT_IT, Refusal, own_fault
@@ -64,6 +66,7 @@ class JitFunction(CPUDispatcher):
 
     def _reset(self) -> None:
         self._translations: dict[Key, Translation | Refusal] = {}
+        self._frozen: dict[Key, Frozen] = {}
         self._versions: dict[Key, Version] = {}
         self._entries: dict[
             tuple[str, ...], list[Callable[[Any], Any]]
@@ -136,12 +139,23 @@ class JitFunction(CPUDispatcher):
                 try:
                     if isinstance(helper := understood(self), Foreign):
                         raise Refusal(helper.cause, helper.advice, [first_line(self.py_func)])
-                    self._translations[key] = translate(helper, kinds, self.options, keywords)
+                    frozen = self._frozen.get(key) or Frozen()
+                    own = translate(helper, kinds, self.options, keywords, frozen)
+                    self._translations[key], self._frozen[key] = own, frozen
                 except Refusal as refusal:
                     self._translations[key] = self._for_fallback(refusal.with_traceback(None))
         if isinstance(found := self._translations[key], Refusal):
             self.refusal = found
         return found
+
+    @contextmanager
+    def frozen(self, kinds: Sequence[Type]) -> Iterator[Frozen]:
+        """The constants that a call with such arguments has, or from now on will have. Without a
+        version for those, they are the latest one's."""
+        key = tuple(kinds), ()
+        own = self._frozen.get(key) or next(reversed(self._frozen.values()), None) or Frozen()
+        yield own
+        self._frozen.setdefault(key, own)
 
     def _for_fallback(self, refusal: Refusal) -> Refusal:
         if refusal.is_final or self.options.strict:
@@ -176,13 +190,10 @@ class JitFunction(CPUDispatcher):
         linker = Linker(folder, self.options.located_errors)
         version = Version(translation, self.options.nogil, linker)
         details = {"dispatcher": self, "args": version.signature, "return_type": None}
-        with event.trigger_event("numba:compile", data=details):
-            try:
-                version.link()
-            except OWN_FAULTS as error:
-                raise wrong_at(
-                    first_line(self.py_func).line, own_fault(error), REPORT_IT
-                ) from error
+        try:
+            version.link(partial(event.trigger_event, "numba:compile", data=details))
+        except OWN_FAULTS as error:
+            raise wrong_at(first_line(self.py_func).line, own_fault(error), REPORT_IT) from error
         (self._cache_hits if folder and not linker.has_compiled else self._cache_misses)[
             version.signature
         ] += 1

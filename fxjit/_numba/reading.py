@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from fxjit._frontend import Translation, translate
 from fxjit._frontend.objects import Helper, understood
 from fxjit._frontend.options import Options
 from fxjit._frontend.refusals import Refusal
+from fxjit._numba.dispatcher import JitFunction
 from fxjit._numba.errors import refused
 from fxjit._numba.versions import argument_type, refusal_of_argument
 from fxjit._routines.references import StructType
@@ -35,9 +37,11 @@ def portable(
         raise TypeError(f"{own.__name__} cannot take {len(args)} arguments: {error}") from None
     helper = found if isinstance(found := understood(function), Helper) else Helper(own)
     try:
-        kinds = [_in_c_order(x) if in_c_order else x for x in map(argument_type, args)]
-        with global_compiler_lock:
-            return translate(helper, kinds, options)
+        given = list(map(argument_type, args))
+        kinds = list(map(_in_c_order, given)) if in_c_order else given
+        constants = function.frozen(given) if isinstance(function, JitFunction) else nullcontext()
+        with global_compiler_lock, constants as frozen:
+            return translate(helper, kinds, options, frozen=frozen)
     except HasNoType as error:
         raise refused(refusal_of_argument(own, *error.args), reader) from None
     except Refusal as refusal:

@@ -73,8 +73,8 @@ class Version:
     def signature(self) -> tuple[types.Type, ...]:
         return tuple(map(_shown, self.kinds))
 
-    def link(self) -> None:
-        self.address = self.linker.address(self.translation.function)
+    def link(self, compiling: Callable[[], Any]) -> None:
+        self.address = self.linker.address(self.translation.function, compiling)
 
     def _entry(self, patterns: Any, box: Any, otherwise: Any = None) -> Callable[..., Any]:
         with engine().lock:

@@ -122,3 +122,20 @@ def test_javascript(export, tmp_path):
     assert json.loads(output("node", "main.mjs", cwd=tmp_path)) == wanted
     types = (tmp_path / "x.d.mts").read_text()
     assert "export type x_Kind = 1n | 2n;" in types and '"shots": x_Shot_List;' in types
+
+
+def test_two_new_structs_are_never_the_same_one():
+    @fx.struct
+    class Cell:
+        n: int = 0
+
+    def f(cells, n):
+        return cells.pop(n) is (Cell(n) if n else Cell(9))
+
+    for make in (
+        fx.jit,
+        lambda f: (e := fx.Export("x"), e.add(f, fx.List(Cell, 4), 0), e.load().f)[2],
+    ):
+        cells = fx.List(Cell, 4)
+        cells.append(Cell())
+        assert make(f)(cells, 0) is False

@@ -81,12 +81,13 @@ def test_each_cpu_has_its_own_files_and_a_bad_one_costs_only_time(python, tmp_pa
         assert python(program, NUMBA_CACHE_DIR=str(tmp_path), **environment) == "1.5"
         return set(tmp_path.rglob("*.fxc"))
 
-    (first,) = run()
-    (second,) = run(NUMBA_CPU_NAME="generic") - {first}
+    own = run()
+    both = run(NUMBA_CPU_NAME="generic")
+    first, second = min(own), min(both - own)
     first.write_bytes(b"")
     second.unlink()
     second.mkdir()  # which no file can replace
-    assert run() == run(NUMBA_CPU_NAME="generic") == {first, second}
+    assert run() == run(NUMBA_CPU_NAME="generic") == both
     assert first.stat().st_size
 
 

@@ -15,7 +15,11 @@ from tests.support import COMPARISONS, OVERFLOWS, ROUNDINGS
 
 RAWS = range(-128, 128)
 FAULT_OF = {ZeroDivisionError: faults.ZERO_DIVISION, ValueError: faults.NEGATIVE_SHIFT}
-OVERFLOW_FAULT = {"flag": faults.FLAGGED, "raise": faults.OVERFLOW}
+OVERFLOW_FAULT = {
+    "flag": faults.FLAGGED,
+    "raise": faults.OVERFLOW,
+    "checked": faults.CHECKED_OVERFLOW,
+}
 
 
 def run_compiled(kernel, operands):
@@ -42,7 +46,8 @@ def exact_results(name, frac_bits, cases):
 def verdicts(exact, frac_bits, rounding):
     """For each case: its wrapped result, its clamped one, whether it overflowed, and its error."""
     wrapping, clamping = (
-        fxref.Format(8 - frac_bits, frac_bits, rounding, policy) for policy in ("wrap", "saturate")
+        fxref.Format(8 - frac_bits, frac_bits, rounding, policy)
+        for policy in ("modular", "saturate")
     )
     for x in exact:
         if isinstance(x, type):
@@ -86,7 +91,7 @@ def test_operator(name, frac_bits):
             for raws, found_faults in (run.T for run in runs):
                 wanted = np.where(errors, errors, overflowed * OVERFLOW_FAULT.get(overflow, 0))
                 assert np.array_equal(found_faults, wanted), Q
-                wanted = wrapped if overflow == "wrap" else clamped
+                wanted = wrapped if overflow in ("checked", "raise", "modular") else clamped
                 assert np.array_equal(raws[errors == 0], wanted[errors == 0]), Q
 
 

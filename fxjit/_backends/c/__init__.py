@@ -1,5 +1,5 @@
 """The IR as C99.
 
-Every node is unsigned, so that no step can be undefined, and an address is a `uint64_t`. A node
-wider than that is a struct of 64-bit limbs. `helpers.c` has the functions that the text may call.
+Sums and products are done on unsigned numbers, so that no step can be undefined. A node wider than
+64 bits is a struct of limbs. `helpers.c` has the functions that the text may call.
 """

@@ -1,6 +1,7 @@
 """Rewrites the steps that LLVM takes through float64 as steps on integers, and folds what a C
-compiler would not."""
+compiler would not. A function such as `sin` becomes a call."""
 
+from fxjit._ir.control import Routine, call_rarely
 from fxjit._ir.division import Ratio, machine_divide
 from fxjit._ir.linear import based
 from fxjit._ir.node import Int, Node, Op, bounds, held_bits, step
@@ -25,9 +26,21 @@ class Exact(Substitution):
                 return x if (gap := _distance(a, b)) is None else gap
             case Node(op=Op.EQ, operands=(a, b)) if _distance(a, b):
                 return 0
-            case Node(op=Op.OUTSIDE):
+            case Node(op=Op.OUTSIDE) if not _is_one_test(x):
                 return as_comparison(x)
+            case Node(op=Op.RARELY, detail=Routine(whole=whole), operands=(_, _, *operands)) if (
+                whole
+            ):
+                return within(x, call_rarely(whole(), 1, 0, *operands))
         return x
+
+
+def _is_one_test(test: Node) -> bool:
+    """Whether `helpers.c` has an `outside` of that kind."""
+    x, half, *terms = test.operands
+    if terms:
+        return bounds(half)[1].bit_length() in (32, 64)
+    return bounds(x)[0] < 0 <= bounds(half)[0] and held_bits(x, half) <= 64
 
 
 def _quotient(top: Int, bottom: Int, model: Node) -> Int:

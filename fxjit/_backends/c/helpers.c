@@ -31,6 +31,25 @@
 #define FX_MAYBE_UNUSED
 #endif
 
+#define FX_INLINE inline FX_MAYBE_UNUSED
+
+/* Functions such as sin have large tables on a computer, and small ones on a chip. Define
+ * FXJIT_SMALL_TABLES as 0 or 1 to choose. The bits are the same. */
+#if defined(FXJIT_SMALL_TABLES)
+#define FX_SMALL_TABLES FXJIT_SMALL_TABLES
+#elif UINTPTR_MAX > UINT32_MAX || defined(__wasm__) || defined(__unix__) || defined(_WIN32)
+#define FX_SMALL_TABLES 0
+#else
+#define FX_SMALL_TABLES 1
+#endif
+
+/* An AVR would otherwise copy each table to its RAM. */
+#if defined(__FLASH) && !defined(__STRICT_ANSI__) && !defined(__cplusplus)
+#define FX_IN_FLASH __flash
+#else
+#define FX_IN_FLASH
+#endif
+
 /* Scratch memory that held one type may hold another from here on. */
 #if FX_GNU
 #define FX_RETYPED() __asm__ __volatile__("" ::: "memory")
@@ -40,12 +59,37 @@
 
 #define FX_ADDRESS(pointer) ((uint64_t)(uintptr_t)(pointer))
 
-#define FX_AT(type, address) (*(type *)(uintptr_t)(address))
+/* Unlike pointer arithmetic, this is defined for a view that has no items. */
+#define FX_OFFSET(type, pointer, bytes) ((type)((uintptr_t)(pointer) + (uintptr_t)(bytes)))
+
+/* Whether x, taken with a sign, is below -end, or not below end. */
+static FX_INLINE int fx_outsideWIDTH(uintWIDTH_t x, uintWIDTH_t end)
+{
+    return x + end >= 2 * end;
+}
+
+static FX_INLINE int fx_add_overflowsWIDTH(intWIDTH_t a, intWIDTH_t b)
+{
+#if FX_GNU && (__GNUC__ >= 5 || defined(__clang__))
+    return __builtin_add_overflow(a, b, &a);
+#else
+    return b < 0 ? a < INTWIDTH_MIN - b : a > INTWIDTH_MAX - b;
+#endif
+}
+
+static FX_INLINE int fx_sub_overflowsWIDTH(intWIDTH_t a, intWIDTH_t b)
+{
+#if FX_GNU && (__GNUC__ >= 5 || defined(__clang__))
+    return __builtin_sub_overflow(a, b, &a);
+#else
+    return b < 0 ? a > INTWIDTH_MAX + b : a < INTWIDTH_MIN + b;
+#endif
+}
 
 /* The limb that extends this one. */
 #define FX_SIGN(limb) ((uint64_t)((int64_t)(limb) >> 63))
 
-static inline FX_MAYBE_UNUSED uint32_t fx_bit_length(uint64_t x)
+static FX_INLINE uint32_t fx_bit_length(uint64_t x)
 {
 #if FX_GNU
     return x ? (uint32_t)(64 - __builtin_clzll(x)) : 0;
@@ -61,13 +105,13 @@ static inline FX_MAYBE_UNUSED uint32_t fx_bit_length(uint64_t x)
 }
 
 /* Quotients round down, as Python's do. That by 0 is never used. */
-static inline uint32_t fx_quotient32(int32_t a, int32_t b)
+static FX_INLINE uint32_t fx_quotient32(int32_t a, int32_t b)
 {
     if (b == 0 || b == -1) return 0u - (uint32_t)a;
     return (uint32_t)(a / b - (a % b != 0 && (a ^ b) < 0));
 }
 
-static inline uint64_t fx_quotient64(int64_t a, int64_t b)
+static FX_INLINE uint64_t fx_quotient64(int64_t a, int64_t b)
 {
     if (b == 0 || b == -1) return 0u - (uint64_t)a;
     return (uint64_t)(a / b - (a % b != 0 && (a ^ b) < 0));
@@ -75,7 +119,7 @@ static inline uint64_t fx_quotient64(int64_t a, int64_t b)
 
 typedef struct { uint64_t limb[LIMBS]; } fx_uWIDTH;
 
-static inline FX_MAYBE_UNUSED fx_u128 fx_product(uint64_t a, uint64_t b)
+static FX_INLINE fx_u128 fx_product(uint64_t a, uint64_t b)
 {
 #if FX_INT128
     __extension__ unsigned __int128 whole = (unsigned __int128)a * b;
@@ -87,7 +131,7 @@ static inline FX_MAYBE_UNUSED fx_u128 fx_product(uint64_t a, uint64_t b)
 #endif
 }
 
-static inline fx_u128 fx_signed_product(uint64_t a, uint64_t b)
+static FX_INLINE fx_u128 fx_signed_product(uint64_t a, uint64_t b)
 {
 #if FX_INT128
     __extension__ __int128 whole = (__int128)(int64_t)a * (int64_t)b;
@@ -99,13 +143,13 @@ static inline fx_u128 fx_signed_product(uint64_t a, uint64_t b)
 #endif
 }
 
-static inline fx_u128 fx_add128(fx_u128 a, fx_u128 b)
+static FX_INLINE fx_u128 fx_add128(fx_u128 a, fx_u128 b)
 {
     uint64_t low = a.limb[0] + b.limb[0];
     return (fx_u128){{low, a.limb[1] + b.limb[1] + (low < a.limb[0])}};
 }
 
-static inline fx_uWIDTH fx_addWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+static FX_INLINE fx_uWIDTH fx_addWIDTH(fx_uWIDTH a, fx_uWIDTH b)
 {
     uint64_t carry = 0;
     for (int i = 0; i < LIMBS; i++) {
@@ -116,12 +160,12 @@ static inline fx_uWIDTH fx_addWIDTH(fx_uWIDTH a, fx_uWIDTH b)
     return a;
 }
 
-static inline fx_u128 fx_sub128(fx_u128 a, fx_u128 b)
+static FX_INLINE fx_u128 fx_sub128(fx_u128 a, fx_u128 b)
 {
     return (fx_u128){{a.limb[0] - b.limb[0], a.limb[1] - b.limb[1] - (a.limb[0] < b.limb[0])}};
 }
 
-static inline fx_uWIDTH fx_subWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+static FX_INLINE fx_uWIDTH fx_subWIDTH(fx_uWIDTH a, fx_uWIDTH b)
 {
     uint64_t borrow = 0;
     for (int i = 0; i < LIMBS; i++) {
@@ -132,14 +176,14 @@ static inline fx_uWIDTH fx_subWIDTH(fx_uWIDTH a, fx_uWIDTH b)
     return a;
 }
 
-static inline fx_u128 fx_mul128(fx_u128 a, fx_u128 b)
+static FX_INLINE fx_u128 fx_mul128(fx_u128 a, fx_u128 b)
 {
     fx_u128 whole = fx_product(a.limb[0], b.limb[0]);
     whole.limb[1] += a.limb[0] * b.limb[1] + a.limb[1] * b.limb[0];
     return whole;
 }
 
-static inline fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+static FX_INLINE fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
 {
     fx_uWIDTH whole = {{0}};
     for (int i = 0; i < LIMBS; i++) {
@@ -154,7 +198,29 @@ static inline fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
     return whole;
 }
 
-static inline fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
+static FX_MAYBE_UNUSED fx_u256 fx_long_product(fx_u128 a, fx_u128 b)
+{
+#if FX_INT128
+    return fx_mul256((fx_u256){{a.limb[0], a.limb[1], 0, 0}}, (fx_u256){{b.limb[0], b.limb[1], 0, 0}});
+#else
+    uint32_t sum[8] = {0};
+    const uint32_t x[4] = {(uint32_t)a.limb[0], (uint32_t)(a.limb[0] >> 32), (uint32_t)a.limb[1], (uint32_t)(a.limb[1] >> 32)};
+    const uint32_t y[4] = {(uint32_t)b.limb[0], (uint32_t)(b.limb[0] >> 32), (uint32_t)b.limb[1], (uint32_t)(b.limb[1] >> 32)};
+    for (int i = 0; i < 4; i++) {
+        uint32_t carry = 0;
+        for (int j = 0; j < 4; j++) {
+            uint64_t part = (uint64_t)x[i] * y[j] + sum[i + j] + carry;
+            sum[i + j] = (uint32_t)part;
+            carry = (uint32_t)(part >> 32);
+        }
+        sum[i + 4] = carry;
+    }
+    return (fx_u256){{(uint64_t)sum[1] << 32 | sum[0], (uint64_t)sum[3] << 32 | sum[2],
+                      (uint64_t)sum[5] << 32 | sum[4], (uint64_t)sum[7] << 32 | sum[6]}};
+#endif
+}
+
+static FX_INLINE fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
 {
     fx_uWIDTH moved;
     for (uint32_t i = 0, whole = count / 64; i < LIMBS; i++) {
@@ -165,7 +231,7 @@ static inline fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
     return moved;
 }
 
-static inline fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_t fill)
+static FX_INLINE fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_t fill)
 {
     fx_uWIDTH moved;
     for (uint32_t i = 0, from = count / 64; i < LIMBS; i++, from++) {
@@ -177,7 +243,7 @@ static inline fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_
 }
 
 /* Of two limbs, where that fits in one. */
-static uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
+static FX_MAYBE_UNUSED uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
 {
     if (high >= divisor) return 0;
 #if FX_INT128 && defined(__x86_64__)
@@ -216,7 +282,7 @@ static uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
 
 /* The square root of low + high * 2^62, rounded down. From 2^51 on it may be off by 1, and the
  * caller mends that. */
-static inline uint64_t fx_root(uint64_t low, uint64_t high)
+static FX_INLINE uint64_t fx_root(uint64_t low, uint64_t high)
 {
 #ifdef FX_SQRT
     double x = (double)(int64_t)(low & INT64_MAX);
@@ -234,59 +300,64 @@ static inline uint64_t fx_root(uint64_t low, uint64_t high)
 #endif
 }
 
-static inline void fx_zero(uint64_t address, uint64_t size)
+static FX_INLINE void fx_zero(void *start, uint64_t size)
 {
 #if FX_GNU
-    __builtin_memset(&FX_AT(char, address), 0, (size_t)size);
+    __builtin_memset(start, 0, (size_t)size);
 #else
-    while (size--) FX_AT(char, address++) = 0;
+    for (char *byte = start; size--;) *byte++ = 0;
 #endif
 }
 
 /* The two may be one. */
-static inline void fx_copy(uint64_t to, uint64_t from, uint64_t size)
+static FX_INLINE void fx_copy(void *to, const void *from, size_t size)
 {
-    while (size--) FX_AT(char, to++) = FX_AT(char, from++);
+    for (size_t n = 0; n < size; n++) ((char *)to)[n] = ((const char *)from)[n];
 }
 
 /* An arena is a part of the scratch, cut into blocks. Each begins with one of these. */
 typedef struct { uint64_t holders, size; } fx_block;
 
-static inline void fx_free_block(uint64_t address, uint64_t size)
+static FX_INLINE fx_block *fx_block_at(char *arena, uint64_t offset)
 {
-    FX_RETYPED();
-    FX_AT(fx_block, address).holders = 0;
-    FX_AT(fx_block, address).size = size;
+    return (fx_block *)(void *)(arena + offset);
 }
 
-/* The first block in the arena that has room, or 0. */
-static uint64_t fx_new(uint64_t arena, uint64_t arena_size, uint64_t size)
+static FX_INLINE void fx_free_block(char *arena, uint64_t offset, uint64_t size)
+{
+    FX_RETYPED();
+    fx_block_at(arena, offset)->holders = 0;
+    fx_block_at(arena, offset)->size = size;
+}
+
+/* The first block in the arena that has room, or NULL. */
+static fx_block *fx_new(char *arena, uint64_t arena_size, uint64_t size)
 {
     size = (size + 7) / 8 * 8 + sizeof(fx_block);
-    for (uint64_t at = 0; at < arena_size; at += FX_AT(fx_block, arena + at).size) {
-        fx_block *block = &FX_AT(fx_block, arena + at);
+    for (uint64_t at = 0; at < arena_size; at += fx_block_at(arena, at)->size) {
+        fx_block *block = fx_block_at(arena, at);
         if (block->holders) continue;
-        while (at + block->size < arena_size && !FX_AT(fx_block, arena + at + block->size).holders)
-            block->size += FX_AT(fx_block, arena + at + block->size).size;
+        while (at + block->size < arena_size && !fx_block_at(arena, at + block->size)->holders)
+            block->size += fx_block_at(arena, at + block->size)->size;
         if (block->size < size) continue;
         if (block->size - size >= sizeof(fx_block)) {
-            fx_free_block(arena + at + size, block->size - size);
+            fx_free_block(arena, at + size, block->size - size);
             block->size = size;
         }
         block->holders = 1;
-        return arena + at;
+        return block;
     }
-    return 0;
+    return NULL;
 }
 
-static inline void fx_hold(uint64_t block)
+static FX_INLINE void fx_hold(fx_block *block)
 {
-    if (block) FX_AT(fx_block, block).holders++;
+    if (block) block->holders++;
 }
 
 /* Lets go of the block in the slot, which then has that one. */
-static inline void fx_replace(uint64_t *slot, uint64_t block)
+static FX_INLINE void fx_replace(fx_block **slot, fx_block *block)
 {
-    if (*slot) FX_AT(fx_block, *slot).holders--;
+    if (*slot) (*slot)->holders--;
     *slot = block;
 }

@@ -34,7 +34,7 @@ def callees_first(entries: Iterable[Function]) -> list[Function]:
     return list(found)
 
 
-def statements(function: Function, kind: type) -> list[Any]:
+def statements(function: Function, kind: Any) -> list[Any]:
     return [x for block in function.blocks for x in block.body if isinstance(x, kind)]
 
 

@@ -43,6 +43,8 @@ class Specializer:
         """With a range for each input."""
         known, key = self.versions.setdefault(function, {}), tuple(ranges)
         widened: set[Node] = set()
+        if function.remade and key not in known:
+            function = function.remade(ranges)
         while key not in known:
             before = len(widened)
             version = _Rebuilder(self, function, key, widened).run()
@@ -125,8 +127,14 @@ class _Rebuilder(Exact):
                     block.edges = tuple(self.edges(position, old, block))
                     outputs = tuple(map(self, self.function.outputs)) if old.returns else outputs
         self.marks.append((next_serial(), None))
+        names = {self.new.get(x, x): name for x, name in [*self.function.names.items()][::-1]}
         return Function(
-            self.function.name, self.inputs, tuple(self.blocks), outputs, marks=self.marks
+            self.function.name,
+            self.inputs,
+            tuple(self.blocks),
+            outputs,
+            marks=self.marks,
+            names=names,
         )
 
     def begun(self, position: int, old: Block) -> Block:

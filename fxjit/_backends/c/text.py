@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 _RESERVED = re.compile(
     # C, C++, and what their standard headers and compilers define.
@@ -14,7 +14,8 @@ _RESERVED = re.compile(
     |private|protected|public|register|reinterpret_cast|requires|restrict|return|short|signed|sizeof
     |static|static_assert|static_cast|struct|switch|template|this|thread_local|throw|true|try
     |typedef|typeid|typename|typeof|typeof_unqual|union|unsigned|using|virtual|void|volatile|while
-    |xor|xor_eq|errno|complex|imaginary|noreturn|offsetof|std(in|out|err)|linux|unix|i386|mips|sun
+    |xor|xor_eq|errno|complex|imaginary|noreturn|offsetof|std(in|out|err)|defined
+    |linux|unix|i386|mips|sun|sparc|powerpc|PPC|AVR|MIPSE[BL]|WIN(32|64|NT)
     |NULL|EOF|NAN|INFINITY|BUFSIZ|u?int\w*_t|(size|ptrdiff|wchar|max_align)_t
     |(U?INT\w*|SIZE|PTRDIFF|W(CHAR|INT)|SIG_ATOMIC)_(MAX|MIN|WIDTH))""",
     re.VERBOSE,
@@ -37,23 +38,27 @@ def spelled(name: str) -> str:
 
 
 class Names:
-    """The identifiers of one scope."""
+    """The identifiers of one scope. Those with one of the `prefixes` are for fxjit to make."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self.taken = set(taken)
+    def __init__(self, taken: Iterable[str] = (), prefixes: Iterable[str] = ()) -> None:
+        self.taken, self.prefixes = set(taken), ("fx_", "FX_", "FXJIT_", *prefixes)
+        self._counts: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self.taken or bool(_RESERVED.fullmatch(name))
 
-    def new(self, wish: str) -> str:
-        """As near to that as is free."""
+    def for_user(self, wish: str) -> str:
+        name = spelled(wish.rstrip("]).("))
+        return "own_" * name.startswith(self.prefixes) + name
+
+    def new(self, wish: str, others: Container[str] = ()) -> str:
+        """As near to that as is free, and not among the others."""
         name = stem = re.sub(r"^(?=\d|$|_[A-Z_])", "x", spelled(wish))
         if _RESERVED.fullmatch(name):
             name += "_"
-        for count in range(2, len(self.taken) + 3):
-            if name not in self:
-                break
-            name = f"{stem}_{count}"
+        while name in self or name in others:
+            self._counts[stem] = self._counts.get(stem, 1) + 1
+            name = f"{stem}_{self._counts[stem]}"
         self.taken.add(name)
         return name
 

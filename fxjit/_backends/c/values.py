@@ -1,11 +1,14 @@
-"""Nodes as C variables, and their steps as expressions."""
+"""Nodes as C's values, and their steps as expressions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
+from fxjit._backends.c.expressions import Value, bare, cast, integer_type, operand
 from fxjit._backends.c.text import signed
 from fxjit._ir.control import Routine
-from fxjit._ir.node import Int, Node, Op, bounds, held_bits, signed_bits
+from fxjit._ir.node import Int, Node, Op, bounds, held_bits, is_boolean, negated, signed_bits
+from fxjit._ir.primitives import wrap
+from fxjit._ir.tables import Table
 from fxjit._passes.demands import Demands, width_for
 
 _SYMBOLS = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
@@ -15,28 +18,31 @@ _LIMB = 2**64 - 1
 class Constants(Protocol):
     """Each gives the name of something at the file's level."""
 
-    def array(self, stem: str, type: str, items: Sequence[int]) -> str: ...
+    def table(self, table: Table) -> str: ...
 
-    def data(self, array: Any) -> str: ...
-
-    def routine(self, routine: Routine, width: int, iterates: bool) -> str: ...
-
-
-class Variable(NamedTuple):
-    name: str
-    width: int
-
-
-def c_type(width: int) -> str:
-    return f"uint{width}_t" if width <= 64 else f"fx_u{width}"
+    def routine(self, routine: Routine, width: int) -> str: ...
 
 
 def exact_width(x: Int) -> int:
     return width_for(held_bits(x))
 
 
-def zero(width: int) -> str:
-    return "0" if width <= 64 else "{{0}}"
+def exact_type(x: Int) -> str:
+    return integer_type(exact_width(x), bounds(x)[0] < 0)
+
+
+def varies(x: Int) -> bool:
+    return bounds(x)[0] < bounds(x)[1]
+
+
+def is_copy(node: Node, demands: Demands) -> bool:
+    """Whether the bits that are needed of it are those of its first operand."""
+    match node.op, node.operands:
+        case Op.WRAP, _:
+            return bool(demands.needed(node) <= node.detail or node.detail == demands.span(node))
+        case Op.AND, (_, int(mask)):
+            return mask == (1 << demands.span(node)) - 1
+    return node.op == Op.ASSUME
 
 
 def _unsigned(number: int) -> str:
@@ -44,142 +50,217 @@ def _unsigned(number: int) -> str:
 
 
 def _joined(limbs: Sequence[str]) -> str:
-    return limbs[0] if len(limbs) == 1 else f"(fx_u{64 * len(limbs)}){{{{{', '.join(limbs)}}}}}"
+    if len(limbs) == 1:
+        return limbs[0]
+    return f"(fx_u{64 * len(limbs)}){{{{{', '.join(map(bare, limbs))}}}}}"
 
 
 class Values:
-    """Those of one C function. What it gives can be an operand without parentheses."""
+    """Those of one C function. Unless a method says otherwise, what it gives is an operand."""
 
     def __init__(self, demands: Demands, constants: Constants) -> None:
         self.demands, self.constants = demands, constants
-        self.variables: dict[Node, Variable] = {}
-        self.read: set[str] = set()
+        self.values: dict[Node, Value] = {}
+        self.opposites: dict[str, str] = {}  # of each truth
+
+    def type_of(self, node: Node) -> str:
+        """For a variable that is to hold it."""
+        return integer_type(self.demands.width(node), node.low < 0)
+
+    def name_of(self, number: int) -> str | None:
+        """Of a constant, if the user has one."""
+        return None
 
     def fetch(self, x: Int, width: int) -> str:
+        """Its low bits, without a sign."""
         if width > 64:
-            is_as_held = isinstance(x, Node) and x in self.variables
-            if is_as_held and (variable := self._variable(x)).width == width:  # type: ignore[arg-type]
-                return variable.name
-            return _joined(self.limbs(x, width // 64))
+            own = self.values.get(x) if isinstance(x, Node) else None
+            return own.text if own and own.width == width else _joined(self.limbs(x, width // 64))
         if not isinstance(x, Node):
-            return _unsigned(x % (1 << width))
-        if x not in self.variables:  # none of its bits matter
+            name = self.name_of(x)
+            return cast(integer_type(width), name) if name else _unsigned(x % (1 << width))
+        if x not in self.values:  # none of its bits matter
             return "0u"
-        name, own = self._variable(x)
-        name += ".limb[0]" * (own > 64)
-        if min(own, 64) == width:
-            return name
-        return f"({c_type(width)}){'(int32_t)' * (own < width and x.low < 0)}{name}"
+        own = self._narrow_value(x)
+        if own.width < width and x.low < 0 and not own.is_signed:
+            own = Value(cast("int32_t", own.text), "int32_t")
+        return own.text if own.type == integer_type(width) else cast(integer_type(width), own.text)
+
+    def _narrow_value(self, node: Node) -> Value:
+        own = self.values[node]
+        if own.is_pointer:
+            return Value(f"FX_ADDRESS({bare(own.text)})", "uint64_t")
+        return Value(f"{own.text}.limb[0]", "uint64_t") if own.width > 64 else own
 
     def typed(self, x: Int, width: int) -> str:
         """A constant too has that type."""
-        is_variable = isinstance(x, Node) and x in self.variables
-        return f"({c_type(width)})" * (not is_variable) + self.fetch(x, width)
+        text = self.fetch(x, width)
+        return cast(integer_type(width), text) if text[0].isdigit() else text
 
     def signed(self, x: Int, width: int) -> str:
+        """Its type may be narrower."""
         if not isinstance(x, Node):
-            return signed(x)
-        own = self.variables[x].width
-        return (
-            f"(int{width}_t){self.fetch(x, width)}"
-            if own >= width or x.low >= 0
-            else f"(int32_t){self.fetch(x, own)}"
-        )
+            return (wrap(x, width) == x and self.name_of(x)) or signed(wrap(x, width))  # type: ignore[arg-type]
+        own = self.values.get(x)
+        if own and own.is_signed and own.width <= width:
+            return own.text
+        kept = 32 if own and own.width <= 32 and x.low < 0 else width
+        return cast(integer_type(kept, True), self.fetch(x, kept))
 
     def exact(self, x: Int) -> str:
-        return self.fetch(x, exact_width(x))
+        return self.converted(x, exact_type(x))
+
+    def converted(self, x: Int, type: str) -> str:
+        """To what a variable of that type can be set to."""
+        goal, own = Value("", type), self.values.get(x) if isinstance(x, Node) else None
+        if not goal.is_pointer:
+            if own and own.type == "int" and goal.width <= 64:
+                return own.text
+            if goal.width >= 32:
+                return (self.signed if goal.is_signed else self.fetch)(x, goal.width)
+            return own.text if own and own.type == type else cast(type, self.signed(x, 32))
+        if not own or not own.is_pointer:
+            return f"({type})(uintptr_t){self.fetch(x, 64)}" if own or x else "NULL"
+        return own.text if type in (own.type, f"const {own.type}") else f"({type}){own.text}"
+
+    def test(self, x: Int, holds: bool = True) -> str:
+        own = self.values[x].text if isinstance(x, Node) else str(x)
+        return own if holds else self.opposites.get(own, f"!{own}")
 
     def limbs(self, x: Int, count: int) -> list[str]:
         if not isinstance(x, Node):
             return [_unsigned(x >> 64 * n & _LIMB) for n in range(count)]
-        if x not in self.variables:
+        if x not in self.values:
             return ["0u"] * count
-        name, own = self._variable(x)
-        held = [f"{name}.limb[{n}]" for n in range(own // 64)] if own > 64 else [self.fetch(x, 64)]
-        return (held + [f"FX_SIGN({held[-1]})" if x.low < 0 else "0u"] * count)[:count]
+        own = self.values[x]
+        held = [f"{own.text}.limb[{n}]" for n in range(own.width // 64) if own.width > 64]
+        held = held or [self.fetch(x, 64)]
+        return (held + [f"FX_SIGN({bare(held[-1])})" if x.low < 0 else "0u"] * count)[:count]
 
-    def _variable(self, node: Node) -> Variable:
-        self.read.add(self.variables[node].name)
-        return self.variables[node]
+    def step(self, node: Node) -> Value:
+        """No wider than the node's variable, since the bits above that may be wrong."""
+        text, type = self._step(node)
+        own, wanted = Value(operand(text), type), Value("", self.type_of(node))
+        if own.is_pointer or own.width <= wanted.width or wanted.width > 64:
+            return own
+        self.values[node] = own
+        return Value(self.converted(node, wanted.type), wanted.type)
 
-    def step(self, node: Node) -> tuple[str, int]:
-        """An expression for it, and the width of a variable that is to hold that."""
-        value, width = self._step(node)
-        if width == 64 > self.demands.width(node):  # whose upper half may be wrong
-            return f"(uint32_t)({value})", 32
-        return value, width
-
-    def _step(self, node: Node) -> tuple[str, int]:
-        span, width = self.demands.span(node), self.demands.width(node)
+    def _step(self, node: Node) -> tuple[str, str]:
+        span, is_signed = self.demands.span(node), node.low < 0
+        unsigned, either = integer_type(span), integer_type(span, is_signed)
+        side = self.signed if is_signed and span <= 64 else self.fetch
+        if truth := self._truth(node, span):
+            yes, no = map(operand, truth)
+            self.opposites |= {yes: no, no: yes}
+            return yes, "int"
         match node.op, node.operands:
-            case Op.DATA, _:
-                return f"FX_ADDRESS({self.constants.data(node.detail)})", 64
+            case _, (a, *_) if is_copy(node, self.demands):
+                own = self.values.get(a) if isinstance(a, Node) else None
+                if (
+                    own
+                    and own.width == span
+                    and bool(own.is_signed) <= is_signed
+                    and not own.is_pointer
+                ):
+                    return own
+                return self.typed(a, span), unsigned
             case Op.TABLE, (index,):
-                return self._entry(node, index), min(span, 64)
+                return self._entry(node, index)
             case Op.RARELY, (condition, usual, *operands):
-                callee = self.constants.routine(node.detail, span, False)
-                call = f"{callee}({', '.join(self.fetch(x, 64) for x in operands)})"
-                return (
-                    f"FX_RARELY({self.exact(condition)}) ? {call} : {self.fetch(usual, span)}",
-                    span,
-                )
+                pairs = zip(operands, node.detail.parameters, strict=True)
+                given = (bare(self.converted(x, exact_type(y))) for x, y in pairs if varies(y))
+                call = f"{self.constants.routine(node.detail, span)}({', '.join(given)})"
+                if not isinstance(condition, Node):
+                    return call, unsigned
+                test = bare(self.test(condition))
+                return f"FX_RARELY({test}) ? {call} : {self.fetch(usual, span)}", unsigned
             case Op.QUOTIENT | Op.ROOT, operands:
                 callee = "fx_root" if node.op == Op.ROOT else "fx_long_quotient"
-                return f"{callee}({', '.join(self.fetch(x, 64) for x in operands)})", 64
+                return self._called(callee, 64, *operands), "uint64_t"
             case Op.SELECT, (condition, a, b):
-                return (
-                    f"{self.exact(condition)} ? {self.fetch(a, span)} : {self.fetch(b, span)}",
-                    span,
-                )
-            case Op.LT, (a, b):
-                return self._less(a, b, span), 32
-            case Op.EQ, (a, b):
-                pairs = zip(*(self._parts(x, span) for x in (a, b)), strict=True)
-                return " && ".join(f"{x} == {y}" for x, y in pairs), 32
+                return self._chosen(self.test(condition), side(a, span), side(b, span), either)
             case Op.MIN | Op.MAX, (a, b):
-                sides = [self.fetch(x, span) for x in ((a, b) if node.op == Op.MIN else (b, a))]
-                return f"({self._less(a, b, span)}) ? {' : '.join(sides)}", span
+                sides = (side(x, span) for x in ((a, b) if node.op == Op.MIN else (b, a)))
+                return self._chosen(operand(self._less(a, b, span)[0]), *sides, either)  # type: ignore[call-arg]
             case Op.ABS, (a,):
-                own = self.fetch(a, span)
+                own_text = self.fetch(a, span)
                 opposite = (
-                    f"0u - {own}" if span <= 64 else f"fx_sub{span}({self.fetch(0, span)}, {own})"
+                    f"0u - {own_text}" if span <= 64 else self._called(f"fx_sub{span}", span, 0, a)
                 )
-                return f"({self._less(a, 0, span)}) ? {opposite} : {own}", span
+                return f"{operand(self._less(a, 0, span)[0])} ? {opposite} : {own_text}", unsigned
             case Op.BIT_LENGTH, (a,):
                 lowest, *upper = self._parts(a, span)
                 tests = (f"{x} ? {64 * n} + fx_bit_length({x}) : " for n, x in enumerate(upper, 1))
-                return "".join(reversed(list(tests))) + f"fx_bit_length({lowest})", 32
+                return "".join(reversed(list(tests))) + f"fx_bit_length({bare(lowest)})", "uint32_t"
             case Op.DIVIDE | Op.REMAINDER, (a, b):
-                return self._divided(node.op, a, b, span), span
-            case Op.ASSUME, (a,):
-                return self.fetch(a, span), span
-            case Op.WRAP, (a,) if self.demands.needed(node) <= node.detail or node.detail == span:
-                return self.fetch(a, span), span
-        return (self._narrow(node, span), span) if span <= 64 else self._wide(node, span, width)
+                return self._divided(node.op, a, b, span), unsigned
+        return self._narrow(node, span) if span <= 64 else self._wide(node, span)
+
+    def _called(self, callee: str, width: int, *operands: Int) -> str:
+        return f"{callee}({', '.join(bare(self.fetch(x, width)) for x in operands)})"
+
+    def _chosen(self, test: str, a: str, b: str, type: str) -> tuple[str, str]:
+        text = f"{test} ? {a} : {b}"
+        is_typed = type.startswith("fx_") or (type[0] == "u" and not (a[0] + b[0]).isdigit())
+        return text if is_typed else cast(type, text), type
+
+    def _truth(self, node: Node, span: int) -> tuple[str, str] | None:
+        """The expressions for it and for its opposite, if it is a test."""
+        match node.op, node.operands:
+            case Op.LT, (a, b):
+                return self._less(a, b, span)
+            case Op.EQ, (a, b):
+                show = self.signed if span <= 64 and min(bounds(a)[0], bounds(b)[0]) < 0 else None
+                parts = ([show(x, span)] if show else self._parts(x, span) for x in (a, b))
+                pairs = list(zip(*parts, strict=True))
+                return (
+                    " && ".join(f"{x} == {y}" for x, y in pairs),
+                    " || ".join(f"{x} != {y}" for x, y in pairs),
+                )
+            case Op.OUTSIDE, (Node() as total, _, a, b):
+                given = ", ".join(bare(self.signed(x, span)) for x in (a, b))
+                text = f"fx_{total.op}_overflows{span}({given})"
+            case Op.OUTSIDE, (x, half):
+                text = self._called(f"fx_outside{span}", span, x, half)
+            case Op.AND | Op.OR | Op.XOR, (a, b) if is_boolean(a) and is_boolean(b):
+                if self.demands.needed(node) < 32:  # so its operands may have other bits
+                    return None
+                if negated(node) is a:
+                    return self.test(a, False), self.test(a)
+                if node.op == Op.XOR:
+                    return None
+                text = f"{self.test(a)} {_SYMBOLS[node.op] * 2} {self.test(b)}"
+            case _:
+                return None
+        return text, f"!{operand(text)}"
 
     def _parts(self, x: Int, span: int) -> list[str]:
         return [self.fetch(x, span)] if span <= 64 else self.limbs(x, span // 64)
 
-    def _entry(self, node: Node, index: Int) -> str:
+    def _entry(self, node: Node, index: Int) -> tuple[str, str]:
         table, column = node.detail
-        bits = next(x for x in (8, 16, 32, 64) if max(map(signed_bits, table.packed)) <= x)
-        name = self.constants.array("table", f"int{bits}_t", table.packed)
-        row, count = self.exact(index), len(table.rows)
+        row, count = self.fetch(index, 32), len(table.rows)
         row = f"{row} % {count}u" if count.bit_count() == 1 else f"{row} < {count}u ? {row} : 0"
         place = row if table.width == 1 else f"({row}) * {table.width} + {column}"
-        return f"({c_type(min(self.demands.span(node), 64))}){name}[{place}]"
+        type = integer_type(min(self.demands.span(node), 64), node.low < 0)
+        return f"({type}){self.constants.table(table)}[{place}]", type
 
-    def _less(self, a: Int, b: Int, span: int) -> str:
+    def _less(self, a: Int, b: Int, span: int) -> tuple[str, str]:
         is_signed = min(bounds(a)[0], bounds(b)[0]) < 0
         if span <= 64:
-            show = self.signed if is_signed else self.fetch
-            return f"{show(a, span)} < {show(b, span)}"
+            x, y = ((self.signed if is_signed else self.fetch)(x, span) for x in (a, b))
+            return (
+                (f"{x} < {y}", f"{x} >= {y}")
+                if isinstance(a, Node)
+                else (f"{y} > {x}", f"{y} <= {x}")
+            )
         (*lower, (top, other)), test = zip(*(self._parts(x, span) for x in (a, b)), strict=True), ""
-        for x, y, cast in [*((*z, "") for z in lower), (top, other, "(int64_t)" * is_signed)]:
-            below = f"{cast}{x} < {cast}{y}" if cast or y != "0u" else ""
+        for x, y, sign in [*((*z, "") for z in lower), (top, other, "(int64_t)" * is_signed)]:
+            below = f"{sign}{x} < {sign}{y}" if sign or y != "0u" else ""
             tie = test and f"({x} == {y} && ({test}))"
             test = " || ".join(filter(None, (below, tie)))
-        return test or "0"
+        return test or "0", f"!({test or 0})"
 
     def _divided(self, op: Op, a: Int, b: Int, span: int) -> str:
         top, bottom = self.typed(a, span), self.fetch(b, span)
@@ -189,55 +270,65 @@ class Values:
         quotient = f"fx_quotient{span}({self.signed(a, span)}, {self.signed(b, span)})"
         return quotient if op == Op.DIVIDE else f"{top} - {quotient} * {bottom}"
 
-    def _narrow(self, node: Node, span: int) -> str:
+    def _narrow(self, node: Node, span: int) -> tuple[str, str]:
         a, b = node.operands[0], node.operands[-1]
-        left, own, signed_type = self.typed(a, span), c_type(span), f"int{span}_t"
+        left, own, with_sign = self.typed(a, span), integer_type(span), integer_type(span, True)
         if node.op == Op.WRAP:
-            spare = span - node.detail
-            return f"({own})(({signed_type})({left} << {spare}) >> {spare})"
+            if node.detail in (8, 16, 32):
+                return cast(narrow := integer_type(node.detail, True), left), narrow
+            return (
+                f"({with_sign})({left} << {span - node.detail}) >> {span - node.detail}",
+                with_sign,
+            )
         if node.op == Op.ADD and isinstance(b, int) and -(2**31) < b < 0:
-            return f"{left} - {_unsigned(-b)}"
+            return f"{left} - {self.fetch(-b, span)}", own
         if node.op in _SYMBOLS:
-            return f"{left} {_SYMBOLS[node.op]} {self.fetch(b, span)}"
-        count = f"({self.exact(b)} & {span - 1})" if isinstance(b, Node) else str(b)
+            return f"{left} {_SYMBOLS[node.op]} {self.fetch(b, span)}", own
+        count = f"({self.fetch(b, 32)} & {span - 1})" if isinstance(b, Node) else str(b)
         if node.op == Op.SHL:
-            return f"{left} << {count}" if bounds(b)[0] < span else f"{left} & 0u"
+            return f"{left} << {count}" if bounds(b)[0] < span else f"{left} & 0u", own
         assert node.op == Op.SHR, node.op
+        if bounds(a)[0] >= 0:
+            return f"{left} >> {count}", own
+        is_typed = isinstance(a, Node) and a in self.values and self.values[a].type == with_sign
         return (
-            f"({own})(({signed_type}){left} >> {count})"
-            if bounds(a)[0] < 0
-            else f"{left} >> {count}"
+            f"{self.signed(a, span) if is_typed else cast(with_sign, left)} >> {count}",
+            with_sign,
         )
 
-    def _wide(self, node: Node, span: int, width: int) -> tuple[str, int]:
+    def _wide(self, node: Node, span: int) -> tuple[str, str]:
         a, b, count = node.operands[0], node.operands[-1], span // 64
+        is_natural = min(bounds(a)[0], bounds(b)[0]) >= 0
         match node.op, b:
             case Op.MUL, _ if (
                 span == 128 and min(held_bits(a, b), max(map(signed_bits, (a, b)))) <= 64
             ):
-                callee = (
-                    "fx_product" if min(bounds(a)[0], bounds(b)[0]) >= 0 else "fx_signed_product"
-                )
-                return f"{callee}({self.fetch(a, 64)}, {self.fetch(b, 64)})", span
+                text = self._called("fx_product" if is_natural else "fx_signed_product", 64, a, b)
+            case Op.MUL, _ if span in (192, 256) and is_natural and held_bits(a, b) <= 128:
+                return self._called("fx_long_product", 128, a, b), "fx_u256"
             case Op.ADD | Op.SUB | Op.MUL, _:
-                return f"fx_{node.op}{span}({self.fetch(a, span)}, {self.fetch(b, span)})", span
+                text = self._called(f"fx_{node.op}{span}", span, a, b)
             case Op.AND | Op.OR | Op.XOR, _:
                 pairs = zip(self.limbs(a, count), self.limbs(b, count), strict=True)
-                return _joined([f"{x} {_SYMBOLS[node.op]} {y}" for x, y in pairs]), span
+                text = _joined([f"{x} {_SYMBOLS[node.op]} {y}" for x, y in pairs])
             case Op.WRAP, _:
                 whole, spare = divmod(node.detail - 1, 64)
                 *lower, top = self.limbs(a, whole + 1)
                 top = f"(uint64_t)((int64_t)({top} << {63 - spare}) >> {63 - spare})"
-                return _joined([*lower, top, *[f"FX_SIGN({top})"] * count][:count]), span
+                text = _joined([*lower, top, *[f"FX_SIGN({top})"] * count][:count])
             case Op.SHL | Op.SHR, int(shift):
-                first, kept = shift if node.op == Op.SHR else -shift, max(width // 64, 1)
+                first = shift if node.op == Op.SHR else -shift
+                kept = max(self.demands.width(node) // 64, 1)
                 limbs = self.limbs(a, max(first, 0) // 64 + kept + 1)
-                return _joined([_cut(limbs, first + 64 * n) for n in range(kept)]), 64 * kept
+                text = _joined([_cut(limbs, first + 64 * n) for n in range(kept)])
+                return cast("uint64_t", text) if text == "0u" else text, integer_type(64 * kept)
             case Op.SHL, _:
-                return f"fx_shift_left{span}({self.fetch(a, span)}, {self.fetch(b, 32)})", span
-        assert node.op == Op.SHR, node.op
-        given = self.fetch(a, span), self.fetch(b, 32), self.limbs(a, count + 1)[-1]
-        return f"fx_shift_right{span}({', '.join(given)})", span
+                text = f"fx_shift_left{span}({self.fetch(a, span)}, {self.fetch(b, 32)})"
+            case _:
+                assert node.op == Op.SHR, node.op
+                given = self.fetch(a, span), self.fetch(b, 32), self.limbs(a, count + 1)[-1]
+                text = f"fx_shift_right{span}({', '.join(given)})"
+        return text, integer_type(span)
 
 
 def _cut(limbs: Sequence[str], first: int) -> str:

@@ -12,7 +12,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -128,7 +128,8 @@ class Linker:
         self.loaded: dict[Function, tuple[str, int]] = {}
         self.has_compiled = False
 
-    def address(self, root: Function) -> int:
+    def address(self, root: Function, compiling: Callable[[], Any] = nullcontext) -> int:
+        """Unless all is on disk, it works in the context that `compiling` gives."""
         fingerprints: dict[Function, Fingerprint] = {}
         self._gather(root, fingerprints)
         entries = {
@@ -140,8 +141,10 @@ class Linker:
             for x, y in fingerprints.items()
             if not (on_disk[x] or y.digest in _compiled)
         }
-        self.has_compiled |= bool(missing)
-        _compile([(x, fingerprints[x]) for x in missing.values()])
+        if not all(on_disk.values()):
+            self.has_compiled = True
+            with compiling():
+                _compile([(x, fingerprints[x]) for x in missing.values()])
         for function, fingerprint in fingerprints.items():
             if (data := on_disk[function]) is None:
                 entries[function].write(data := _compiled[fingerprint.digest])

@@ -57,7 +57,7 @@ def early_loads(iterations: Iterations, tangled: set[Int]) -> list[Load]:
         return all(slope(x, iterations.index, changes) is not None for x in place.indices)
 
     for array, accesses in iterations.by_array().items():
-        rows = {element(x).indices[0] for x in accesses if is_regular(element(x))}
+        rows = {element(x).indices[:1] for x in accesses if is_regular(element(x))}
         if array in tangled and len(rows) <= 1:
             for access in accesses:
                 if not isinstance(access, Load) or access not in iterations.body:
