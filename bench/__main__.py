@@ -26,6 +26,7 @@ GROUPS = (
     "simulation",
     "online",
     "exporting",
+    "firmware",
     "profiling",
     "proofs",
     "fuzzing",

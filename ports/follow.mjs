@@ -70,7 +70,7 @@ export class Spectator {
     if (this.#chain === null) {
       const opening = this.#bytes.subarray(0, OPENING);
       const isOurs = SIGNATURE.startsWith(String.fromCharCode(...opening.subarray(0, OPENING - 1)));
-      if (!isOurs || opening[OPENING - 1] > 3) throw new ReplayError("not a fxjit replay, or a later one");
+      if (!isOurs || opening[OPENING - 1] > 4) throw new ReplayError("not a fxjit replay, or a later one");
       if (opening.length < OPENING) return null;
       [this.#chain, this.#at] = [this.hash(opening), OPENING];
     }
@@ -136,6 +136,13 @@ export class Predictor {
     }
     if (isRight || !spectator.state || (this.#isWaiting && spectator.tick === before)) return;
     this.#isWaiting = !this.#rollBack();
+  }
+
+  /** Forgets all that it has predicted. The spectator may then run alone, until the next `confirm`. */
+  reset() {
+    this.state?.free();
+    [this.state, this.tick, this.#guesses, this.#isWaiting] = [null, null, [], false];
+    this.#own.clear();
   }
 
   /** Runs one more tick, on this player's row for `tick`. False: wait for the spectator's next. */

@@ -4,20 +4,32 @@ import argparse
 import asyncio
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from examples.browser.server import run
+import numpy as np
+
+from examples.skirmish import game
 from examples.skirmish.exported import skirmish
+from fxjit import sim
 
 _HERE = Path(__file__).parent
+
+
+def _record_bots(path: Path, ticks: int = 450) -> None:
+    with sim.Recorder(path, world := game.new_world()) as recorder:
+        for inputs in np.stack([game.orders(n, ticks) for n in range(game.PLAYERS)], 1):
+            game.step(world, inputs)
+            recorder.record(inputs)
 
 
 def site() -> dict[str, bytes]:
     """The files that the page needs, by name."""
     with TemporaryDirectory() as folder:
         skirmish.write(folder, wasm=True)
-        paths = [Path(folder, "skirmish.mjs"), Path(folder, "skirmish.wasm")]
+        paths = [Path(folder, x) for x in ("skirmish.mjs", "skirmish.wasm", "example.fxr")]
+        _record_bots(paths[-1])
         paths += _HERE / "index.html", _HERE / "page.mjs", _HERE.parents[1] / "ports/follow.mjs"
         return {x.name: x.read_bytes() for x in paths}
 
@@ -30,6 +42,10 @@ def main() -> None:
     options = parser.parse_args()
     if not 0 <= options.delay <= 2 or not 0 <= options.port < 2**16:
         parser.error("--delay is from 0 to 2, and --port from 0 to 65535")
+    if missing := [x for x in ("websockets", "ziglang") if not find_spec(x)]:
+        sys.exit(f"{parser.prog}: run this first: python -m pip install {' '.join(missing)}")
+    from examples.browser.server import run
+
     try:
         with suppress(KeyboardInterrupt):
             asyncio.run(run(site(), options.host, options.port, options.delay))

@@ -30,7 +30,12 @@ _ASSUMPTIONS = """\
 /* C leaves these to the compiler. Every known one agrees, and any other stops here. */
 typedef char fxjit_assumptions[
     (INT32_C(-4) >> 1 == -2 && INT64_C(-4) >> 1 == -2 && (int32_t)UINT32_MAX == -1 &&
-     (int64_t)UINT64_MAX == -1 && sizeof(bool) == 1 && sizeof(int) <= 4) * 2 - 1];"""
+     (int64_t)UINT64_MAX == -1 && sizeof(bool) == 1 && sizeof(int) <= 4) * 2 - 1];
+
+/* The Python may compare a thing with itself, as for a shape that is now known. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 6)
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#endif"""
 
 
 @dataclass(frozen=True)

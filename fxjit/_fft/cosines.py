@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._fft.memory import WORD, Grid, Stored, natively, new_grid
+from fxjit._fft.memory import WORD, Grid, Stored, constant_grid, natively, new_grid
 from fxjit._fft.native import calling
 from fxjit._fft.native.numbers import LANES
 from fxjit._ir import Int, Table, assume, minimum, negate_if, select, wrap
@@ -65,6 +65,18 @@ def computed(levels: Int) -> Cosines:
 
     repeat((quarter >> 1) + 1, turn, State(0, -most, most), State(1 << _FINE, -most, most))
     return Cosines(grid, levels)
+
+
+@cache
+def on_ints(levels: int) -> Cosines:
+    return Context().run(computed, levels)  # where nothing is being recorded
+
+
+def constant(levels: int) -> Cosines:
+    cells, columns = on_ints(levels).grid, range((1 << levels >> 2) + 1)
+    return Cosines(
+        constant_grid([[cells[x, n] for n in columns] for x in (0, 1)], np.int64), levels
+    )
 
 
 def of_this_process(levels: Int) -> tuple[Cosines, Int]:

@@ -1,7 +1,7 @@
 """From signals to the nearest values of their transforms."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from fxjit._backends.llvm.target import target
@@ -13,11 +13,9 @@ from fxjit._fft.native.direct import Direct, Layout
 from fxjit._fft.rounding import Rounding
 from fxjit._fft.signals import Signal, Transform
 from fxjit._ir import Int, bit_length, clip, maximum, minimum, select
-from fxjit._ir.function import Extent, Function, new_owner
-from fxjit._ir.node import leaf
-from fxjit._ir.program import INT64, Item
-from fxjit._ir.recording import recording
-from fxjit._ir.structure import MOST_COUNT, State, either, finished, repeat
+from fxjit._ir.program import INT64
+from fxjit._ir.recording import current
+from fxjit._ir.structure import MOST_COUNT, State, either, repeat
 
 NOWHERE = MOST_COUNT
 
@@ -33,6 +31,8 @@ class Decider:
         self.bins, self.width = transform.shapes(1 << levels)[1]
         if uses_floats:
             self.cosines, self.twiddles = cosines.of_this_process(self._table_levels)
+        elif isinstance(levels, int) and current.get():
+            self.cosines = cosines.constant(max(levels, cosines.FEWEST_LEVELS))
         else:
             self.cosines = cosines.computed(self._table_levels)
 
@@ -137,29 +137,3 @@ class Decider:
         if not self.reports:
             return first
         return minimum(first, select(is_out, n * self.width + column & MOST_COUNT, NOWHERE))
-
-
-@cache
-def batch(
-    transform: Transform, items: tuple[Item, Item], uses_floats: bool, reports: bool
-) -> Function:
-    """It takes the addresses of signals and of their results, both in C order, how many there are,
-    their length, and the two owners. It gives what `Decider.run` does, among all the results."""
-    addresses = [leaf(x, *INT64) for x in ("signals", "results")]
-    count, length = leaf(Extent("count"), 0, MOST_COUNT), leaf(Extent("length"), 0, MOST_COUNT)
-    with recording() as recorder:
-        levels = clip(bit_length(length) - 1, 1, cosines.MOST_LEVELS)
-        decider = Decider(transform, levels, uses_floats, reports)
-        shapes = transform.shapes(1 << levels)
-
-        def advance(row: Int, first: Int) -> Sequence[Int]:
-            source, out = (
-                Stored.at(address + row * (shape[0] * shape[1] * item.size), item, shape)
-                for address, item, shape in zip(addresses, items, shapes, strict=True)
-            )
-            own, before = decider.run(source, out), row * (decider.bins * decider.width)
-            return [minimum(first, minimum(before + own, NOWHERE))]
-
-        outputs = repeat(count, advance, _FIRST)
-    inputs = *addresses, count, length, new_owner(), new_owner()
-    return finished(recorder, transform.kind, inputs, outputs)

@@ -9,7 +9,7 @@ term of the folding are zero, and zeros are skipped.
 from collections.abc import Callable, Sequence
 
 from fxjit._fft.cosines import BITS, MOST_LEVELS, Cosines
-from fxjit._fft.memory import Grid, new_grid
+from fxjit._fft.memory import WORD, Grid, new_grid
 from fxjit._fft.signals import Signal
 from fxjit._ir import Int, assume, maximum, minimum, negate_if, select, wrap
 from fxjit._ir.structure import State, either, repeat
@@ -59,7 +59,9 @@ def settle(signal: Signal, cosines: Cosines, marks: Grid, put: Put, state: State
 class _Folding:
     def __init__(self, signal: Signal, cosines: Cosines) -> None:
         self.signal, self.cosines = signal, cosines
-        self.terms = new_grid(3, (signal.length >> 2) + 1)  # each one's step, and its two halves
+        # Each term's step, and its lower half. Words need a row for the upper half too.
+        self.is_split = signal.item == WORD
+        self.terms = new_grid(2 + self.is_split, (signal.length >> 2) + 1, signal.item)
         self.most = 1 << signal.transform.source.signed_bits + MOST_LEVELS + 1
 
     def halve(self, levels: Int) -> None:
@@ -85,8 +87,10 @@ class _Folding:
 
         def keep(count: Int, n: Int, own: Int, other: Int) -> Int:
             term = own + negate_if(is_turned_back, other)
-            self.terms[0, count] = n
-            self.terms[1, count], self.terms[2, count] = term >> 32, term & 2**32 - 1
+            for row, x in enumerate(
+                (n, term & 2**32 - 1, term >> 32) if self.is_split else (n, term)
+            ):
+                self.terms[row, count] = x
             return minimum(count + (term != 0), _LONGEST)
 
         def advance(k: Int, count: Int) -> Sequence[Int]:
@@ -102,7 +106,8 @@ class _Folding:
 
         def advance(n: Int, exact: Int) -> Sequence[Int]:
             step = assume(self.terms[0, n], 0, _LONGEST)
-            term = assume((self.terms[1, n] << 32) + self.terms[2, n], -self.most, self.most)
+            term = self.terms[1, n] + (self.terms[2, n] << 32 if self.is_split else 0)
+            term = assume(term, -self.most, self.most)
             return [assume(exact + term * self.cosines.at(step * odd, levels), -most, most)]
 
         return repeat(maximum(count, 0), advance, State(0, -most, most))[0]

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from fxjit._ir import Int, assume, minimum, wrap
 from fxjit._ir.function import Call, Function, New, new_owner
-from fxjit._ir.node import leaf
+from fxjit._ir.node import Node, Op, leaf
 from fxjit._ir.program import INT64, Array, Element, Item
 from fxjit._ir.recording import active, current
 from fxjit._ir.structure import MOST_COUNT
@@ -47,13 +49,20 @@ def padded(length: Int) -> Int:
     return length + minimum(length >> 3, 136)
 
 
-def new_grid(rows: int, length: Int) -> Any:
-    """Of int64s, which must be written before they are read."""
+def new_grid(rows: int, length: Int, item: Item = WORD) -> Any:
+    """Its items must be written before they are read."""
     if current.get() is None:
         return {}
-    address, owner, columns = leaf("a transform", *INT64), new_owner(), padded(length)
-    active().add(New(address, owner, rows * WORD.size * columns, WORD, False, active().line))
-    return Stored.at(address, WORD, (rows, columns), owner)
+    address, owner = leaf("a transform", *INT64), new_owner()
+    columns = padded(length) if item == WORD else length
+    active().add(New(address, owner, rows * item.size * columns, item, False, active().line))
+    return Stored.at(address, item, (rows, columns), owner)
+
+
+def constant_grid(rows: Sequence[Sequence[Int]], dtype: Any) -> Stored:
+    data = np.array(rows, dtype)
+    item, address = Item(8 * data.itemsize, True), Node(Op.DATA, *INT64, detail=data)
+    return Stored.at(address, item, (len(rows), len(rows[0])))
 
 
 def called(function: Function, *arguments: Int) -> Sequence[Int]:

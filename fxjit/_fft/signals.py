@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from fxjit._fft.memory import ON_LANES, Grid, new_grid
+from fxjit._fft.memory import ON_LANES, WORD, Grid, new_grid
 from fxjit._ir import Int, assume, bit_length, select, wrap
-from fxjit._ir.program import INT64
+from fxjit._ir.program import INT64, Item
 from fxjit._ir.structure import State, repeat
 from fxjit._ops import total
 from fxjit._ops.overflow import wrapped
@@ -45,10 +45,11 @@ class Transform(NamedTuple):
 class Signal:
     """Its grid has a row for each part, and two more for the upper pieces of wide samples."""
 
-    def __init__(self, transform: Transform, levels: Int) -> None:
+    def __init__(self, transform: Transform, levels: Int, item: Item = WORD) -> None:
         self.transform, self.levels, self.length = transform, levels, 1 << levels
+        self.item = item
         self.pieces = 1 + (transform.source.signed_bits > _MOST_WHOLE)
-        self.grid = new_grid(2 * self.pieces, self.length)
+        self.grid = new_grid(2 * self.pieces, self.length, item)
 
     def at(self, part: Int, n: Int, spare_bits: int = 0) -> Int:
         """After sums, it may have so many bits more."""

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from fxjit._fft.deciding import NOWHERE, batch
+from fxjit._fft.batches import batch
+from fxjit._fft.deciding import NOWHERE
 from fxjit._fft.memory import called, natively
 from fxjit._fft.signals import Kind
 from fxjit._ir.node import Int

@@ -237,3 +237,38 @@ def test_javascript_waits_out_an_error_in_a_predicted_tick(node):
     )
     last = str(sim.checksum(states[-1]))
     assert found == [[4, 6, 8, 10], last, [6], last, [0], ["overflow"] * 2, 5]
+
+
+def test_javascript_lengths_and_overlaps(tmp_path):
+    require(shutil.which("node") and find_spec("ziglang"), "Node.js and ziglang")
+
+    def bump(state, more):
+        more[0] += state.score[0] + 1
+
+    def triangle(n):
+        total = 0
+        for i in range(n):  # which the C compiler turns into a product of 65 bits
+            total += i
+        return total
+
+    export, state = fx.Export("x"), toy.new_toy()
+    export.add(bump, state, state.score.copy())
+    export.add(lambda a, b: (a * b).sum(), np.arange(4), np.arange(4), name="dot", sized=("a", "b"))
+    export.add(triangle, 0)
+    export.write(tmp_path, wasm=True)
+    sim.save(tmp_path / "toy.fxr", state)
+    program = """import { readFileSync } from "node:fs";
+        import { load } from "./x.mjs";
+        const x = await load(), state = x.Toy.load(readFileSync("toy.fxr")), v = [3, 4];
+        console.log(`${x.dot(v, v)} ${x.dot([], [])} ${x.triangle(1000)}`);
+        for (const run of [() => x.bump(state, state.fields.score), () => x.dot(Array(5), v)])
+          try { run(); } catch (error) { console.log(error.message); }"""
+    results, shared, long = output(
+        "node", "--input-type=module", input=program, cwd=tmp_path
+    ).splitlines()
+    assert (results, "state and more share memory" in shared, "up to 4" in long) == (
+        "25 0 499500",
+        True,
+        True,
+    )
+    assert 'new URL("./x.wasm", import.meta.url)' in (tmp_path / "x.mjs").read_text("utf-8")

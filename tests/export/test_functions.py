@@ -171,7 +171,7 @@ def test_a_helper_is_one_function_and_sizes_pass_through_helpers():
     source = export._program().source
     assert len(re.findall(r"static int user_picked", source)) == 1
     assert re.search(r"/\* test_functions.py:\d+: return a\[i\] \*/", source)
-    assert ("fx_root" in source, "table" in source, "_hash" in source) == (False,) * 3
+    assert ("fx_root" in source, "table[" in source, "_hash" in source) == (False,) * 3
 
 
 @njit

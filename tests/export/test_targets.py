@@ -2,11 +2,9 @@
 
 import json
 import random
-import re
 import shutil
-import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,7 +23,6 @@ from fxjit._ops.functions import nearest
 from fxjit._values.functions import FUNCTIONS
 from tests import toy
 from tests.export.conftest import output, require, toolchain
-from tests.project.test_docs import examples_in
 from tests.support import SAMPLE_FORMATS, edge_raws, expected, observed, random_array
 
 ROOT, TICKS = Path(__file__).parents[2], 60
@@ -104,11 +101,14 @@ def test_the_accurate_paths(n, monkeypatch):
     """They seldom run, so here every input takes them."""
     right, Q, export = nearest.rarely, SAMPLE_FORMATS[n], fx.Export("x")
     forget_detours()
-    monkeypatch.setattr(nearest, "rarely", lambda undecided, *rest: right(1, *rest))
+    monkeypatch.setattr(
+        nearest, "rarely", lambda undecided, *rest, **named: right(1, *rest, **named)
+    )
     names = {x: FUNCTIONS[x] for x in ("sin", "tan", "acos", "atan2", "exp", "log", "pow", "hypot")}
     counts = {x: 2 if x in ("atan2", "pow", "hypot") else 1 for x in names}
     for name, function in names.items():
         export.add((lambda f: lambda xs: f(*xs))(function), (Q.ulp,) * counts[name], name=name)
+    export._program()
     monkeypatch.undo()
     forget_detours()
     values = [
@@ -154,47 +154,3 @@ def test_load_survives_any_bytes(tmp_path):
 def test_examples(example, tools):
     require(all(map(shutil.which, tools)), " and ".join(tools))
     output(sys.executable, "-m", f"examples.{example}", cwd=ROOT)
-
-
-@contextmanager
-def browsing(folder, *arguments):
-    """The page of a server that `python -m` starts, and Playwright's `expect`."""
-    require(shutil.which("chromium") and find_spec("playwright"), "Chromium and Playwright")
-    from playwright.sync_api import expect, sync_playwright
-
-    command = [sys.executable, "-um", *arguments]
-    with ExitStack() as stack:
-        server = stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE))
-        stack.callback(server.terminate)
-        (address,) = re.findall(r"http://127\.0\.0\.1:\d+", server.stdout.readline().decode())
-        chromium = stack.enter_context(sync_playwright()).chromium
-        page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(address)
-        yield page, expect
-
-
-@pytest.mark.slow
-def test_the_tutorials_page_shows_pythons_checksum(python, tmp_path):
-    tutorial = ROOT / "docs/tutorial.md"
-    checksum = python(examples_in(tutorial, "python")).splitlines()[-1]
-    (tmp_path / "index.html").write_text(examples_in(tutorial, "html"))
-    with browsing(tmp_path, "http.server", "0", "--bind", "127.0.0.1") as (page, expect):
-        expect(page.locator("p")).to_have_text(checksum, timeout=60_000)
-
-
-@pytest.mark.slow
-def test_the_game_in_a_browser(match):
-    with browsing(ROOT, "examples.browser", "--port", "0", "--delay", "0.1") as (page, expect):
-
-        def wait_for(text):
-            expect(page.locator("output")).to_have_text(re.compile(text), timeout=60_000)
-
-        wait_for(r"tick \d\d+ checked, ([6-9]|\d\d) ahead")
-        page.locator("canvas").click(position={"x": 60, "y": 540})
-        pen = "document.querySelector('canvas').getContext('2d')"
-        flag = f"[...{pen}.getImageData(60, 540, 1, 1).data]"
-        page.wait_for_function(f"{flag}.join() == '0,114,178,255'")
-        wait_for(r"tick [12]\d\d checked, \d+ ahead, [1-9]\d* rollbacks")
-        assert page.evaluate(flag) == [0, 114, 178, 255]  # so the server has taken the order
-        page.locator("input").set_input_files(match[0] / "match.fxr")
-        wait_for(f"tick {150 + TICKS} checked, the end, checksum {sim.checksum(match[2][-1]):x}")

@@ -334,7 +334,7 @@ def test_the_accurate_path_in_any_format(name, F, is_compact, data):
         assert _accurate(name, spec, *(x.raw for x in operands)) == verdict[0]
 
 
-@given(st.sampled_from([96, 124, 160, 284]), st.integers(0, 2**300), st.integers(0, 300))
+@given(st.sampled_from([94, 124, 126, 216, 284]), st.integers(0, 2**300), st.integers(0, 300))
 def test_the_long_polynomials_keep_their_error_bounds(bits, x, shift):
     x, angle = (x >> shift) % 2**bits, (x >> shift) % 2 ** (bits + 4) - 2 ** (bits + 3)
     with mpmath.workprec(400):

@@ -61,7 +61,13 @@ def definition(file: File, function: Function, name: str) -> tuple[Callee, str]:
     context = [x for x in _CONTEXT if x in writer.context]
     inputs = [writer.values[x] for x in function.inputs]
     outputs = [x for x, _ in writer.outputs]
-    parameters = [*inputs, *(Value(f"*{x.text}", x.type) for x in outputs)]
+    parameters = [
+        Value(f"FX_RESTRICT {x.text}", x.type)
+        if x.is_pointer and node in file.pointers.given
+        else x
+        for node, x in zip(function.inputs, inputs, strict=True)
+    ]
+    parameters += (Value(f"*{x.text}", x.type) for x in outputs)
     declared = [*(x.declared() for x in parameters), *map(_CONTEXT.__getitem__, context)]
     head = f"static int {name}({', '.join(declared) or 'void'})"
     if len(head) > 80:

@@ -33,6 +33,18 @@
 
 #define FX_INLINE inline FX_MAYBE_UNUSED
 
+#if FX_GNU
+#define FX_ALWAYS_INLINE FX_INLINE __attribute__((always_inline))
+#else
+#define FX_ALWAYS_INLINE FX_INLINE
+#endif
+
+#if FX_GNU || defined(_MSC_VER)
+#define FX_RESTRICT __restrict
+#else
+#define FX_RESTRICT
+#endif
+
 /* Functions such as sin have large tables on a computer, and small ones on a chip. Define
  * FXJIT_SMALL_TABLES as 0 or 1 to choose. The bits are the same. */
 #if defined(FXJIT_SMALL_TABLES)
@@ -41,6 +53,19 @@
 #define FX_SMALL_TABLES 0
 #else
 #define FX_SMALL_TABLES 1
+#endif
+
+/* Of a helper that a chip should have only once. */
+#if FX_GNU && FX_SMALL_TABLES
+#define FX_LARGE FX_MAYBE_UNUSED __attribute__((const, noinline))
+#else
+#define FX_LARGE FX_INLINE
+#endif
+
+#if defined(__clang__) && FX_SMALL_TABLES
+#define FX_ROLLED _Pragma("nounroll")
+#else
+#define FX_ROLLED
 #endif
 
 /* An AVR would otherwise copy each table to its RAM. */
@@ -183,12 +208,12 @@ static FX_INLINE fx_u128 fx_mul128(fx_u128 a, fx_u128 b)
     return whole;
 }
 
-static FX_INLINE fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
+static FX_LARGE fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
 {
     fx_uWIDTH whole = {{0}};
-    for (int i = 0; i < LIMBS; i++) {
+    FX_ROLLED for (int i = 0; i < LIMBS; i++) {
         uint64_t carry = 0;
-        for (int j = 0; i + j < LIMBS; j++) {
+        FX_ROLLED for (int j = 0; i + j < LIMBS; j++) {
             fx_u128 part = fx_add128(fx_product(a.limb[i], b.limb[j]), (fx_u128){{carry, 0}});
             part = fx_add128(part, (fx_u128){{whole.limb[i + j], 0}});
             whole.limb[i + j] = part.limb[0];
@@ -198,7 +223,7 @@ static FX_INLINE fx_uWIDTH fx_mulWIDTH(fx_uWIDTH a, fx_uWIDTH b)
     return whole;
 }
 
-static FX_MAYBE_UNUSED fx_u256 fx_long_product(fx_u128 a, fx_u128 b)
+static FX_ALWAYS_INLINE fx_u256 fx_long_product(fx_u128 a, fx_u128 b)
 {
 #if FX_INT128
     return fx_mul256((fx_u256){{a.limb[0], a.limb[1], 0, 0}}, (fx_u256){{b.limb[0], b.limb[1], 0, 0}});
@@ -220,10 +245,15 @@ static FX_MAYBE_UNUSED fx_u256 fx_long_product(fx_u128 a, fx_u128 b)
 #endif
 }
 
-static FX_INLINE fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
+static FX_LARGE fx_u256 fx_shared_long_product(fx_u128 a, fx_u128 b)
+{
+    return fx_long_product(a, b);
+}
+
+static FX_LARGE fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
 {
     fx_uWIDTH moved;
-    for (uint32_t i = 0, whole = count / 64; i < LIMBS; i++) {
+    FX_ROLLED for (uint32_t i = 0, whole = count / 64; i < LIMBS; i++) {
         uint64_t own = i >= whole ? a.limb[i - whole] : 0;
         uint64_t below = i > whole ? a.limb[i - whole - 1] : 0;
         moved.limb[i] = own << count % 64 | below >> 1 >> (63 - count % 64);
@@ -231,10 +261,10 @@ static FX_INLINE fx_uWIDTH fx_shift_leftWIDTH(fx_uWIDTH a, uint32_t count)
     return moved;
 }
 
-static FX_INLINE fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_t fill)
+static FX_LARGE fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint64_t fill)
 {
     fx_uWIDTH moved;
-    for (uint32_t i = 0, from = count / 64; i < LIMBS; i++, from++) {
+    FX_ROLLED for (uint32_t i = 0, from = count / 64; i < LIMBS; i++, from++) {
         uint64_t own = from < LIMBS ? a.limb[from] : fill;
         uint64_t above = from + 1 < LIMBS ? a.limb[from + 1] : fill;
         moved.limb[i] = own >> count % 64 | above << 1 << (63 - count % 64);
@@ -243,7 +273,7 @@ static FX_INLINE fx_uWIDTH fx_shift_rightWIDTH(fx_uWIDTH a, uint32_t count, uint
 }
 
 /* Of two limbs, where that fits in one. */
-static FX_MAYBE_UNUSED uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
+static FX_LARGE uint64_t fx_long_quotient(uint64_t low, uint64_t high, uint64_t divisor)
 {
     if (high >= divisor) return 0;
 #if FX_INT128 && defined(__x86_64__)
@@ -257,7 +287,7 @@ static FX_MAYBE_UNUSED uint64_t fx_long_quotient(uint64_t low, uint64_t high, ui
     high = high << shift | low >> 1 >> (63 - shift);
     low <<= shift;
     divisor <<= shift;
-    for (int i = 0; i < 2; i++, low <<= 32) {
+    FX_ROLLED for (int i = 0; i < 2; i++, low <<= 32) {
         uint64_t digit = high / (divisor >> 32), rest = high - digit * (divisor >> 32);
         while (rest >> 32 == 0 && (digit >> 32 || digit * (uint32_t)divisor > (rest << 32 | low >> 32))) {
             digit--;

@@ -19,6 +19,7 @@ def source(routine: Routine, width: int, constants: Constants, attribute: str = 
     """A loop takes its state in an array. Any other gives its one result."""
     results, type = list(map(Exact(), routine.results)), integer_type(width)
     values = Values(Demands((x, width) for x in results), constants)
+    values.is_hot = is_loop(routine) and routine.parameters[0].high > 1
     parameters = [x for x in routine.parameters if varies(x)]
     types = (
         ["uint32_t", *[type] * len(results)] if is_loop(routine) else map(exact_type, parameters)

@@ -62,6 +62,7 @@ class Values:
         self.demands, self.constants = demands, constants
         self.values: dict[Node, Value] = {}
         self.opposites: dict[str, str] = {}  # of each truth
+        self.is_hot = False  # whether speed matters more than size
 
     def type_of(self, node: Node) -> str:
         """For a variable that is to hold it."""
@@ -305,7 +306,8 @@ class Values:
             ):
                 text = self._called("fx_product" if is_natural else "fx_signed_product", 64, a, b)
             case Op.MUL, _ if span in (192, 256) and is_natural and held_bits(a, b) <= 128:
-                return self._called("fx_long_product", 128, a, b), "fx_u256"
+                callee = "fx_long_product" if self.is_hot else "fx_shared_long_product"
+                return self._called(callee, 128, a, b), "fx_u256"
             case Op.ADD | Op.SUB | Op.MUL, _:
                 text = self._called(f"fx_{node.op}{span}", span, a, b)
             case Op.AND | Op.OR | Op.XOR, _:

@@ -16,7 +16,7 @@ from fxjit._ops.faults import BEYOND_ONE, Result
 from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, by_comparison, fit_result, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, polynomials
-from fxjit._ops.functions.sine import sin_of_tie
+from fxjit._ops.functions.sine import quarters_of_tie
 from fxjit._ops.operation import public
 from fxjit._ops.spec import Spec
 
@@ -74,10 +74,11 @@ def accurate_asin(spec: Spec, x: Int) -> Int:
     bits = precise.precision(spec)
 
     def exceeds(tie: Int, tie_bits: int) -> Int:
-        end, is_above = (
+        end, sin = (
             _floor_of_pi(tie_bits - 1),
-            x << bits - spec.frac_bits >= sin_of_tie(tie, tie_bits, 0, bits),
+            precise.sin(quarters_of_tie(tie, tie_bits, bits), bits),
         )
+        is_above = x << bits - spec.frac_bits >= sin
         return (tie < -end) | (tie <= end) & is_above & (x > -1 << spec.frac_bits)
 
     return by_comparison(spec, _estimate_asin(spec, x, precisions(spec, _ROUGH)[0]), exceeds)
@@ -87,7 +88,8 @@ def accurate_acos(spec: Spec, x: Int) -> Int:
     bits = precise.precision(spec)
 
     def exceeds(tie: Int, tie_bits: int) -> Int:
-        is_below = x << bits - spec.frac_bits <= sin_of_tie(tie, tie_bits, 1, bits)
+        cos = precise.sin(quarters_of_tie(tie, tie_bits, bits) + (1 << bits), bits)
+        is_below = x << bits - spec.frac_bits <= cos
         return (tie < 0) | (tie <= _floor_of_pi(tie_bits)) & is_below
 
     return by_comparison(spec, _estimate_acos(spec, x, precisions(spec, _ROUGH)[0]), exceeds)

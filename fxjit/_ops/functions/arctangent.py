@@ -14,7 +14,7 @@ from fxjit._ops.faults import Result
 from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, by_comparison, fit_result, nearest, precisions
 from fxjit._ops.functions.polynomials import GRID, polynomials
-from fxjit._ops.functions.sine import sin_of_tie
+from fxjit._ops.functions.sine import quarters_of_tie
 from fxjit._ops.operation import public
 from fxjit._ops.spec import Spec
 
@@ -67,7 +67,7 @@ def accurate_atan2(spec: Spec, y: Int, x: Int) -> Int:
     bits, run = precise.precision(spec, 2), select((x == 0) & (y == 0), 1, x)
 
     def exceeds(tie: Int, tie_bits: int) -> Int:
-        sin, cos = (sin_of_tie(tie, tie_bits, n, bits) for n in (0, 1))
+        sin, cos = precise.sin_cos(quarters_of_tie(tie, tie_bits, bits), bits)
         return y * cos > run * sin
 
     return by_comparison(spec, _estimate_atan2(spec, y, x, precisions(spec, _ROUGH)[0]), exceeds)

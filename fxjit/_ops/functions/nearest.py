@@ -29,7 +29,9 @@ Estimator = Callable[..., Estimate]  # from a spec, the operands and a precision
 
 def precisions(spec: Spec, rough: int) -> tuple[int, ...]:
     """In fraction bits. `rough` is the most that 32-bit lanes can work with."""
-    fine = spec.frac_bits + _GUARD
+    fine = spec.frac_bits + (_LEAST_GUARD if spec.is_compact else _GUARD)
+    if spec.is_compact:
+        return (rough if fine <= rough < spec.frac_bits + _GUARD else fine,)
     return (rough, fine) if spec.frac_bits + _LEAST_GUARD <= rough < fine else (fine,)
 
 
@@ -42,7 +44,8 @@ def nearest(
 ) -> Int:
     """The rounded result. While a tie lies within the error, it tries the next precision; and after
     the last, `accurate(spec, *operands)` decides."""
-    forms = _tries(estimate, tries, accurate), _tries(estimate, tries[:1], accurate, True)
+    compact = tries[0] if tries[1:] else spec.frac_bits + _LEAST_GUARD
+    forms = _tries(estimate, tries, accurate), _tries(estimate, (compact,), accurate, True)
     return forms[0](spec, *operands, wholes=forms)
 
 

@@ -5,7 +5,8 @@ about 2^-n ulp from it, and a result has up to the format's bits of its own. Tie
 terms, such as atan(ulp / 2), lie 2^-(3 × frac_bits + 5) away; with one operand, none is nearer than
 the 2^-(2 × frac_bits + 5) of a cosine.
 
-Nothing that is multiplied is negative, and for formats of up to 32 bits all of it fits in 128.
+Nothing that is multiplied is negative, and for formats of up to 32 bits all of it fits in three or
+four words of 32.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +28,8 @@ _STRETCH = (1 << _LOG_BITS) - 1
 
 def precision(spec: Spec, operands: int = 1) -> int:
     """In fraction bits."""
-    return (96, 124)[operands - 1] if spec.signed_bits <= 33 else 4 * spec.signed_bits + 24
+    bits = spec.signed_bits
+    return (94, 124)[operands - 1] if bits <= 33 else (2 + operands) * bits + 24
 
 
 def rounded(spec: Spec, x: Int, bits: int) -> Int:
@@ -42,6 +44,15 @@ def sin(quarters: Int, bits: int) -> Int:
     total = _sum((_sine_terms, _cosine_terms), -1, bits, u * u >> bits, is_cosine)
     size = select(is_cosine, minimum(total, one), total * u >> bits)
     return negate_if((quadrant >> 1 & 1) ^ select(is_cosine, 0, rest < 0), size)
+
+
+def sin_cos(quarters: Int, bits: int) -> Sequence[Int]:
+    """In a loop, which halves the code."""
+
+    def advance(_: Int, angle: Int, earlier: Int, later: Int) -> Sequence[Int]:
+        return wrap(angle + (1 << bits), bits + 2), later, sin(angle, bits)
+
+    return iterate(2, advance, [wrap(quarters, bits + 2), 0, 0], bits + 2)[1:]
 
 
 def exp2(x: Int, bits: int) -> Int:
@@ -68,7 +79,7 @@ def _sum(choices: tuple[Terms, ...], sign: int, bits: int, z: Int, choice: Int =
 
     def advance(i: Int, total: Int, z: Int, choice: Int) -> Sequence[Int]:
         (coefficient,) = table[assume(choice, 0, len(choices) - 1) * steps + i]
-        product = assume(total, 0, most) * assume(z, 0, 1 << bits) >> bits + 1
+        product = (total & most) * (z & most) >> bits + 1  # whose upper limbs are plainly 0
         return (
             assume(coefficient + product if sign > 0 else coefficient - product, 0, most),
             z,

@@ -87,27 +87,31 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
         value, slope = slope * scale // k >> bits, -value * scale // k >> bits
 
 
-def precise_sin(spec: Spec, x: Int, quarters_ahead: int) -> Int:
-    """Within 10 units."""
-    bits = precise.precision(spec)
-    return precise.sin(quarter_turns(spec, x, bits) + (quarters_ahead << bits), bits)
+def quarters_of_tie(tie: Int, tie_bits: int, bits: int) -> Int:
+    """For an angle within ±4; within 2 units."""
+    return negate_if(tie < 0, abs(tie) * series.one_over_pi(bits + 3) >> tie_bits + 2)
 
 
-def sin_of_tie(tie: Int, tie_bits: int, quarters_ahead: int, bits: int) -> Int:
-    """For an angle within ±4; within 10 units."""
-    quarters = negate_if(tie < 0, abs(tie) * series.one_over_pi(bits + 3) >> tie_bits + 2)
-    return precise.sin(quarters + (quarters_ahead << bits), bits)
+def _precision(spec: Spec) -> int:
+    """A result has no whole bits, so 32-bit arguments need fewer than in general."""
+    return spec.frac_bits + 60 if spec.signed_bits <= 33 else precise.precision(spec)
 
 
 def accurate_of_turns(spec: Spec, turns: Int, frac_bits: int, quarters_ahead: int) -> Int:
-    bits = precise.precision(spec)
+    bits = _precision(spec)
     quarters = shift_rounded(turns, frac_bits - bits - 2, "floor") + (quarters_ahead << bits)
     return precise.rounded(spec, precise.sin(quarters, bits), bits)
 
 
+def _accurate(spec: Spec, x: Int, quarters_ahead: int) -> Int:
+    bits = _precision(spec)
+    quarters = quarter_turns(spec, x, bits) + (quarters_ahead << bits)
+    return precise.rounded(spec, precise.sin(quarters, bits), bits)
+
+
 def accurate_sin(spec: Spec, x: Int) -> Int:
-    return precise.rounded(spec, precise_sin(spec, x, 0), precise.precision(spec))
+    return _accurate(spec, x, 0)
 
 
 def accurate_cos(spec: Spec, x: Int) -> Int:
-    return precise.rounded(spec, precise_sin(spec, x, 1), precise.precision(spec))
+    return _accurate(spec, x, 1)

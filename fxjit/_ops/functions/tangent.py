@@ -11,10 +11,10 @@ import numpy as np
 
 from fxjit._ir import Int, clip, maximum, minimum, negate_if, nonzero, scaled_quotient, select, wrap
 from fxjit._ops.faults import Result
-from fxjit._ops.functions import series
+from fxjit._ops.functions import precise, series
 from fxjit._ops.functions.nearest import Estimate, fit_result, nearest
 from fxjit._ops.functions.polynomials import GRID, polynomials
-from fxjit._ops.functions.sine import precise_sin, quarter_turns
+from fxjit._ops.functions.sine import quarter_turns
 from fxjit._ops.operation import public
 from fxjit._ops.rounding import divide_rounded
 from fxjit._ops.spec import Spec
@@ -61,5 +61,6 @@ def _taylor(point: int, bits: int) -> Iterator[int]:
 
 
 def accurate_tan(spec: Spec, x: Int) -> Int:
-    sin, cos = precise_sin(spec, x, 0), precise_sin(spec, x, 1)
+    bits = precise.precision(spec)
+    sin, cos = precise.sin_cos(quarter_turns(spec, x, bits), bits)
     return divide_rounded(sin << spec.frac_bits, nonzero(cos), "half_up")

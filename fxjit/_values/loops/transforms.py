@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fxjit._fft.deciding import Decider, batch
+from fxjit._fft.batches import batch
+from fxjit._fft.deciding import Decider
 from fxjit._fft.memory import called
 from fxjit._fft.signals import Transform
 from fxjit._ir.node import Int
