@@ -16,7 +16,6 @@ from fxjit._ir.function import Edge
 from fxjit._ir.node import Int, Node, next_serial
 from fxjit._ir.program import Array, Error, Line
 from fxjit._ir.recording import Recorder, recording
-from fxjit._routines.integers import Integer, Member
 from fxjit._routines.references import Reference
 from fxjit._routines.types import HasNoType, Mismatch, bare
 from fxjit._routines.views import View
@@ -122,8 +121,8 @@ class Context:
             case Record() as record:
                 names = inspect.signature(type(record)).parameters
                 parts = {f"{name}.{x}": y for x, y in zip(names, record._parts, strict=False)}
-            case Fixed(_raw=raw) | Integer(node=raw) | Member(node=raw) | int(raw):
-                parts = {name: raw}
+            case Fixed() | Node() | int() as number:
+                parts = {name: number}
             case _:
                 return
         for own, x in parts.items():

@@ -88,7 +88,8 @@ def _pruned(function: Function) -> Function:
             parameters=tuple(compress(block.parameters, own)),
             body=[x for x in block.body if not isinstance(x, Load) or x.node in live],
             edges=tuple(
-                Edge(x.target, tuple(compress(x.arguments, kept[x.target]))) for x in block.edges
+                Edge(x.target, tuple(compress(x.arguments, kept[x.target])), x.line)
+                for x in block.edges
             ),
         )
         for block, own in zip(function.blocks, kept, strict=True)

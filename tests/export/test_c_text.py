@@ -46,7 +46,14 @@ def test_it_has_the_users_loops_and_names():
     source = export._program().source
     code = re.sub(r"/\*.*?\*/", "", source[source.index("static int user_weighted") :])
     wanted = (
-        *("for (uint32_t i = 0; i < 4u; i++)", "break;", "int32_t total", "WEIGHTS[i]", "GAIN"),
+        *(
+            "for (uint32_t i = 0; i < 4u; i++)",
+            "break;",
+            "while (",
+            "int32_t total",
+            "WEIGHTS[i]",
+            "GAIN",
+        ),
         *("x_Camera *", "const int32_t *", "samples[i]", "camera->DEBUG[i][1]", "camera->far"),
     )
     assert [x for x in wanted if x not in code] == []

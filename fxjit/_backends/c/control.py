@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
+from fxjit._backends.c.expressions import DECLARATION, WORD
 from fxjit._ir.function import Edge, Function
 from fxjit._ir.graph import Graph
 
@@ -23,6 +24,8 @@ class Braces:
     head: str
     body: "Code"
     otherwise: "Code" = field(default_factory=list)
+    opposite: str = ""  # of the test of an `if`
+    tail: str = ""
 
 
 Code: TypeAlias = list[str | Braces]
@@ -49,7 +52,8 @@ class Blocks(Protocol):
 @dataclass(eq=False)
 class _Loop:
     header: int
-    has_breaks: bool = False
+    breaks: int = 0
+    has_continues: bool = False
 
 
 # What comes next, from the nearest on: blocks, ends of loops' bodies, and None for other code.
@@ -118,16 +122,19 @@ class Structure:
                 self._edge(position, inner, within, depth + 1), followers, (loop, *after), depth + 1
             )
             is_plain = after[:1] == (outer.target,) and not self.blocks.moves(outer)
-            if not start and (is_plain or not loop.has_breaks):
+            if not start and (is_plain or not loop.breaks):
                 rest = self._edge(position, outer, after, depth)
             else:
                 exit = Braces(
                     f"if ({stops})", self._edge(position, outer, (None, *within), depth + 2)
                 )
+                exit.opposite = test
                 test, body = "", [*start, exit, *body]
         else:
             ending = self._ending(position, within, depth + 1)
             body = start + self._followed(ending, followers, (loop, *after), depth + 1)
+        if not (test or counter or loop in self.labels) and (rotated := _as_do_while(body, loop)):
+            return rotated
         if loop in self.labels:
             body.append(f"{self.labels[loop]}:;")
         begins, advances = counter or ("", "")
@@ -150,9 +157,11 @@ class Structure:
                 *self._edge(position, second, after, depth),
             ]
         sides = [(tests[n], self._edge(position, block.edges[n], after, depth + 1)) for n in order]
-        for (test, own), (_, other) in sorted([sides, sides[::-1]], key=lambda x: len(x[0][1])):
+        for (test, own), (opposite, other) in sorted(
+            [sides, sides[::-1]], key=lambda x: len(x[0][1])
+        ):
             if own and (not other or _leaves(own)):
-                return [Braces(f"if ({test})", own), *other]
+                return [Braces(f"if ({test})", own, opposite=opposite), *other]
         (test, own), (_, other) = sides
         return [Braces(f"if ({test})", own, other)]
 
@@ -172,6 +181,7 @@ class Structure:
         goal, loops = after[place], [n for n in range(place) if isinstance(after[n], _Loop)]
         assert goal is not None
         if comes_round and not loops:
+            goal.has_continues |= place > 0  # type: ignore[union-attr]
             return ["continue;"] if place else []
         skipped = after[loops[0] + 1 if loops else 0 : place]
         if len(loops) > 1 or None in skipped or len(skipped) > _MOST_SKIPPED:
@@ -182,8 +192,23 @@ class Structure:
             if position not in self.flags:
                 self.flags[position] = self.blocks.new_name("skips")  # type: ignore[index]
         for n in loops:
-            after[n].has_breaks = True  # type: ignore[union-attr]
+            after[n].breaks += 1  # type: ignore[union-attr]
         return [f"{self.flags[x]} = true;" for x in skipped] + ["break;"] * len(loops)  # type: ignore[index,return-value]
+
+
+def _as_do_while(body: Code, loop: _Loop) -> Code | None:
+    """If it ends with its test, as the front end has a `while` do, and that needs no inner name."""
+    *rest, last = body or [""]
+    if not isinstance(last, Braces) or not last.opposite or loop.has_continues:
+        return None
+    is_break = last.body[-1] == "break;"
+    leaving = last.body[: len(last.body) - is_break]
+    if (leaving and loop.breaks > is_break) or "break;" in "".join(lines_of(leaving)):
+        return None
+    declared = {found[1] for x in lines_of(rest) if (found := DECLARATION.match(x))}
+    if declared & set(WORD.findall(" ".join([last.opposite, *lines_of(leaving)]))):
+        return None
+    return [Braces("do", rest, tail=f" while ({last.opposite});"), *leaving]
 
 
 def _leaves(code: Code) -> bool:
@@ -200,7 +225,7 @@ def lines_of(code: Code, indent: str = "    ") -> Iterator[str]:
         elif (
             len(part.body) == 1
             and isinstance(only := part.body[0], str)
-            and not part.otherwise
+            and not (part.otherwise or part.tail)
             and only.startswith(_JUMPS)
         ):
             yield f"{indent}{part.head} {only}"
@@ -216,4 +241,4 @@ def lines_of(code: Code, indent: str = "    ") -> Iterator[str]:
                     break
                 yield " ".join([f"{indent}}} else {last.head} {{", *map(str, notes)])
                 yield from lines_of((part := last).body, indent + "    ")
-            yield indent + "}"
+            yield indent + "}" + part.tail

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from fxjit._ir.program import Item
 
+WORD = re.compile(r"(?<![.>\w])[A-Za-z_]\w*")  # that is no member
+DECLARATION = re.compile(r" *(?:const )?\w+ \**(\w+) = ")
+
 _CAST = re.compile(r"\(u?int(\d+)_t\)")
 _BRACKETS = re.compile(r"\([^(){}\[\]]*\)|\[[^(){}\[\]]*\]|\{[^(){}\[\]]*\}")
 

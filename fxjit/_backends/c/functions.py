@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence, Set
 from typing import Any, NamedTuple, Protocol
 
 from fxjit._backends.c.control import Braces, Code, Structure, lines_of
-from fxjit._backends.c.expressions import Value, bare, item_type, zero
+from fxjit._backends.c.expressions import DECLARATION, WORD, Value, bare, item_type, zero
 from fxjit._backends.c.memory import Memory, statements
 from fxjit._backends.c.pointers import Pointers, Subscript
 from fxjit._backends.c.text import Names, comment
@@ -29,8 +29,6 @@ NO_SCRATCH = Error(MemoryError, ("the scratch is too small for a new array",))
 
 _CONTEXT = {"scratch": "char *scratch", "overflowed": "int *overflowed"}
 _MOST_COPIED = 8  # steps and outputs of the block that returns
-_WORD = re.compile(r"(?<![.>\w])[A-Za-z_]\w*")
-_DECLARATION = re.compile(r" *(?:const )?\w+ \**(\w+) = ")
 
 
 class Callee(NamedTuple):
@@ -348,7 +346,7 @@ class _Writer(Values):
         moves = [(own, text) for own, text in moves if text != own.text]
         early: Code = []
         for n, (own, text) in enumerate(moves):
-            if {x.text for x, _ in moves[:n]} & set(_WORD.findall(text)):  # so it is read first
+            if {x.text for x, _ in moves[:n]} & set(WORD.findall(text)):  # so it is read first
                 spare = Value(self.new_name(f"next_{own.text}"), own.type)
                 early.append(f"{spare.declared()} = {text};")
                 moves[n] = own, spare.text
@@ -379,8 +377,8 @@ class _Writer(Values):
 def _using(lines: Sequence[str], parameters: Sequence[str]) -> Iterator[str]:
     """With a use of each variable that has none, so that no compiler warns of it."""
     code = (re.sub(r"^ *(?:(?:const )?\w+ \**)?\w+ = |/\*.*", "", x) for x in lines)
-    read = {y for x in code for y in _WORD.findall(x)}
+    read = {y for x in code for y in WORD.findall(x)}
     yield from (f"    (void){x};" for x in parameters if x not in read)
     for line in lines:
-        declared = _DECLARATION.match(line)
+        declared = DECLARATION.match(line)
         yield f"{line} (void){declared[1]};" if declared and declared[1] not in read else line
