@@ -1,4 +1,4 @@
-"""Tools for your own code: a profile of its ranges, a proof of them, and a checker."""
+"""Tools for your own code: its ranges, its accuracy, proofs, and a checker."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from fxjit import _api  # noqa: F401
+from fxjit._analysis.accuracy import accuracy
 from fxjit._analysis.check.checker import Checker
 from fxjit._analysis.check.edges import raw_range
 from fxjit._analysis.check.space import Argument
@@ -16,11 +17,12 @@ from fxjit._analysis.prove import prove, worst_inputs
 from fxjit._values.array import FixedArray
 from fxjit._values.fixed import Fixed
 from fxjit._values.format import Format, Loadable
+from fxjit._values.vectors import VECTORS
 
 if TYPE_CHECKING:  # `profile` works without Hypothesis
     from hypothesis.strategies import SearchStrategy
 
-__all__ = ["arrays", "check_kernel", "profile", "prove", "values"]
+__all__ = ["accuracy", "arrays", "check_kernel", "profile", "prove", "values", "vectors"]
 
 
 def values(
@@ -44,9 +46,20 @@ def arrays(
     return strategy_for(Argument(format, *raw_range(format, low, high), format.zeros(shape).shape))
 
 
+def vectors(
+    format: Format, size: int, low: Loadable | None = None, high: Loadable | None = None
+) -> SearchStrategy[Any]:
+    """`Vec2`s or `Vec3`s, whose components are such values."""
+    from fxjit._analysis.check.strategies import strategy_for
+
+    if size not in VECTORS:
+        raise ValueError(f"a vector's size is {' or '.join(map(str, VECTORS))}, not {size!r}")
+    return strategy_for(Argument(format, *raw_range(format, low, high), (size,), is_vector=True))
+
+
 def check_kernel(
     kernel: Callable[..., Any],
-    *strategies: SearchStrategy[Any],
+    *strategies: Any,
     allow_overflow: Collection[Format] = (),
     same_as: Callable[..., Any] | None = None,
     timeout: float = 60,
@@ -54,7 +67,7 @@ def check_kernel(
     seed: int = 0,
 ) -> None:
     """Runs `kernel` on arguments from `strategies`, compiled and in Python, steering them toward
-    the limits of its formats.
+    the limits of its formats. Strategies may stand in tuples, and anything else stands for itself.
 
     Raises AssertionError, with a shrunk input and your line, if the two runs differ, if `same_as`
     gives other bits, if it raises or crashes, if one call takes over `timeout` seconds, or if
@@ -71,7 +84,7 @@ def check_kernel(
         raise ValueError(f"effort is above 0 and up to 10^6, not {effort}")
     with closing(Checker(kernel, allow_overflow, same_as, timeout)) as checker:
         checker.require_arguments(len(strategies))
-        worst = worst_inputs(kernel, strategies, frozenset(checker.allowed))
+        worst = worst_inputs(kernel, strategies, frozenset(checker.allowed), effort)
         report = finding(checker, strategies, worst, effort, operator.index(seed))
     if report:
         raise AssertionError(report)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fxjit import __version__
-from fxjit._cli import diff, export, fuzz, info, profile, prove, selftest, spring, verify
+from fxjit._cli import accuracy, diff, export, fuzz, info, profile, prove, selftest, spring, verify
 from fxjit._cli.arguments import Parser, dispatch
 
 
@@ -11,5 +11,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="fxjit", description="Fixed point with the same bits on every machine.")
     parser.add_argument("--version", action="version", version=f"fxjit {__version__}")
     return dispatch(
-        parser, [spring, selftest, profile, prove, fuzz, export, verify, diff, info], argv
+        parser, [spring, selftest, profile, accuracy, prove, fuzz, export, verify, diff, info], argv
     )

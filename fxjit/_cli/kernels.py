@@ -22,8 +22,8 @@ def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="LOW:HIGH[:FORMAT[:LENGTH]]",
-        help="one for each parameter. FORMAT is like Q16.16 (the default) or UQ8.8, or int, or "
-        "the name of a format in MODULE; LENGTH makes it an array",
+        help="one for each parameter. FORMAT is like Q16.16 (the default), UQ8.8 or Q15, or int, "
+        "or the name of a format in MODULE; LENGTH makes it an array",
     )
     add("--allow-overflow", action="append", default=[], metavar="FORMAT", help="may be repeated")
 
@@ -49,6 +49,8 @@ def format_from(name: str, module: ModuleType) -> Format:
 
     if isinstance(found := getattr(module, name, None), Format):
         return found
+    if fraction := re.fullmatch(r"[Qq](7|15|31|63)(_t)?", name):  # as firmware has them
+        return Format(1, int(fraction[1]))
     if bits := re.fullmatch(r"([Uu]?)[Qq](-?\d{1,3})[._](-?\d{1,3})", name):
         try:
             return Format(int(bits[2]), int(bits[3]), signed=not bits[1])

@@ -20,6 +20,8 @@ from fxjit._ir.structure import MOST_COUNT, State, either, repeat
 NOWHERE = MOST_COUNT
 
 _FIRST = State(NOWHERE)  # the position of the first result that does not fit
+_DONE = 3  # as a stage
+_MOST_TERMS = 4  # for each sample, that the exact sums may take before a finer estimate is quicker
 
 
 class Decider:
@@ -69,41 +71,61 @@ class Decider:
         )
 
     def _carefully(self, source: Grid, out: Grid) -> Int:
+        """Where the exact sums would take long, it starts again with a finer estimate."""
         signal = Signal(self.transform, self.levels)
         size, weight = signal.load(source)
-        quick, precise = (
-            by_floats(signal, size, weight, self.twiddles, limbs)
-            if self.twiddles is not None and (limbs == 1 or target().has_fused_products)
-            else by_integers(signal, size, self.cosines, limbs)
-            for limbs in (1, 2)
-        )
-        marks = new_grid(2, signal.length)
-
+        estimators = self._estimators(signal, size, weight)
+        marks, budget = new_grid(2, signal.length), new_grid(1, 1)
         growth: Int = size + self.levels + self.transform.shift(self.levels)
+        quick, last = estimators[0], len(estimators) - 1
 
-        def guard(estimator: Estimator) -> Int:
-            return estimator.bits - growth
+        def estimated(stage: Int, lowest: int = 0) -> Sequence[Int]:
+            def own() -> Sequence[Int]:
+                estimator = estimators[lowest]
+                grid = marks if estimator is quick else new_grid(estimator.rows, signal.length)
+                estimator.run(grid)
+                return self._rounded(estimator, estimator.bits - growth, grid, marks, out)
 
-        def estimated(estimator: Estimator) -> Sequence[Int]:
-            grid = marks if estimator is quick else new_grid(estimator.rows, signal.length)
-            estimator.run(grid)
-            return self._rounded(estimator, guard(estimator), grid, marks, out)
+            return either(
+                lowest == last or stage == lowest, own, partial(estimated, stage, lowest + 1)
+            )
 
         def all_marked() -> Sequence[Int]:
             repeat(signal.length << 1, lambda n: marks.__setitem__((n & 1, n >> 1), -1))
             return -1, NOWHERE
 
+        def settled(stage: Int, first: Int) -> Sequence[Int]:
+            is_last = (stage == last) | (self.levels < cosines.FEWEST_LEVELS)
+            budget[0, 0] = select(is_last, MOST_COUNT, _MOST_TERMS * signal.length)
+            put, state = partial(self._put, out), _FIRST._replace(first=first)
+            first = exact.settle(signal, self.cosines, marks, put, state, budget)
+            either(is_over := budget[0, 0] < 0, lambda: signal.load(source) and None)
+            return select(is_over, minimum(stage + 1, last), _DONE), first
+
+        def attempt(stage: Int) -> Sequence[Int]:
+            is_open, first = either(
+                self.levels < cosines.FEWEST_LEVELS, all_marked, partial(estimated, stage), True
+            )
+            return either(is_open < 0, partial(settled, stage, first), lambda: (_DONE, first), True)
+
+        def advance(_: Int, stage: Int, first: Int) -> Sequence[Int]:
+            return either(stage == _DONE, lambda: (stage, first), partial(attempt, stage))
+
         # Then no more than a few components are expected to stay undecided.
-        is_enough = bit_length(quick.error) + self.levels <= guard(quick)
-        estimate = partial(either, is_enough, lambda: estimated(quick), lambda: estimated(precise))
-        is_open, first = either(self.levels < cosines.FEWEST_LEVELS, all_marked, estimate, True)
-        put, state = partial(self._put, out), _FIRST._replace(first=first)
-        return either(
-            is_open < 0,
-            lambda: [exact.settle(signal, self.cosines, marks, put, state)],
-            lambda: [first],
-            is_rare=True,
-        )[0]
+        is_enough = bit_length(quick.error) + self.levels <= quick.bits - growth
+        return repeat(len(estimators), advance, State(is_enough ^ 1, 0, _DONE), _FIRST)[1]
+
+    def _estimators(self, signal: Signal, size: Int, weight: Int) -> list[Estimator]:
+        """From the quickest to the finest that any signal of this format can need."""
+        found = [
+            by_floats(signal, size, weight, self.twiddles, limbs)
+            if self.twiddles is not None and (limbs == 1 or target().has_fused_products)
+            else by_integers(signal, size, self.cosines, limbs)
+            for limbs in (1, 2)
+        ]
+        finest, most = by_integers(signal, size, self.cosines, 2), cosines.MOST_LEVELS
+        growth = self.transform.source.bits + most + self.transform.shift(most)
+        return found + [finest] * (found[1].bits < min(finest.bits, growth + most))
 
     def _rounded(
         self, estimator: Estimator, guard: Int, grid: Grid, marks: Grid, out: Grid

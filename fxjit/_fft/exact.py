@@ -20,8 +20,18 @@ _LONGEST = 1 << MOST_LEVELS
 _NOT_YET = -1
 
 
-def settle(signal: Signal, cosines: Cosines, marks: Grid, put: Put, state: State) -> Int:
-    """Each component whose mark is negative. It spoils the signal."""
+def settle(
+    signal: Signal,
+    cosines: Cosines,
+    marks: Grid,
+    put: Put,
+    state: State,
+    budget: Grid | None = None,
+) -> Int:
+    """Each component whose mark is negative. It spoils the signal.
+
+    It takes the terms of its sums from the one item of `budget`, and stops once that is negative.
+    """
     folding = _Folding(signal, cosines)
     columns, bins = signal.transform.columns, signal.transform.shapes(signal.length)[1][0]
 
@@ -42,9 +52,12 @@ def settle(signal: Signal, cosines: Cosines, marks: Grid, put: Put, state: State
                         lambda: [folding.gather(levels, part, first)],
                         lambda: [terms],
                     )
+                    if budget is not None:
+                        budget[0, 0] = wrap(budget[0, 0] - maximum(count - 1, 0), 64)
                     return count, put(part, place, folding.total(count, odd, levels), kept)
 
-                return either(marks[part, place] < 0, summed, lambda: (terms, kept), is_rare=True)
+                is_due = (marks[part, place] < 0) & (budget is None or budget[0, 0] >= 0)
+                return either(is_due, summed, lambda: (terms, kept), is_rare=True)
 
             count = select(levels == 0, first == 1, (bins - 1 >> depth) + 4 - first >> 2)
             terms = State(_NOT_YET, _NOT_YET, _LONGEST)

@@ -175,8 +175,7 @@ class Structs(Builtins):
         if not (isinstance(a, Reference) and isinstance(b, Reference)):
             return super().is_same(a, b)
         if a.owner is not b.owner:  # if one were freed early, the other could get its address
-            for x in a, b:
-                keep_alive(x.owner)
+            keep_alive(a.owner, b.owner)
         return a.is_at(b)
 
     def binary(self, function: Any, a: Any, b: Any) -> Any:

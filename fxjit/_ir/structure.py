@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fxjit._ir.function import Function, Header
 from fxjit._ir.node import Int, Node, bounds, leaf
-from fxjit._ir.program import Array, Element, Item, Load
+from fxjit._ir.program import Array, Element, Item, Load, nodes_in
 from fxjit._ir.recording import Recorder, active, aim, current
 
 MOST_COUNT = 2**63 - 1
@@ -46,9 +46,9 @@ def either(
     return recorder.join(arrivals)
 
 
-def keep_alive(owner: Int) -> None:
+def keep_alive(*owners: Int) -> None:
     """Until here. That takes a load that never happens."""
-    if isinstance(owner, Node):
+    for owner in nodes_in(owners):
         nowhere = Array("", Item(8, False), owner, (), (), True, owner=owner)
         active().body.append(Load(0, Element(nowhere, ()), leaf("", 0, 255)))
 

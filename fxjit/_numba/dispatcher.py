@@ -157,6 +157,9 @@ class JitFunction(CPUDispatcher):
         yield own
         self._frozen.setdefault(key, own)
 
+    def share_constants(self, other: "JitFunction") -> None:
+        self._frozen = dict(other._frozen)
+
     def _for_fallback(self, refusal: Refusal) -> Refusal:
         if refusal.is_final or self.options.strict:
             raise refused(refusal, f"`{self.__name__}` has strict=True, which") from None

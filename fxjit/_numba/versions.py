@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core.runtime.nrt import MemInfo
+from numba.core.runtime.nrt import MemInfo as MemInfo
 
 from fxjit._backends.llvm import entries
 from fxjit._backends.llvm.engine import engine
 from fxjit._backends.llvm.functions import Unit
 from fxjit._backends.llvm.linking import Linker, optimized, printed
-from fxjit._frontend import Translation, first_line
+from fxjit._frontend import Translation, compiling, first_line
 from fxjit._frontend.objects import parts_in, why_foreign
 from fxjit._frontend.refusals import Refusal
+from fxjit._ir.function import Function
 from fxjit._numba.conversion import to_numba
 from fxjit._routines.boxing import boxer, pattern_of
 from fxjit._routines.integers import BOOL, UINT64
@@ -107,6 +108,13 @@ class Version:
 
     def assembly(self) -> str:
         return engine().assembly(self._module())
+
+
+def callable_on_ints(function: Function) -> Callable[..., tuple[int, ...]]:
+    """It takes the inputs, and gives the outputs."""
+    with engine().lock, compiling():
+        address, counts = Linker().address(function), (len(function.inputs), len(function.outputs))
+        return entries.entry(address, *counts, lambda args, *outputs: outputs)
 
 
 def _shown(kind: Type) -> types.Type:

@@ -50,7 +50,7 @@ def transform(kind: Kind, Q: Format, a: Any, norm: Any = "backward") -> View:
                 wrap(x.address + row * size_of((*shape, x.item.size)), 64)
                 for x, shape in zip(arrays, own.shapes(length), strict=True)
             )
-            natively(kind, (own, call), 0, *starts, length)
+            natively(kind, (own, call), 0, *starts, length, *(x.owner for x in arrays))
 
         if getattr(recorder.watcher, "outlines", False):
             repeat(count, outlined)

@@ -171,23 +171,26 @@ class Format(FormatBase):
         return self._value(raw) if isinstance(raw, int) else self._array(raw)
 
     @overload
-    def from_raw(self, n: Array) -> FixedArray: ...
+    def from_raw(self, n: Array | list[Any] | tuple[Any, ...]) -> FixedArray: ...
     @overload
     def from_raw(self, n: Integer) -> Fixed: ...
     def from_raw(self, n: object) -> Any:
-        """The value n × 2^-frac_bits; from an ndarray of `dtype`, an array on the same memory."""
+        """The value n × 2^-frac_bits; from an ndarray of `dtype`, an array on the same memory; and
+        from a list of ints, a new array."""
+        if isinstance(n, list | tuple):
+            return self._array(loading.raws_from(self, n))
         if isinstance(n, np.ndarray):
             if n.dtype != self.dtype:
-                advice = "Q.from_float(array)" if n.dtype.kind == "f" else "array.astype(Q.dtype)"
-                raise TypeError(f"raw {self} is {self.dtype}, not {n.dtype}: write {advice}")
+                advice = (
+                    loading.RAW_FLOATS if n.dtype.kind == "f" else "write array.astype(Q.dtype)"
+                )
+                raise TypeError(f"raw {self} is {self.dtype}, not {n.dtype}: {advice}")
             if self._has_spare_bits:
                 loading.require_in_range(self, np.asarray(n))
             return self._array(np.asarray(n))
         if not isinstance(n, int | np.integer):
-            raise TypeError(
-                f"from_raw takes an int or an ndarray of {self.dtype}, not {type(n).__name__}: "
-                "write Q.from_float(x) for a float, or np.array(items, Q.dtype) for a list"
-            )
+            advice = f": {loading.RAW_FLOATS}" * isinstance(n, float | np.floating)
+            raise TypeError(f"from_raw takes ints, and not a {type(n).__name__}{advice}")
         if not self._spec.min <= int(n) <= self._spec.max:
             raise OverflowError(f"raw {self} runs from {self._spec.min} to {self._spec.max}")
         return self._value(int(n))

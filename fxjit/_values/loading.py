@@ -107,6 +107,23 @@ def exact_number(format: FormatBase, number: object) -> Fraction:
     return number if isinstance(number, Fraction) else Fraction(int(number))  # type: ignore[call-overload]
 
 
+RAW_FLOATS = "raw numbers are whole, so read them as ints, or round them and write astype(Q.dtype)"
+
+
+def raws_from(format: FormatBase, items: Any) -> Array:
+    raws = np.array(items, object)
+    for x in raws.flat:
+        if not isinstance(x, int | np.integer):
+            advice = (
+                RAW_FLOATS
+                if isinstance(x, float | np.floating)
+                else "it takes rows of one length, of ints"
+            )
+            raise TypeError(f"from_raw cannot take a {type(x).__name__} in a list: {advice}")
+    require_in_range(format, raws)
+    return raws.astype(format.dtype)
+
+
 def require_in_range(format: FormatBase, raws: Array) -> None:
     spec = format._spec
     if raws.size and not spec.min <= int(raws.min()) <= int(raws.max()) <= spec.max:

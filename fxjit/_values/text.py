@@ -45,6 +45,12 @@ def parse(text: str) -> tuple[int, int]:
 def _fault(text: str) -> str:
     if not text:
         return "is empty: a number is missing"
+    if "\ufeff" in text or text.startswith("\xef\xbb\xbf"):
+        return 'has a byte-order mark: read its file with encoding="utf-8-sig"'
+    if re.fullmatch(r"[+-]?0[xX][\da-fA-F_]+", text):
+        return "is hexadecimal: for the raw bits, write Q.from_raw(int(text, 16))"
+    if re.fullmatch(r"[+-]?[\d.]*,[\d.,]+([eE][+-]?\d+)?", text):
+        return "has a comma: write a decimal point, as in '1.5', and nothing between thousands"
     if strange := next((x for x in text if not (x.isascii() and x.isprintable())), None):
         name = f"U+{ord(strange):04X} {unicodedata.name(strange, '')}".rstrip()
         is_dash = strange == "\N{MINUS SIGN}" or unicodedata.category(strange) == "Pd"

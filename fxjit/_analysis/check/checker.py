@@ -84,6 +84,7 @@ class Checker:
         self.fullness: Fullness = {}  # in the last call
         self.gaps: list[int] = []  # between the raw sides of its comparisons
         self.work = 0  # so far, in about the time that Python takes for an operation
+        self.assemble: Callable[[Sequence[Any]], Sequence[Any]] = tuple  # arguments, from draws
         self.on_work: Callable[[int], object] = bool
         self.watchdog: Watchdog | None = None
         self.canary: Canary | None = None
@@ -104,7 +105,7 @@ class Checker:
             ) from None
 
     def call_text(self, args: Sequence[Any]) -> str:
-        return f"{self.function.__name__}({', '.join(map(repr, args))})"
+        return f"{self.function.__name__}({', '.join(map(repr, self.assemble(args)))})"
 
     def report(self, args: Sequence[Any], problem: Problem | None = None) -> str:
         problem = problem or self.problem(args)
@@ -115,7 +116,7 @@ class Checker:
 
     def problem(self, args: Sequence[Any]) -> Problem | None:
         """What is wrong, if anything."""
-        self.fullness, self.gaps = {}, []
+        self.fullness, self.gaps, args = {}, [], self.assemble(args)
         try:
             self._try_elsewhere(args)
         except Died as death:

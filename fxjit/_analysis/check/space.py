@@ -3,7 +3,7 @@
 import inspect
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
 from types import CodeType, FunctionType
@@ -16,6 +16,7 @@ from fxjit._numba.frozen import is_library
 from fxjit._values import text
 from fxjit._values.base import Components, FixedPoint
 from fxjit._values.format import Format
+from fxjit._values.vectors import VECTORS
 
 INTS = Format(64, 0)
 _MOST_OF_A_TABLE = 64
@@ -30,6 +31,7 @@ class Argument(NamedTuple):
     is_int: bool = False
     is_bool: bool = False
     choices: Sequence[Any] = ()  # if there are any, its raw number picks one
+    is_vector: bool = False
 
     @property
     def size(self) -> int:
@@ -42,14 +44,32 @@ class Argument(NamedTuple):
         """From a flat ndarray of its format's raw type."""
         if self.choices:
             return self.choices[int(raws[0])]
+        if self.is_vector:
+            return VECTORS[self.size](*self.format._array(raws))
         if self.shape is not None:
+            shaped = raws.reshape(self.shape)
             return (
-                raws.reshape(self.shape)
+                shaped.view(bool)
+                if self.is_bool
+                else shaped
                 if self.is_int
-                else self.format._array(raws.reshape(self.shape))
+                else self.format._array(shaped)
             )
         raw = int(raws[0])
         return bool(raw) if self.is_bool else raw if self.is_int else self.format._value(raw)
+
+
+def mapped(x: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(x, Argument) or not isinstance(x, tuple):
+        return change(x)
+    parts = [mapped(y, change) for y in x]
+    return x._make(parts) if hasattr(x, "_make") else tuple(parts)
+
+
+def leaves(x: Any) -> list[Any]:
+    found: list[Any] = []
+    mapped(x, found.append)
+    return found
 
 
 class Space:
@@ -66,7 +86,13 @@ class Space:
     def raws_of(self, args: Sequence[Any]) -> list[int]:
         """Where an argument has choices, it is the first."""
         raws = (
-            np.ravel(0 if x.choices else getattr(y, "raw", y))
+            np.ravel(
+                0
+                if x.choices
+                else [z.raw for z in y._parts]
+                if x.is_vector
+                else getattr(y, "raw", y)
+            )
             for x, y in zip(self.arguments, args, strict=True)
         )
         return [int(y) for x in raws for y in x.tolist()]

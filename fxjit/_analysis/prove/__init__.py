@@ -29,14 +29,21 @@ def prove(
 ) -> Proof:
     """Whether portable code can overflow, raise or index out of range, for any input at all.
 
-    A strategy is `values`, `arrays`, or Hypothesis's `integers` or `booleans`, also inside a tuple.
+    A strategy is `values`, `arrays` or `vectors`; or Hypothesis's `integers`, `booleans` or NumPy
+    arrays of those. It may stand inside a tuple.
     Any other argument stands for itself, and is never changed. With `forever`, a copy of those
     keeps what the kernel writes, through any number of calls on new draws.
 
     The `verdict` is "safe", which is never wrong; "fails", with a `counterexample`; or "unknown".
     """
     subject = Subject(kernel, Inputs(strategies), specs_of(allow_overflow, kernel), bool(forever))
-    if (whole := subject.analysed()).is_safe:
+    whole = subject.analysed()
+    if subject.forever and whole.is_safe and not whole.unknowns.may_be_written(whole.analysis):
+        raise ValueError(
+            "forever=True follows what a kernel writes to its arguments, and this one writes to "
+            "none: keep its state in an array or a struct, and pass that"
+        )
+    if whole.is_safe:
         return proof.safe(whole.analysis.log, subject.forever)
     log, parts = subject.in_parts(whole)
     if log:
@@ -48,23 +55,26 @@ def prove(
 
 
 def worst_inputs(
-    kernel: Any, strategies: Sequence[Any], allowed: frozenset[Spec]
+    kernel: Any, strategies: Sequence[Any], allowed: frozenset[Spec], effort: float = 1
 ) -> Iterator[tuple[Any, ...]]:
     """For a fuzzer to try first. There are none unless `prove` can read it all."""
     try:
         subject = Subject(kernel, Inputs(strategies), allowed, False)
     except (TypeError, ValueError):
         return
-    runs = _worst_runs(subject, subject.analysed(), [])
+    most_work = int(MOST_WORK * min(effort, 1))
+    runs = _worst_runs(subject, subject.analysed(most_work=most_work), [], most_work)
     for (draw,) in islice((x for x in runs if len(x) == 1), _MOST_HINTS):
         yield subject.inputs.built(subject.inputs.own_copy(), draw)
 
 
-def _worst_runs(subject: Subject, whole: Outcome, parts: Sequence[Outcome]) -> Iterator[list[Draw]]:
+def _worst_runs(
+    subject: Subject, whole: Outcome, parts: Sequence[Outcome], most_work: int = MOST_WORK
+) -> Iterator[list[Draw]]:
     yield from chain.from_iterable(map(worst_calls, [whole, *parts]))
     if not whole.is_safe and whole.analysis.has_summed_up and not subject.forever:
         yield from worst_calls(
-            subject.analysed(most_work=MOST_WORK // 2, first_rounds=_FIRST_ROUNDS)
+            subject.analysed(most_work=most_work // 2, first_rounds=_FIRST_ROUNDS)
         )
 
 

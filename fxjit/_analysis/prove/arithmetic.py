@@ -1,5 +1,7 @@
 """Integer operations on what is known of their operands. Each operand has been `seen`."""
 
+import itertools
+
 from fxjit._analysis.prove.forms import combined
 from fxjit._analysis.prove.values import (
     Back,
@@ -10,7 +12,9 @@ from fxjit._analysis.prove.values import (
     Value,
     are_same,
     ends,
+    hull,
     unknown,
+    within,
 )
 from fxjit._ops.rounding import divide_rounded
 from fxjit._ops.spec import Rounding
@@ -133,6 +137,43 @@ def extreme(path: Path, a: Number, b: Number, sign: int) -> Number:
     found = unknown(pick(ends(a)[0], ends(b)[0]), pick(ends(a)[1], ends(b)[1]), back=back)
     if isinstance(found, Value):
         found.terms[0][0].sides = a, b
+        for x, limit in (a, b), (b, a):
+            if sign * ends(limit)[sign > 0] <= 0:  # so it only draws the other toward 0
+                found.terms[0][0].whole = _whole(x) or x
+    return found
+
+
+def _whole(x: Number) -> Number | None:
+    return x.root.whole if isinstance(x, Value) and x.root else None
+
+
+def as_share(found: Number, a: Number, b: Number, one: int) -> Number:
+    """For the product of those two, divided by `one` and rounded."""
+    if isinstance(found, Value) and found.root and not (are_same(found, a) or are_same(found, b)):
+        for share, x in (a, b), (b, a):
+            if ends(share)[0] >= 0 and ends(share)[1] <= one and found.root.serial > _newest(a, b):
+                found.root.whole, found.root.factors = _whole(x) or x, (share, x, one)
+                break
+    return found
+
+
+def _newest(*xs: Number) -> int:
+    return max((x.terms[-1][0].serial for x in xs if isinstance(x, Value)), default=-1)
+
+
+def total(path: Path, a: Number, b: Number, sign: int) -> Number:
+    """a + b or a − b. A step toward a target does not pass it, and a blend is between its ends."""
+    found = path.sum([(1, a), (sign, b)])
+    for start, step in ((a, b), (b, a))[: 1 + (sign > 0)]:
+        if isinstance(start, Value) and (whole := _whole(step)) is not None:
+            target = path.sum([(1, start), (sign, path.seen(whole))])
+            found = within(found, *hull(ends(start), ends(target)))
+    first, second = (x.root.factors if isinstance(x, Value) and x.root else None for x in (a, b))
+    if sign > 0 and first and second and (one := first[2]) == second[2]:
+        if path.sum([(1, first[0]), (1, second[0])]) == one:
+            corners = itertools.product(*map(ends, (first[0], first[1], second[1])))
+            blends = [k * x + (one - k) * y for k, x, y in corners]
+            found = within(found, min(blends) // one - 2, max(blends) // one + 3)
     return found
 
 

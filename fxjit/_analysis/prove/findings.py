@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fxjit._analysis.prove.forms import Form
-from fxjit._analysis.prove.memory import Pointer
+from fxjit._analysis.prove.memory import Buffer, Pointer
 from fxjit._analysis.prove.values import Lean, Range, hull
 from fxjit._ir.program import Line
 from fxjit._ops.spec import Spec
@@ -69,6 +69,7 @@ class Analysis:
     has_summed_up: bool = False
     depth: int = 0  # of the loops that are being summed up
     log: Log = field(default_factory=Log)
+    written: set[Buffer] = field(default_factory=set)  # of the arguments
     thresholds: set[int] = field(default_factory=set)  # that the code compares with
     drifts: dict[int, Form] = field(default_factory=dict)  # by the symbol of what has no bound
 

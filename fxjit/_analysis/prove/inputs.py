@@ -1,14 +1,15 @@
 """A kernel's arguments: what is drawn anew for each call, and what stands for itself."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fxjit._analysis.check.space import Argument
+from fxjit._analysis.check.space import Argument, leaves, mapped
 from fxjit._analysis.prove.copying import copied_together, raw_array
+from fxjit._analysis.prove.findings import Analysis
 from fxjit._analysis.prove.memory import Buffer, Datum, Pointer
 from fxjit._analysis.prove.nodes import buffers_on
 from fxjit._analysis.prove.values import Number, Range, Value, unknown
@@ -26,19 +27,6 @@ class Draw(NamedTuple):
     special: Mapping[Slot, int] = {}
 
 
-def _mapped(x: Any, change: Callable[[Any], Any]) -> Any:
-    if isinstance(x, Argument) or not isinstance(x, tuple):
-        return change(x)
-    parts = [_mapped(y, change) for y in x]
-    return x._make(parts) if hasattr(x, "_make") else tuple(parts)
-
-
-def leaves(x: Any) -> list[Any]:
-    found: list[Any] = []
-    _mapped(x, found.append)
-    return found
-
-
 def _read(x: Any) -> Any:
     """Hypothesis is loaded if there is a strategy."""
     if "hypothesis" not in sys.modules or not isinstance(
@@ -48,13 +36,15 @@ def _read(x: Any) -> Any:
     from fxjit._analysis.check.strategies import argument_of
 
     if (found := argument_of(x)) is None:
-        raise TypeError(f"prove cannot read {x!r}: use values, arrays, integers or booleans")
+        raise TypeError(
+            f"prove cannot read {x!r}: use values, vectors, integers, booleans, or arrays of those"
+        )
     return found
 
 
 class Inputs:
     def __init__(self, strategies: Sequence[Any]) -> None:
-        self.arguments = _mapped(tuple(strategies), _read)
+        self.arguments = mapped(tuple(strategies), _read)
         self.draws = [x for x in leaves(self.arguments) if isinstance(x, Argument)]
         self.is_drawn = [any(isinstance(y, Argument) for y in leaves(x)) for x in self.arguments]
         self.ranges = [(x.lowest, x.highest) for x in self.draws]
@@ -62,7 +52,7 @@ class Inputs:
     def own_copy(self) -> Any:
         """Of the arguments. Arrays that share memory still do."""
         copies = iter(copied_together(leaves(self.arguments)))
-        return _mapped(self.arguments, lambda _: next(copies))
+        return mapped(self.arguments, lambda _: next(copies))
 
     def built(self, arguments: Any, draw: Draw) -> tuple[Any, ...]:
         """`arguments` are a copy of this one's."""
@@ -74,7 +64,7 @@ class Inputs:
                     raws[cell] = raw
             made.append(x.made(raws))
         rest = iter(made)
-        return _mapped(arguments, lambda x: next(rest) if isinstance(x, Argument) else x)  # type: ignore[no-any-return]
+        return mapped(arguments, lambda x: next(rest) if isinstance(x, Argument) else x)  # type: ignore[no-any-return]
 
 
 def state_bytes(arguments: Any) -> list[bytes]:
@@ -93,11 +83,14 @@ class Unknowns:
         """With new draws."""
         return list(self._nodes(self.arguments, iter(range(len(self.ranges)))))
 
+    def may_be_written(self, analysis: Analysis) -> bool:
+        return any(x & analysis.written for x in self.buffers.values())
+
     def _nodes(self, x: Any, numbers: Iterator[int]) -> Iterator[Datum]:
         if isinstance(x, Argument):
             n = next(numbers)
-            if x.shape is None:
-                yield self._drawn(n, 0)
+            if x.shape is None or x.is_vector:
+                yield from (self._drawn(n, cell) for cell in range(x.size))
                 return
             model = np.broadcast_to(np.zeros((), x.format.dtype), x.shape)
             buffer = Buffer(

@@ -12,6 +12,7 @@ from fxjit._analysis.prove.values import (
     Path,
     Range,
     Value,
+    are_same,
     ends,
     hull,
     joined,
@@ -73,12 +74,14 @@ class State(Path):
         super().__init__(facts)
         self.memory: dict[Buffer, Contents] = {}
         self.latest: dict[Buffer, dict[Any, tuple[Number, bool]]] = {}  # and whether written
+        self.gains: dict[Buffer, Number] = {}  # of the sum of its items, in this round of a loop
         self.lean: Lean | None = None  # of its last branch
         self.token, self.work = object(), 0
 
     def fork(self) -> State:
         other, self.token = State(self.facts.copy()), object()
         other.memory, other.latest, other.lean = self.memory.copy(), self.latest.copy(), self.lean
+        other.gains = self.gains.copy()
         return other
 
     def contents(self, buffer: Buffer) -> Contents:
@@ -131,6 +134,7 @@ class State(Path):
     def store(self, pointer: Pointer, x: Number) -> None:
         for buffer in pointer.buffers:
             places, old = places_of(buffer, pointer.offset), self.latest.get(buffer)
+            gain, before = self.gains.pop(buffer, None), (old or {}).get(_key(pointer.offset))
             if pointer.buffer and isinstance(pointer.offset, int) and places:
                 self.own(buffer).cells[places[0]] = x
                 self.latest.pop(buffer, None)
@@ -140,10 +144,13 @@ class State(Path):
                 key = _key(pointer.offset)  # other offsets of the same sum are other cells
                 self.latest[buffer] = {y: z for y, z in (old or {}).items() if y[0] == key[0]}
                 self._remember(buffer, key, x, True)
+                if gain is not None and before:
+                    self.gains[buffer] = self.sum([(1, gain), (1, x), (-1, before[0])])
 
     def blur(self, buffer: Buffer, places: range, x: Number) -> None:
         """Any of those cells may now be that."""
         self.latest.pop(buffer, None)
+        self.gains.pop(buffer, None)
         contents, path = self.own(buffer), Path()
         for n in (cells := self._cells_at(contents, places)):
             old, (low, high) = self.seen(contents.cells[n]), ends(x)
@@ -263,6 +270,7 @@ def met(first: Arrival, second: Arrival) -> Arrival:
                 if key in y
             }
         )
+    state.gains = {x: y for x, y in a.gains.items() if x in b.gains and are_same(y, b.gains[x])}
     pairs = zip(ours, theirs, strict=True)
     return state, [either((a, x), (b, y)) for x, y in pairs]
 

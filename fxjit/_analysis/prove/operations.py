@@ -94,7 +94,7 @@ def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn
 
     match name, xs:
         case "add" | "sub", (a, b):
-            return state.sum([(1, a), (1 if name == "add" else -1, b)])
+            return arithmetic.total(state, a, b, 1 if name == "add" else -1)
         case "neg", (a,):
             return state.sum([(-1, a)])
         case "abs", (a,):
@@ -104,7 +104,9 @@ def _by_formula(state: State, call: Call, operands: Sequence[Number], warn: Warn
         case "nearest", (a,):
             return quotient(state, a, 1 << fracs[0] - own, "half_up")
         case "mul", (a, b):
-            return rounded(times(a, b), sum(fracs))
+            found = rounded(times(a, b), sum(fracs))
+            is_plain = fracs == [own, own] and own > 0
+            return arithmetic.as_share(found, a, b, 1 << own) if is_plain else found
         case "div", (a, int(b)) if b:
             return rounded(a, fracs[0] - fracs[1], b)
         case "lshift", (a, int(count)) if 0 <= count <= spec.bits:

@@ -29,6 +29,7 @@ from fxjit._analysis.prove.values import (
     Range,
     Root,
     Value,
+    are_same,
     ends,
     hull,
     next_serial,
@@ -111,11 +112,12 @@ class Summary:
 
     def _pass(self, insight: _Insight) -> _Pass:
         analysis, state, given = self.analysis, self.state.fork(), list(self.given)
-        starts = self._starts(state, insight)
+        starts, state.gains = self._starts(state, insight), {}
         for key, span in self.ranges.items():
             if isinstance(key, Buffer):
                 state.memory[key] = Contents({}, False, span)
                 state.latest.pop(key, None)
+                state.gains[key] = 0
         for key, (_, _, x) in starts.items():
             if isinstance(key, int):
                 given[key] = Pointer(self.targets[key], x) if key in self.targets else x
@@ -229,6 +231,7 @@ class Summary:
                 insight.gains[key] = low, high = min(gain[0], 0) * rounds, max(gain[1], 0) * rounds
                 better = x.entry[0] + low, x.entry[1] + high
             self._improve(needs, key, better)
+            self._improve(needs, key, last.back and self._as_a_sum(x, last.back[0]))
         if found := recurrences.coupled(carried):
             insight.keys, insight.reach = found
             insight.frames = [carried[x].frame for x in insight.keys]
@@ -240,6 +243,26 @@ class Summary:
         for key, span in self._blurred(last):
             needs[key] = hull(needs[key], span)
         return needs, insight
+
+    def _as_a_sum(self, x: Carried, back: State) -> Range | None:
+        """Where it stays, if each round adds to it a multiple of what an array's items gain."""
+        change = back.minus(x.end, x.start)
+        for buffer, gain in back.gains.items():
+            if (
+                isinstance(change, Value)
+                and isinstance(gain, Value)
+                and buffer.length
+                and not buffer.is_many
+            ):
+                factor, first = (
+                    change.scale // gain.scale,
+                    self.state.span(buffer, everywhere(buffer)),
+                )
+                if first and are_same(change, back.sum([(factor, gain)])):
+                    low, high = self.ranges[buffer]
+                    moves = [buffer.length * factor * y for y in (low - first[1], high - first[0])]
+                    return x.entry[0] + min(moves), x.entry[1] + max(moves)
+        return None
 
     def _improve(self, needs: dict[Hashable, Range], key: Hashable, better: Range | None) -> None:
         """While the range is still too small, it goes all the way at once."""
@@ -324,6 +347,8 @@ class Summary:
                 window.blur(state, buffer)
             if last.back:
                 window.finish(last.back[0], self.state, buffer, self.is_sure_to_finish)
+        for state, _ in [*(x for _, x in last.exits), *filter(None, [last.back])]:
+            state.gains = {}  # which were of one round
         return last.back, last.exits
 
 

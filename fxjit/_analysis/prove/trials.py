@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fxjit._analysis.check.edges import edges
+from fxjit._analysis.check.space import leaves
 from fxjit._analysis.prove import watching
 from fxjit._analysis.prove.analysing import Subject
-from fxjit._analysis.prove.inputs import Draw, leaves, state_bytes
+from fxjit._analysis.prove.inputs import Draw, state_bytes
 from fxjit._ir.program import Line
 from fxjit._numba.dispatcher import JitFunction
 from fxjit._numba.helpers import twin_of
@@ -43,6 +44,9 @@ class Trials:
         self.call = twin_of(subject.kernel, options) or JitFunction(
             python_function(subject.kernel), options
         )
+        if isinstance(subject.kernel, JitFunction):
+            self.call = JitFunction(subject.kernel.py_func, options)
+            self.call.share_constants(subject.kernel)
         with watching.watching():
             self.call.compile_for(examples)
 

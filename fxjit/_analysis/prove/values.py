@@ -31,14 +31,17 @@ def next_serial() -> int:
 
 class Root:
     """`back(path, low, high)` narrows what it was made of, and is false if it cannot be so.
-    It is one of its `sides`, if it has any. It is true if `lean` is high enough."""
+    It is one of its `sides`, if it has any. It is true if `lean` is high enough.
+    It lies between 0 and its `whole`. It is the rounded product of its `factors`."""
 
-    __slots__ = ("back", "high", "lean", "low", "serial", "sides")
+    __slots__ = ("back", "factors", "high", "lean", "low", "serial", "sides", "whole")
 
     def __init__(self, low: int, high: int, back: Back | None = None) -> None:
         self.low, self.high, self.back, self.serial = low, high, back, next(_serials)
         self.sides: Sequence[Number] = ()
         self.lean: Lean | None = None
+        self.whole: Number | None = None
+        self.factors: tuple[Number, Number, int] | None = None  # a share, a number, and what 1 is
 
 
 class Value:

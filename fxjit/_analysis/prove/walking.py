@@ -267,14 +267,15 @@ class _Walk:
     def transformed(
         self, state: State, line: Line, transform: Any, ending: Any, *given: Any
     ) -> State | None:
-        source, out, length = given
+        source, out, length, *_ = given
 
         def place(base: Pointer, spec: Any, n: Number, stored: Number | None) -> Pointer:
             offset = state.sum([(1, state.seen(base.offset)), (spec.dtype.itemsize, n)])
             return self.accessed(state, Pointer(base.buffers, offset), item_of(spec.dtype), stored)
 
         def read(n: Number) -> Number:
-            return state.load(place(source, transform.source, n, None)) or 0
+            raw, spec = state.load(place(source, transform.source, n, None)) or 0, transform.source
+            return arithmetic.wrapped(state, raw, spec.min, spec.max)  # as after a write to `.raw`
 
         for n, total in transforms.sums(transform, length, read):
             if (result := operations.result(self.analysis, state, ending, [total], line)) is None:
@@ -315,6 +316,8 @@ class _Walk:
         self, state: State, pointer: Pointer, item: Item, stored: Number | None
     ) -> Pointer:
         pointer, state.work = in_column(state, pointer, item), state.work + 4
+        if stored is not None:
+            self.analysis.written.update(x for x in pointer.buffers if x.known is not None)
         if self.analysis.depth:
             self.analysis.log.accesses.append((pointer, None if stored is None else ends(stored)))
         return pointer

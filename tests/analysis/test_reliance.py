@@ -1,0 +1,167 @@
+"""What must never be called safe, and everyday filters that must."""
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as numpy_strategies
+
+import fxjit as fx
+from fxjit.testing import arrays, check_kernel, prove, values, vectors
+
+Q, SMALL = fx.Q16_16, fx.Format(6, 6)
+LIMIT, STEP = Q(2), Q("0.01")
+
+
+def through_a_copy(a):
+    a.ravel()[0] = Q(1)
+    return 1 / a[0, 0]
+
+
+def overlapping(a):
+    a[0, 1] = Q(20000)
+    a[1, 0] += Q(20000)
+
+
+def set_on_one_branch(n):
+    if n > 9:
+        x = Q(7)
+    return x
+
+
+def stored(out, n):
+    out[0] = n
+
+
+def beyond_its_format():
+    (a := SMALL.zeros(4)).raw[0] = 3000
+    return a
+
+
+window = np.lib.stride_tricks.sliding_window_view(np.zeros(3, np.int32), 2, writeable=True)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "arguments"),
+    [
+        (through_a_copy, [Q.zeros((2, 2)).T]),
+        (overlapping, [Q.from_raw(window)]),
+        (set_on_one_branch, [st.integers(0, 20)]),
+        (lambda a, mask: a[mask].sum(), [Q.zeros(4), np.ones(3, bool)]),
+        (stored, [np.zeros(1, np.uint8), st.integers(0, 256)]),
+        (lambda a: 1 / (Q.rfft(a)[0, 0] + Q("17.125")), [beyond_its_format()]),
+    ],
+)
+def test_these_fail(kernel, arguments):
+    assert prove(kernel, *arguments).verdict == "fails"
+
+
+def test_it_reads_the_constants_of_the_function_that_runs():
+    gain = Q(7)
+    kernel = fx.jit(lambda x: x * gain)
+    kernel(Q(1))
+    gain = Q(1)
+    assert prove(kernel, values(Q, 0, 10_000)).verdict == "fails"
+
+
+def test_forever_needs_a_state():
+    with pytest.raises(ValueError, match="writes to none"):
+        prove(lambda acc, e: acc + e, Q(0), values(Q, 0, 1), forever=True)
+
+
+def moving_average(ring, place, total, x):
+    total[0] += x - ring[place[0]]
+    ring[place[0]] = x
+    place[0] = (place[0] + 1) % len(ring)
+    return total[0] / len(ring)
+
+
+def leaky_average(ring, place, total, x):
+    total[0] += x - ring[place[0]]
+    ring[place[0]] = x >> 1
+    place[0] = (place[0] + 1) % len(ring)
+
+
+def slew_limiter(y, x):
+    y[0] += fx.clamp(x - y[0], -STEP, STEP)
+
+
+def one_pole(y, x, gain):
+    y[0] += gain * (x - y[0])
+
+
+def blend(y, x, gain):
+    y[0] = gain * x + (1 - gain) * y[0]
+
+
+SIGNAL, RING = values(Q, -100, 100), (Q.zeros(16), np.zeros(1, int), Q.zeros(1))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "arguments"),
+    [
+        (moving_average, [*RING, SIGNAL]),
+        (slew_limiter, [Q.zeros(1), SIGNAL]),
+        (one_pole, [Q.zeros(1), SIGNAL, values(Q, "0.01", "0.5")]),
+        (blend, [Q.zeros(1), SIGNAL, values(Q, "0.01", "0.5")]),
+    ],
+)
+def test_these_are_safe_for_ever(kernel, arguments):
+    proof = prove(kernel, *arguments, forever=True)
+    assert proof.verdict == "safe" and max(x.high for x in proof.lines) >= 100
+
+
+@pytest.mark.parametrize(
+    ("kernel", "arguments"),
+    [
+        (leaky_average, [*RING, SIGNAL]),
+        (one_pole, [Q.zeros(1), SIGNAL, values(Q, "0.5", "2.5")]),
+        (blend, [Q.zeros(1), SIGNAL, values(Q, "-0.5", "0.5")]),
+    ],
+)
+def test_their_unsound_twins_are_not(kernel, arguments):
+    assert prove(kernel, *arguments, forever=True).verdict == "fails"
+
+
+def steered(state, inputs, way, gain):
+    position, flags = state
+    position[inputs[0, 0]] += way.x * gain * inputs[1, 0] * flags[0]
+
+
+@pytest.mark.parametrize(("gain", "is_safe"), [(10, True), (400, False)])
+def test_both_tools_take_the_same_arguments(gain, is_safe):
+    inputs = numpy_strategies.arrays(np.int8, (2, 1), elements=st.integers(0, 3))
+    state = arrays(Q, 4, -1, 1), numpy_strategies.arrays(bool, 1)
+    arguments = state, inputs, vectors(Q, 2, -30, 30), Q(gain)
+    assert prove(steered, *arguments).verdict == ("safe" if is_safe else "fails")
+    if is_safe:
+        check_kernel(steered, *arguments, effort=0.05)
+    else:
+        with pytest.raises(AssertionError, match=r"(?s)steered\(\(.*Vec2.*overflows"):
+            check_kernel(steered, *arguments, effort=0.05)
+
+
+def test_the_effort_bounds_the_search():
+    calls = []
+
+    def long(x):
+        calls.append(x)
+        for _ in range(3000):
+            x = x / 2
+
+    check_kernel(long, values(Q), effort=0.02)
+    assert 4 <= len(calls) <= 80
+
+
+def test_one_seed_draws_the_same_whatever_is_imported(python, tmp_path):
+    (tmp_path / "numbers_.py").write_text("".join(f"A{n} = {n * 7919}\n" for n in range(300)))
+    program = """
+        import fxjit as fx
+        from fxjit.testing import check_kernel, values
+        for _ in range(2):
+            seen = []
+            check_kernel(lambda x: seen.append(x.raw), values(fx.Q16_16), effort=0.3)
+            print(hash(tuple(seen)))
+            import numbers_
+    """
+    first, second = python(program).split()
+    assert first == second
