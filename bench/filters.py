@@ -69,3 +69,29 @@ def move(x: Any, v: Any) -> None:
     for i in range(len(x)):
         v[i] = fx.clamp(v[i] * 2, -5, 5)
         x[i] += v[i]
+
+
+def cascade(signal: Any, out: Any) -> None:
+    memory = Q.zeros((3, 2))
+    for i, x in enumerate(signal):
+        for n, (gain, first, second) in enumerate(SECTIONS[:3]):
+            scaled = gain * x
+            x = scaled + memory[n, 0]
+            memory[n, 0] = 2 * scaled + first * x + memory[n, 1]
+            memory[n, 1] = scaled + second * x
+        out[i] = x
+
+
+def moving_average(ring: Any, place: Any, total: Any, x: Any) -> Any:
+    total[0] += x - ring[place[0]]
+    ring[place[0]] = x
+    place[0] = (place[0] + 1) % len(ring)
+    return total[0] / len(ring)
+
+
+def slew_limiter(y: Any, x: Any) -> None:
+    y[0] += fx.clamp(x - y[0], Q("-0.01"), Q("0.01"))
+
+
+def one_pole(y: Any, x: Any, gain: Any) -> None:
+    y[0] += gain * (x - y[0])

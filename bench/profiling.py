@@ -1,15 +1,17 @@
-"""`profile` on the six loops at a million items, once it has compiled them."""
+"""`profile` and `accuracy` on a million items, once they have compiled their functions."""
 
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from numba import njit
 
 import fxjit as fx
-from bench.harness import Race, Row, peak_bytes
+from bench.filters import cascade
+from bench.harness import Contender, Race, Row, peak_bytes
 from bench.loops import repeated
 from bench.programs import programs
-from fxjit.testing import profile
+from fxjit.testing import accuracy, profile
 
 Q = fx.Q16_16
 
@@ -31,3 +33,17 @@ def rows() -> Iterator[Row]:
         peaks[1] / peaks[0],
         measure="memory",
     )
+    yield from _accuracy()
+
+
+def _accuracy() -> Iterator[Row]:
+    args = Q.from_float(np.random.default_rng(0).uniform(-1, 1, 10**6)), Q.zeros(10**6)
+    contenders: dict[str, Contender] = {
+        "outputs": lambda: accuracy(cascade, *args).outputs,
+        "lines": lambda: accuracy(cascade, *args).lines,
+        "fx.jit": partial(fx.jit(cascade), *args),
+    }
+    race = Race(contenders, 10**6, same_bits=False)
+    yield race.row("accuracy of three biquads", "outputs", "fx.jit", ("at most", 30))
+    seconds = race.nanoseconds("lines") / 1000
+    yield Row("the same with the lines", "a second", ("at most", 10), seconds)

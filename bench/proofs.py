@@ -5,6 +5,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 from bench import filters
@@ -23,6 +24,11 @@ def rows() -> Iterator[Row]:
     yield _against_njit("a 256-point FFT", filters.fft(256), wave, wave, forever=False)
     yield _against_njit("a 256-tap FIR, forever", filters.fir(256), Q.zeros(256), x)
     yield _against_njit("four biquads, forever", filters.biquads, Q.zeros((4, 2)), x)
+    ring = Q.zeros(16), np.zeros(1, int), Q.zeros(1)
+    yield _against_njit("a moving average, forever", filters.moving_average, *ring, x)
+    yield _against_njit("a slew limiter, forever", filters.slew_limiter, Q.zeros(1), x)
+    gain = Argument(Q, Q("0.01").raw, Q("0.5").raw, None)
+    yield _against_njit("a one-pole filter, forever", filters.one_pole, Q.zeros(1), x, gain)
     _, few, many = (
         _seconds(partial(_proved, filters.move, *[x._replace(shape=(n,))] * 2))
         for n in (1, 1000, 10**6)

@@ -20,6 +20,7 @@ def rows() -> Iterator[Row]:
         for count in 1, BATCH:
             yield from _against_floats(Q, count)
     yield from _growth()
+    yield from _near_ties()
     yield from _accuracy()
     for Q in fx.Q1_15, fx.Q16_16:
         yield _products(Q)
@@ -69,6 +70,16 @@ def _growth() -> Iterator[Row]:
         }
         race = Race(contenders, {"2^20": 20 * LONGEST, "2^10": 10 * POINTS}, same_bits=False)
         yield race.row(f"fft of 2^20 per n log n, {name}", "2^20", "2^10", ("at most", 10))
+
+
+def _near_ties() -> Iterator[Row]:
+    """Loud, pure signals leave most components too small for a quick estimate to round."""
+    Q, into, n = fx.Q32_32, fx.Format(16, 48, overflow="saturate"), 1 << 16
+    signals = {"a tone": np.cos(np.arange(n) * (10 * np.pi / n)), "a window": np.hanning(n + 1)[:n]}
+    contenders = {name: partial(into.rfft, Q.from_float(2e9 * x)) for name, x in signals.items()}
+    race = Race(contenders | {"noise": partial(into.rfft, _noise(Q, n))}, n, same_bits=False)
+    for name in signals:
+        yield race.row(f"rfft of {name} into {into}", name, "noise", ("at most", 30))
 
 
 def _accuracy() -> Iterator[Row]:

@@ -18,6 +18,7 @@ ITERABLE = ".0"  # the parameter of a comprehension
 
 _COMPREHENSIONS = ast.GeneratorExp | ast.ListComp
 _FUNCTIONS = ast.FunctionDef | ast.Lambda | _COMPREHENSIONS
+_LAZY = "enumerate", "filter", "iter", "map", "zip"
 
 
 class Scope:
@@ -54,11 +55,14 @@ class Scope:
             *(x.free for x in self.inner.values())
         )
         self.free: set[str] = used - self.bits.keys()
-        # An inner function may run at any time, unless it is made for one call.
+        # An inner function may run at any time, unless it is made for one call that is not lazy.
+        iterated = {y for x in self.loops if isinstance(x, ast.For) for y in ast.walk(x.iter)}
         passed = {
             getattr(y, "value", y)
             for x in nodes
             if isinstance(x, ast.Call)
+            and x not in iterated
+            and getattr(x.func, "id", "") not in _LAZY
             for y in (*x.args, *x.keywords)
         }
         kept = (

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
 
 import fxjit as fx
-from fxjit.testing import arrays, check_kernel, prove, values, vectors
+from fxjit.testing import arrays, check_kernel, profile, prove, values, vectors
 
 Q, SMALL = fx.Q16_16, fx.Format(6, 6)
 LIMIT, STEP = Q(2), Q("0.01")
@@ -165,3 +165,15 @@ def test_one_seed_draws_the_same_whatever_is_imported(python, tmp_path):
     """
     first, second = python(program).split()
     assert first == second
+
+
+def test_a_clamp_shows_its_range():
+    (line,) = prove(lambda u: fx.clamp(u, -LIMIT, LIMIT), SIGNAL).lines
+    assert (line.low, line.high) == (-2, 2)
+
+
+def test_the_advice_fits():
+    assert "wider" in repr(prove(lambda x: x * x, values(Q, 0, 200)))
+    assert "wider" not in repr(prove(lambda x: x + x, values(Q)))
+    advice = repr(profile(lambda x: 1 / x, Q.ulp))
+    assert "divisor" in advice and "multiply" not in advice

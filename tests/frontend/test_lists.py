@@ -142,6 +142,17 @@ def test_iterators(a):
     return total, list(reversed(range(len(a))))
 
 
+@same_as_python(SOME, NONE)
+def test_a_lazy_iterator_reads_a_variable_late(a):
+    step, total = len(a), 0
+    for _, x in enumerate(y + step for y in reversed([3, 1, 2])):
+        total += x
+        step = total
+    late = enumerate(y * step for y in range(3))
+    step = 7
+    return total, list(late)
+
+
 @same_as_python(MANY, MANY[:1])
 def test_heaps(a):
     heap, out = [], []

@@ -1,7 +1,7 @@
 """`fxjit.testing.accuracy`: how far a function is from real arithmetic, and on which lines."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def accuracy(function: Callable[..., Any], *args: Any) -> Report:
     compiled(*Inputs(args).own_copy())  # which raises as the function does
     with compiling():
         runs = Runs(translation, args)
-    before, actual, trace = runs.run(None), runs.run(()), runs.trace()
+    before, actual, trace = runs.arguments(), runs.run(()), runs.trace()
     try:
         ideal, other_trace = runs.run(runs.program.rounding), runs.trace()
     except Exception as error:
@@ -51,14 +51,13 @@ def accuracy(function: Callable[..., Any], *args: Any) -> Report:
     whole = sum(
         float(np.vdot(x.errors, x.errors)) * 4.0**-x.format.frac_bits for x in outputs.values()
     )
-    lines = [
-        LineShare(*x, 1 - squared_error(runs.run([x])) / whole if whole else 0.0)
-        for x in runs.program.rounding
-    ]
+
+    def shares() -> Iterator[LineShare]:
+        for line in runs.program.rounding:
+            yield LineShare(*line, 1 - squared_error(runs.run([line])) / whole if whole else 0.0)
+
     parting = trace != other_trace and runs.parting(max(trace[0], other_trace[0]))
-    return Report(
-        outputs, sorted(lines, key=lambda x: -x.share), SourceLine(*parting) if parting else None
-    )
+    return Report(outputs, SourceLine(*parting) if parting else None, shares)
 
 
 def _is_comparable(name: str, found: Values, ideal: Values) -> bool:

@@ -1,7 +1,8 @@
 """What `accuracy` returns, and how it reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from fxjit._analysis.profile.report import place, source, tabled
@@ -32,8 +33,13 @@ class LineShare(SourceLine):
 @dataclass(frozen=True, repr=False)
 class Report:
     outputs: Mapping[str, Output]
-    lines: Sequence[LineShare]  # worst first
     diverged: SourceLine | None
+    _shares: Callable[[], Iterable[LineShare]]
+
+    @cached_property
+    def lines(self) -> Sequence[LineShare]:
+        """Worst first. They take a run each, so they wait until they are asked for."""
+        return sorted(self._shares(), key=lambda x: -x.share)
 
     def __repr__(self) -> str:
         if not self.outputs:

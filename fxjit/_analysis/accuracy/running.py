@@ -43,10 +43,29 @@ class Runs:
         self.translation, self.program = translation, Refined(translation.function)
         self.leaves = copied_together(leaves(tuple(args)))
         self.call = callable_on_ints(self.program.function)
+        self.fresh: tuple[list[Any], Any] | None = None  # inputs that no run has used
 
-    def run(self, exact: Collection[Line] | None, first: int = 0, shift: int = 62) -> Values:
-        """With those lines exact. For None it only reads the arguments."""
-        controls, copies, inputs = self.program.controls, dict[int, Any](), list[Any]()
+    def arguments(self) -> Values:
+        """As they are before a run."""
+        self.fresh = self._inputs()
+        return self._read(self.fresh[0])
+
+    def run(self, exact: Collection[Line], first: int = 0, shift: int = 62) -> Values:
+        """With those lines exact."""
+        controls, result = self.program.controls, self.translation.result
+        (inputs, _memory), self.fresh = self.fresh or self._inputs(), None
+        controls.is_exact[:], controls.buckets[:], controls.trace[:] = 0, -1, (0, 0, first, shift)
+        controls.is_exact[[self.program.lines[x] for x in exact]] = 1
+        outputs = self.call(*inputs)
+        wholes, fractions = outputs[: len(outputs) // 2], outputs[len(outputs) // 2 :]
+        owners = zip(result.leaves(""), wholes, strict=True)
+        _held = [MemInfo(y) for x, y in owners if is_owner(x) and y]
+        found = dict(_values(result, "result", iter(zip(wholes, fractions, strict=True))))
+        return found | self._read(inputs)
+
+    def _inputs(self) -> tuple[list[Any], Any]:
+        """And the new memory that they point to."""
+        copies, inputs = dict[int, Any](), list[Any]()
         for x in self.leaves:
             own: list[Any] = type_of(x).flatten(x)
             if (array := raw_array(x)) is not None:
@@ -58,26 +77,11 @@ class Runs:
                     )
                 own[0] += copies[id(whole)].ctypes.data // SPREAD - whole.ctypes.data
             inputs += own
-        found: Values = {}
-        if exact is not None:
-            controls.is_exact[:], controls.buckets[:], controls.trace[:] = (
-                0,
-                -1,
-                (0, 0, first, shift),
-            )
-            controls.is_exact[[self.program.lines[x] for x in exact]] = 1
-            outputs = self.call(*inputs)
-            wholes, fractions = outputs[: len(outputs) // 2], outputs[len(outputs) // 2 :]
-            owners = zip(self.translation.result.leaves(""), wholes, strict=True)
-            held = [MemInfo(y) for x, y in owners if is_owner(x) and y]
-            found |= _values(
-                self.translation.result, "result", iter(zip(wholes, fractions, strict=True))
-            )
-            held.clear()
-        rest = iter((x, 0) for x in inputs)
-        for name, kind in self.translation.parameters.items():
-            found |= _values(kind, name, rest)
-        return found
+        return inputs, copies
+
+    def _read(self, inputs: Sequence[int]) -> Values:
+        rest, parameters = iter((x, 0) for x in inputs), self.translation.parameters.items()
+        return dict(x for name, kind in parameters for x in _values(kind, name, rest))
 
     def trace(self) -> Any:
         return self.program.controls.trace[:2].tolist()

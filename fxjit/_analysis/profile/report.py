@@ -128,6 +128,13 @@ def _badness(line: LineReport) -> tuple[float, ...]:
     return is_finding(line) * excess, _loss(line), excess
 
 
+def _remedy(text: str) -> str:
+    if "/" in text and "*" not in text:
+        return "Keep the divisor away from zero, or divide in a wider format."
+    first = "Divide before you multiply, or keep" if "/" in text else "Keep"
+    return f"{first} the result in a wider format with W.mul or W.dot."
+
+
 def advice(report: Report) -> Iterator[str]:
     worst_first = sorted(report.lines, key=_badness, reverse=True)
     overflowing = next(filter(is_finding, worst_first), None)
@@ -135,8 +142,7 @@ def advice(report: Report) -> Iterator[str]:
     if overflowing:
         yield (
             f"{place(overflowing)} needs {overflowing.int_bits} integer bits, and has "
-            f"{overflowing.format.int_bits}. Divide before you multiply, or keep the result in a "
-            "wider format with W.mul or W.dot."
+            f"{overflowing.format.int_bits}. {_remedy(source(overflowing))}"
         )
         yield "What follows an overflow starts from wrong numbers, so then profile again."
     if coarse:

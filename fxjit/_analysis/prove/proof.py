@@ -15,6 +15,7 @@ from fxjit._analysis.prove.trials import Failure
 from fxjit._analysis.prove.values import Range
 from fxjit._ir.node import signed_bits
 from fxjit._ops.decimals import number_of
+from fxjit._ops.spec import Spec
 from fxjit._values.format import Format
 
 Verdict = Literal["safe", "fails", "unknown"]
@@ -148,4 +149,11 @@ def _remedy(outcome: Outcome, alarm: Alarm, forever: bool) -> Iterator[str]:
             if set(span) & set(ANYTHING)
             else f"has no bound below {size}, which needs {bits} integer bits"
         )
-        yield f"{name} {known}. A clamp, a narrower input or a wider format would make it fit."
+        wider = "" if _has_unbounded_input(outcome, spec) else ", a wider format"
+        yield f"{name} {known}. A clamp{wider} or a narrower input would make it fit."
+
+
+def _has_unbounded_input(outcome: Outcome, spec: Spec) -> bool:
+    """Then the bound is only the format's own limit, and would grow with the format."""
+    draws = outcome.unknowns.inputs.draws
+    return any((x.lowest, x.highest) == (spec.min, spec.max) for x in draws)

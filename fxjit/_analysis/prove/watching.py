@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,7 @@ from fxjit._ir.primitives import minimum, select, wrap
 from fxjit._ir.program import Array, Element, Error, Item, Line
 from fxjit._ir.recording import Recorder
 from fxjit._ops import faults, measuring
-from fxjit._ops.operation import Call, observers
+from fxjit._ops.operation import ROWS, Call, observers
 from fxjit._ops.overflow import overflows
 from fxjit._ops.spec import Spec
 from fxjit._settings import Checks
@@ -38,6 +39,9 @@ class _Watcher:
     def observe(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> Any:
         raise NotImplementedError
 
+    def clamps(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
+        pass
+
     def of_arrays(self, line: Line | None, run: Callable[..., Any]) -> Callable[..., Any]:
         return run
 
@@ -58,6 +62,11 @@ class _Outliner(_Watcher):
         own = function.Function(call.operation.name, inputs, (), (result,), external=call)
         recorder.add(function.Call(own, tuple(raws), (result,), (), recorder.line))
         return (result, faults.NONE) if any(isinstance(x, Node) for x in raws) else None
+
+    def clamps(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
+        """It cannot overflow, but its line should show its range and not just that of `-LIMIT`."""
+        copy = replace(call, operation=ROWS["convert"], fracs=(call.spec.frac_bits,))
+        self.observe(recorder, copy, call.unobserved(*raws)[:1])
 
 
 class _Guard(_Watcher):
@@ -101,8 +110,11 @@ def watching() -> Iterator[None]:
 
     def observe(call: Call, raws: Sequence[Int]) -> Any:
         recorder = recording.current.get()
-        if recorder and isinstance(recorder.watcher, _Watcher) and measuring.computes(call):
-            return recorder.watcher.observe(recorder, call, raws)
+        if recorder and isinstance(recorder.watcher, _Watcher):
+            if measuring.computes(call):
+                return recorder.watcher.observe(recorder, call, raws)
+            if call.operation.name == "clamp":
+                recorder.watcher.clamps(recorder, call, raws)
         return None
 
     with lock:
