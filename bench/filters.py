@@ -95,3 +95,12 @@ def slew_limiter(y: Any, x: Any) -> None:
 
 def one_pole(y: Any, x: Any, gain: Any) -> None:
     y[0] += gain * (x - y[0])
+
+
+def block_filter(memory: Any, signal: Any, count: int, out: Any) -> None:
+    gain, first, second = SECTIONS[3]
+    for i in range(count):
+        scaled = gain * signal[i]
+        out[i] = y = scaled + memory[0]
+        memory[0] = 2 * scaled + first * y + memory[1]
+        memory[1] = scaled + second * y

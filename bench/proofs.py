@@ -12,7 +12,7 @@ from bench import filters
 from bench.filters import SAMPLE, Q
 from bench.harness import Row
 from fuzz import user_kernels
-from fxjit._analysis.check.space import Argument
+from fxjit._analysis.check.space import INTS, Argument
 from fxjit._analysis.prove.inputs import Draw, Inputs
 from fxjit._cli.kernels import argument_from
 from fxjit.testing import prove
@@ -29,6 +29,8 @@ def rows() -> Iterator[Row]:
     yield _against_njit("a slew limiter, forever", filters.slew_limiter, Q.zeros(1), x)
     gain = Argument(Q, Q("0.01").raw, Q("0.5").raw, None)
     yield _against_njit("a one-pole filter, forever", filters.one_pole, Q.zeros(1), x, gain)
+    block = Q.zeros(2), x._replace(shape=(256,)), Argument(INTS, 1, 256, None, True), Q.zeros(256)
+    yield _against_njit("blocks of any length, forever", filters.block_filter, *block)
     _, few, many = (
         _seconds(partial(_proved, filters.move, *[x._replace(shape=(n,))] * 2))
         for n in (1, 1000, 10**6)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
 
 import fxjit as fx
+from fxjit._cli.kernels import argument_from
 from fxjit.testing import arrays, check_kernel, profile, prove, values, vectors
 
 Q, SMALL = fx.Q16_16, fx.Format(6, 6)
@@ -173,7 +174,68 @@ def test_a_clamp_shows_its_range():
 
 
 def test_the_advice_fits():
-    assert "wider" in repr(prove(lambda x: x * x, values(Q, 0, 200)))
-    assert "wider" not in repr(prove(lambda x: x + x, values(Q)))
+    narrow = prove(lambda x: x * x, values(Q, 0, 200))
+    whole = prove(lambda x: x + x, values(Q))
+    assert "wider" in repr(narrow) and "wider" not in repr(whole)
     advice = repr(profile(lambda x: 1 / x, Q.ulp))
     assert "divisor" in advice and "multiply" not in advice
+
+
+R = fx.Format(6, 26)
+
+
+def ring(y, before, x):
+    return R("0.55") * x + R("1.8") * y - R("0.95") * before, y
+
+
+def in_memory(past, block, n):
+    for i in range(n):
+        past[0], past[1] = ring(past[0], past[1], block[i])
+
+
+def in_variables(past, block, n):
+    y, before = past[0], past[1]
+    for x in block[:n]:
+        y, before = ring(y, before, x)
+    past[0], past[1], past[2] = y, before, y / 2
+
+
+def turned_between_blocks(past, block, n):
+    in_memory(past, block, n)
+    past[1] = -past[1]
+
+
+def half_forgotten(past, block, n):
+    y, before = past[0], R(0)
+    for i in range(n):
+        y, before = ring(y, before, block[i])
+    past[0] = y
+
+
+@pytest.mark.parametrize("kernel", [in_memory, in_variables])
+@pytest.mark.parametrize("lengths", [(1, 2), (0, 256)])
+def test_blocks_of_any_length(kernel, lengths):
+    def proved(most):
+        block = arrays(R, 256, f"-{most}", most)
+        return prove(kernel, R.zeros(3), block, st.integers(*lengths), forever=True)
+
+    response = [0, 0.55]
+    for _ in range(2000):
+        response.append(1.8 * response[-1] - 0.95 * response[-2])
+    proof, worst = proved("0.4"), 1.8 * 0.4 * np.abs(response).sum()
+    assert proof.verdict == "safe" and worst <= max(x.high for x in proof.lines) < 1.1 * worst
+    assert proved("0.5").verdict != "safe"
+
+
+@pytest.mark.parametrize("kernel", [turned_between_blocks, half_forgotten])
+def test_a_block_that_does_not_go_on_from_the_last(kernel):
+    block, past = arrays(R, 2, "-0.01", "0.01"), R.zeros(3)
+    with pytest.raises(OverflowError):  # noqa: PT012
+        for _ in range(100):
+            kernel(past, R.full(2, "0.01"), 1)
+    assert prove(kernel, R.zeros(3), block, st.integers(1, 2), forever=True).verdict != "safe"
+
+
+@pytest.mark.parametrize(("name", "bits"), [("Q15", 15), ("Q31", 31), ("q15_t", 15)])
+def test_formats_as_firmware_names_them(name, bits):
+    assert argument_from(f"-1:0.5:{name}", fx).format == fx.Format(1, bits)

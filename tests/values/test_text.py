@@ -91,6 +91,25 @@ def test_loading_never_wraps_or_saturates(number):
             F(number)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("\ufeff1.5", "byte-order mark"), ("-1,5", "comma"), ("0x7FFF", "hexadecimal")],
+)
+def test_text_from_other_programs_names_its_cause(text, cause):
+    for load in fx.Q16_16, lambda x: fx.Q16_16.array([x, "2"]):
+        with pytest.raises(ValueError, match=cause):
+            load(text)
+
+
+def test_raw_numbers_in_a_list():
+    assert fx.Q1_15.from_raw([[16384], [-32768]]).to_float().tolist() == [[0.5], [-1]]
+    with pytest.raises(OverflowError):
+        fx.Q1_15.from_raw([32768])
+    for floats in 1.0, [1, 2.0], np.ones(2):
+        with pytest.raises(TypeError, match="raw numbers are whole"):
+            fx.Q1_15.from_raw(floats)
+
+
 def test_extremes_are_answered_at_once():
     with pytest.warns(RuntimeWarning, match="loads as 0") as caught:
         assert Q("1e-999999999") == 0

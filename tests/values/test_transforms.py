@@ -66,6 +66,14 @@ def test_long_noise(F, levels):
     assert abs(found.to_float().ravel() - floats).max() < 2.0**-F.frac_bits * 0.5001 + 2.0**-20
 
 
+@pytest.mark.parametrize("shape", [lambda t: np.cos(5 * t), lambda t: np.sin(t / 2) ** 2])
+def test_a_loud_pure_signal_is_estimated_again(shape):
+    F, bins = fx.Format(16, 48, overflow="saturate"), [0, 1, 2, 5, *range(7, 2049, 97), 2048]
+    a = fx.Q32_32.from_float(2e9 * shape(np.arange(4096) * (np.pi / 2048)))
+    wanted = transform("rfft", twin(F), number(a), "backward", bins)
+    assert F.rfft(a).raw[bins].ravel().tolist() == [x.raw for x in wanted]
+
+
 def test_a_million_ties_all_round_up():
     """Off its first bin, a ramp's real parts are −1/2 ulp and a constant's are 0."""
     a = Q.zeros((n := 1 << 20, 2))

@@ -13,6 +13,7 @@ from fxjit._analysis.prove import proof
 from fxjit._analysis.prove.analysing import MOST_WORK, Outcome, Subject, worst_calls
 from fxjit._analysis.prove.inputs import Draw, Inputs
 from fxjit._analysis.prove.proof import Proof
+from fxjit._analysis.prove.resuming import Resumption
 from fxjit._analysis.prove.trials import MOST_CALLS, Failure, Trials
 from fxjit._ops.spec import Spec
 from fxjit._values.format import Format
@@ -38,6 +39,9 @@ def prove(
     """
     subject = Subject(kernel, Inputs(strategies), specs_of(allow_overflow, kernel), bool(forever))
     whole = subject.analysed()
+    if subject.forever and not whole.is_safe and whole.analysis.has_open_loop:
+        resumed = subject.analysed(resumption=Resumption())
+        whole = resumed if resumed.is_safe else whole
     if subject.forever and whole.is_safe and not whole.unknowns.may_be_written(whole.analysis):
         raise ValueError(
             "forever=True follows what a kernel writes to its arguments, and this one writes to "

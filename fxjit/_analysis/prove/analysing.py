@@ -12,6 +12,7 @@ from fxjit._analysis.prove.forms import Form
 from fxjit._analysis.prove.inputs import Draw, Inputs, Unknowns
 from fxjit._analysis.prove.memory import Arrival, State
 from fxjit._analysis.prove.reach import Reach
+from fxjit._analysis.prove.resuming import NotResumed, Resumption
 from fxjit._analysis.prove.summaries import Summary
 from fxjit._analysis.prove.values import Path, Range, ends
 from fxjit._analysis.prove.walking import Walker
@@ -55,8 +56,9 @@ class Subject:
         ranges: Sequence[Range] | None = None,
         most_work: int = MOST_WORK,
         first_rounds: int = 0,
+        resumption: Resumption | None = None,
     ) -> Outcome:
-        analysis = Analysis(self.allowed, is_optimistic, most_work, first_rounds)
+        analysis = Analysis(self.allowed, is_optimistic, most_work, first_rounds, resumption)
         unknowns, walker = (
             Unknowns(self.inputs, self.arguments, ranges or self.inputs.ranges),
             Walker(analysis),
@@ -64,13 +66,21 @@ class Subject:
         code, log = self.translation.function, analysis.log
 
         def call(state: State, *_: object) -> tuple[Arrival | None, list[Any]]:
+            if resumption:
+                resumption.begin(state)
             found = walker.call(code, state, unknowns.nodes())
+            if resumption and found:
+                resumption.end(found[0])
             return found and (found[0], []), []
 
         unknowns.nodes()  # so that what lasts from call to call is older than the loop
         with suppress(TooMuchWork), _no_collections():
-            Summary(analysis, (State(), []), [], call).run() if self.forever else call(State())
-            return Outcome(analysis, unknowns, True)
+            while True:
+                analysis.log, analysis.depth = log, 0
+                with suppress(NotResumed):
+                    forever = Summary(analysis, (State(), []), [], call)
+                    forever.run() if self.forever else call(State())
+                    return Outcome(analysis, unknowns, True)
         analysis.log = log
         return Outcome(analysis, unknowns, False)
 

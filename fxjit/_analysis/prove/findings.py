@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from fxjit._analysis.prove.forms import Form
 from fxjit._analysis.prove.memory import Buffer, Pointer
+from fxjit._analysis.prove.resuming import Resumption
 from fxjit._analysis.prove.values import Lean, Range, hull
 from fxjit._ir.program import Line
 from fxjit._ops.spec import Spec
@@ -65,7 +66,9 @@ class Analysis:
     is_optimistic: bool
     most_work: int  # for going round by round. It gives up at some times that
     first_rounds: int = 0  # of a long loop, that are taken one by one even so
+    resumption: Resumption | None = None
     work: int = 0
+    has_open_loop: bool = False  # whose count is not known
     has_summed_up: bool = False
     depth: int = 0  # of the loops that are being summed up
     log: Log = field(default_factory=Log)

@@ -24,6 +24,7 @@ from fxjit._analysis.prove.memory import (
 )
 from fxjit._analysis.prove.reach import Reach
 from fxjit._analysis.prove.recurrences import Carried, Frame
+from fxjit._analysis.prove.resuming import Cell, Resumption
 from fxjit._analysis.prove.values import (
     Number,
     Range,
@@ -51,6 +52,7 @@ class _Pass(NamedTuple):
     exits: Exits
     log: Log
     counter: Number
+    starts: dict[Hashable, Number]
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Summary:
 
     `limits` are those of the parameters. With `indices`, the loop has at most those rounds left.
     If `is_sure_to_finish`, it has just those, unless one of them leaves it.
+    With a `resumption`, the start of a round also stands for the end of the last one.
     """
 
     def __init__(
@@ -78,8 +81,10 @@ class Summary:
         round: Round,
         indices: Range | None = None,
         is_sure_to_finish: bool = False,
+        resumption: Resumption | None = None,
     ) -> None:
-        self.is_sure_to_finish = is_sure_to_finish
+        self.is_sure_to_finish, self.resumption = is_sure_to_finish, resumption
+        self.resumed: dict[Hashable, Cell] = {}
         self.analysis, (self.state, self.given), self.limits = analysis, entry, limits
         self.round, self.indices, self.age = round, indices, next_serial()
         self.entries: dict[Hashable, Number] = {}
@@ -132,7 +137,7 @@ class Summary:
             key: Carried(ends(self.entries[key]), *x, self._at(back, key))
             for key, x in (starts.items() if back else ())
         }
-        return _Pass(carried, back, exits, log, index)
+        return _Pass(carried, back, exits, log, index, {key: x[2] for key, x in starts.items()})
 
     def _starts(self, state: State, insight: _Insight) -> dict[Any, tuple[Frame, int, Number]]:
         found, first = {}, new_symbols()
@@ -202,6 +207,8 @@ class Summary:
 
     def _track(self, key: Hashable, entry: Number) -> None:
         if key not in self.entries:
+            if self.resumption and (cell := self.resumption.cell_of(entry)):
+                self.resumed[key], entry = cell, State().cell(*cell) or 0
             self.entries[key], self.ranges[key] = entry, ends(entry)
 
     def _cells(self, buffer: Buffer) -> list[Hashable]:
@@ -222,17 +229,23 @@ class Summary:
     def _needs(self, last: _Pass) -> tuple[dict[Hashable, Range], _Insight]:
         """Where each is at the start of any round, given that the pass covered those before."""
         needs = {key: ends(self.entries[key]) for key in self.ranges}
-        insight, rounds = _Insight(), self.indices and self.indices[1] - self.indices[0]
+        insight = _Insight()
+        rounds = self.indices and self.indices[1] - self.indices[0] + bool(self.resumption)
         self.is_settled.clear()
         carried = {key: x for key, x in last.carried.items() if key in needs}
         for key, x in carried.items():
             needs[key], better = recurrences.novel(x), recurrences.decayed(x)
+            if key in self.resumed:  # its rounds have no limit, and its entry was long ago
+                self._improve(needs, key, better)
+                continue
             if rounds is not None and (gain := recurrences.gain(x)):
                 insight.gains[key] = low, high = min(gain[0], 0) * rounds, max(gain[1], 0) * rounds
                 better = x.entry[0] + low, x.entry[1] + high
             self._improve(needs, key, better)
             self._improve(needs, key, last.back and self._as_a_sum(x, last.back[0]))
-        if found := recurrences.coupled(carried):
+        # What starts afresh in each call is only noise to what goes on.
+        resumed = {key: x for key, x in carried.items() if key in self.resumed}
+        if found := recurrences.coupled(resumed or carried):
             insight.keys, insight.reach = found
             insight.frames = [carried[x].frame for x in insight.keys]
             for key, span in zip(
@@ -335,6 +348,9 @@ class Summary:
 
     def _ended(self, last: _Pass, insight: _Insight) -> tuple[Arrival | None, Exits]:
         self.analysis.log.take(last.log)
+        if self.resumption:
+            pairs = ((self.resumed.get(key), x) for key, x in last.starts.items())
+            self.resumption.claims += ((cell, x) for cell, x in pairs if cell)
         if not self.analysis.depth:
             self.analysis.log.accesses.clear()
         for key, x in last.carried.items():

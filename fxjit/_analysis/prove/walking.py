@@ -120,6 +120,11 @@ class _Walk:
         )
         round, done, undecided, cost = partial(self.round, position, outer, knowns, count), 0, 0, 0
         began = analysis.work
+        if isinstance(count, Value) and analysis.depth == 1:
+            analysis.has_open_loop = True
+            if analysis.resumption and count.high > 0:
+                _gather(exits, self.resumed(block, arrival, outer, round, count))
+                return list(exits.items())
         while arrival:
             if count is not None:
                 arrival, leaving = self.tested(block, arrival, outer, done, count)
@@ -176,6 +181,22 @@ class _Walk:
             self.analysis, arrival, limits, round, indices, isinstance(count, int)
         ).run()
         return [*exits, self.exhausted(block, back, outer)] if back and count is not None else exits
+
+    def resumed(
+        self, block: Block, arrival: Arrival, outer: Known, round: Any, count: Value
+    ) -> Exits:
+        """It leaves only from the start of a round, so that no paths meet after it."""
+
+        def tested(state: State, given: list[Datum], index: Number) -> tuple[Arrival | None, Exits]:
+            leaving = self.exhausted(block, (state.fork(), list(given)), outer)
+            back, exits = round(state, given, index)
+            return back, [*exits, leaving]
+
+        analysis, limits = self.analysis, list(map(bounds, block.parameters))
+        indices = 0, count.high - 1
+        return Summary(
+            analysis, arrival, limits, tested, indices, False, analysis.resumption
+        ).run()[1]
 
     def round(
         self,
