@@ -116,7 +116,11 @@ def _scalar() -> Row:
 
 
 def _memory(a: fx.FixedArray, b: fx.FixedArray) -> Row:
-    square, ints, floats = a.reshape(256, 256), np.arange(COUNT), a.to_float().astype(np.float32)
+    square, ints, floats = (
+        a.reshape(256, 256),
+        np.arange(COUNT) % 4,
+        a.to_float().astype(np.float32),
+    )
     tall = Q.zeros((4, COUNT))
     operations: dict[str, Contender] = {
         "a * b": lambda: a * b,

@@ -116,10 +116,11 @@ def _controller(function: Any, examples: tuple[Any, ...], folder: Path) -> Row:
         f"{name}, on a Cortex-M4", "1 KB", ("at most", _MOST_FLASH[name]), None, measure="size"
     )
     if shutil.which("arm-none-eabi-gcc"):
-        (export := fx.Export("x")).add(function, *examples, name="f")
+        (export := fx.Export("x", checks=False)).add(function, *examples, name="f")
         export.write(folder)
         flags = "-mcpu=cortex-m4 -mthumb -Os -fstack-usage -nostdlib -Wl,-e,x_f,--defsym=memset=0"
-        _output(folder, f"arm-none-eabi-gcc {flags},--defsym=memcpy=0 x.c -lgcc -o x.elf")
+        flags += ",--defsym=memcpy=0,--defsym=memmove=0"
+        _output(folder, f"arm-none-eabi-gcc {flags} x.c -lgcc -o x.elf")
         assert not re.search(r"__aeabi_([df]|\w+2[df])", _output(folder, "arm-none-eabi-nm x.elf"))
         row.ratio = int(_output(folder, "arm-none-eabi-size x.elf").split()[6]) / 1000
         frames = re.findall(r"\t(\d+)\t", next(folder.glob("*.su")).read_text())

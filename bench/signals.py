@@ -112,7 +112,7 @@ def _mix_floats(out: Any, a: Any, b: Any) -> None:
 
 
 def _products(Q: fx.Format) -> Row:
-    arrays = _noise(Q, 3, 4096, 2)
+    arrays = _noise(Q, 3, 4096, 2) >> Q.int_bits // 2  # so that the products fit
     contenders = {
         "fxjit": partial(fx.jit(threads=1)(_mix), *arrays),
         "complex128, @njit": partial(njit(_mix_floats), *_as_floats(arrays)),
