@@ -32,7 +32,7 @@ def draw(rows: Sequence[Row], machine: str, path: Path) -> None:
         axes.minorticks_off()
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*axes.get_legend_handles_labels(), frameon=False, loc="lower left", ncols=2)
+    figure.legend(*axes.get_legend_handles_labels(), frameon=False, loc="upper left", ncols=2)
     figure.suptitle("Q16.16 under fx.jit: speed as a multiple of the same source in float64")
     figure.supxlabel(f"one thread; {machine}", fontsize="small")
     figure.savefig(path, dpi=100)
