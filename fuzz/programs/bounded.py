@@ -108,3 +108,25 @@ class BoundedWriter:
             f"(K0 < {self.value(0)} <= K1 {self.pick('and', 'or')} m {sign} 2)",
             f"(({self.value(0)} > K0) {self.pick('&', '|', '!=')} (m {sign} 1))",
         )
+
+
+class BlockWriter(BoundedWriter):
+    """A filter on a block of `k` samples. It may disturb its state before the loop, or after."""
+
+    FIRST = "u, v, m, b = s[0], s[1], c[0], a"
+
+    def program(self) -> str:
+        def at_times() -> list[str]:
+            return self.statement(1) if self.chance.random() < 0.3 else []
+
+        before, self.indices = at_times(), ["i"]
+        step = self.pick(
+            "u, v = F2 * a[i % len(a)] + F0 * u - F1 * v, u",
+            "u, v = u + (x - u) * F1, fx.clamp(v + u, K0, K1)",
+            "u, v, m = F1 * u + F2 * v + x, F1 * v - F2 * u, (m + 1) % 5",
+        )
+        loop = ["for i in range(k):", *indented([step, *at_times()])]
+        self.indices = []
+        kept = self.pick(*["u, v"] * 5, "v, u", "u, -v", "u, s[1]", "u, x")
+        body = [self.FIRST, *before, *loop, *at_times(), f"s[0], s[1], c[0] = {kept}, m"]
+        return "\n".join([f"def program({PARAMETERS}):", *indented(body), ""])

@@ -3,11 +3,13 @@
 The runs are watched by `profile`. In a format of up to 8 bits, the drawn value takes every one.
 """
 
+import io
 import itertools
 import math
 import random
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, redirect_stdout
+from functools import partial, partialmethod
 from time import monotonic
 from typing import Any
 from unittest import mock
@@ -17,21 +19,28 @@ import numpy as np
 
 import fxjit as fx
 from fuzz.programs import writing
-from fuzz.programs.bounded import BoundedWriter
+from fuzz.programs.bounded import BlockWriter, BoundedWriter
+from fuzz.programs.language import HEADER, LanguageWriter
 from fuzz.programs.portable import PortableWriter
 from fuzz.programs.running import Program, Runner, run_source
+from fuzz.programs.structs import StructWriter
+from fuzz.targets import language, structs
 from fuzz.targets.common import Case, Layout, both
 from fuzz.targets.programs import SECONDS_A_FORMAT, any_layout, simpler
 from fxjit._analysis import prove as prover
 from fxjit._analysis.check.space import INTS, Argument
 from fxjit._analysis.prove import walking
+from fxjit._analysis.prove.analysing import Subject
 from fxjit._analysis.prove.inputs import Draw, Inputs
+from fxjit._analysis.prove.resuming import Resumption
+from fxjit._numba.errors import CannotCompile
 from fxjit.testing import profile, prove
 
 __all__ = ["SECONDS_A_FORMAT", "check", "draw", "simpler"]
 
-_RUNS, _CALLS, _SECONDS = 40, 60, 1.5
-_ERRORS = ArithmeticError, ValueError, IndexError, AssertionError
+_RUNS, _CALLS, _SECONDS, _MOST_WORK = 40, 60, 1.5, 200_000
+
+Fresh = Callable[[], list[Any]]  # makes the arguments anew, so that no run rests on prove's copies
 
 
 def draw(data: bytes, layout: Layout) -> Case:
@@ -42,23 +51,35 @@ def draw(data: bytes, layout: Layout) -> Case:
         whole = chance.choice([bits // 2, bits // 2, 3, bits - 2])
         layouts[0] = (whole, bits - whole, *layouts[0][2:4], True)
     writers: list[Any] = [writing.Writer(seed, True), PortableWriter(seed, False, True)]
-    writer = chance.choice([*writers, *[BoundedWriter(seed)] * 8])
+    writers += LanguageWriter(seed), StructWriter(seed), BlockWriter(seed), BlockWriter(seed)
+    writer = chance.choice([*writers, *[BoundedWriter(seed)] * 7])
     return (writer.program(), *layouts, chance.getrandbits(32)), []
 
 
 def check(what: tuple[Any, ...], _: list[int]) -> str:
     """Returns the verdict."""
     chance, Q = random.Random(what[-1]), both(what[1])[0]
-    kernel, arguments = (_small if "(x, k, a, s, c)" in what[0] else _general)(what, chance)
-    forever, allowed = chance.random() < 0.4, [Q] * (chance.random() < 0.25)
+    is_whole = what[0].startswith((HEADER, StructWriter.header))
+    make = _whole if is_whole else _small if "(x, k, a, s, c)" in what[0] else _general
+    kernel, fresh = make(what, chance)
+    is_blocks = BlockWriter.FIRST in what[0]
+    forever, allowed = is_blocks or chance.random() < 0.4, [Q] * (chance.random() < 0.25)
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(walking, "_MOST_UNROLLED", chance.choice([0, 3, 99])))
         stack.enter_context(mock.patch.object(prover.analysing, "_MOST_PARTS", 8))
         if forever or chance.random() < 0.8:  # the search takes most of the time
             stack.enter_context(mock.patch.object(prover, "_counterexample", lambda *_: None))
-        proof = prove(kernel, *arguments, allow_overflow=allowed, forever=forever)
-    inputs = Inputs(arguments)
-    runs = (_calls(inputs, x) for x in _runs(inputs, chance, forever))
+        # Otherwise only a proof that needs it would resume.
+        options = {"resumption": Resumption()} if is_blocks else {"most_work": _MOST_WORK}
+        analysed = partialmethod(Subject.analysed, **options)
+        stack.enter_context(mock.patch.object(Subject, "analysed", analysed))
+        try:
+            proof = prove(kernel, *fresh(), allow_overflow=allowed, forever=forever)
+        except (CannotCompile, ValueError) as error:
+            assert any(x in str(error) for x in (*language.MAY_REFUSE, "writes to none")), error
+            return "refused"
+    inputs = Inputs(fresh())
+    runs = (_calls(inputs, tuple(fresh()), x) for x in _runs(inputs, chance, forever))
     lines = {(x.line, x.format): x for x in proof.lines}
     goes_wrong = _goes_wrong(kernel, runs, lines, allowed)
     assert not (goes_wrong and proof.verdict == "safe"), f"it is not safe:\n{proof}"
@@ -77,11 +98,12 @@ def _goes_wrong(kernel: Any, runs: Any, lines: dict[Any, Any], allowed: list[fx.
                         return has_raised
                     kernel(*arguments)
                     deadline = min(deadline, monotonic() + _SECONDS)
-            except _ERRORS:
+            except Exception:
                 has_raised = True
         return has_raised
 
-    report = profile(run_all)
+    with redirect_stdout(io.StringIO()):
+        report = profile(run_all)
     goes_wrong: bool = report.result
     for seen in report.lines:
         proved = lines.get((seen.line, seen.format))
@@ -104,7 +126,7 @@ def _range(Q: fx.Format, chance: random.Random, shape: Any = None) -> Argument:
     return Argument(Q, max(low, Q.min.raw), max(high, Q.min.raw), shape)
 
 
-def _small(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]]:
+def _small(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, Fresh]:
     (Q, _), (W, _) = both(what[1]), both(what[2])
     one, ends = min(1 << Q.frac_bits, Q.max.raw), _range(Q, chance)
     factors = [chance.uniform(-1, 1.8), chance.uniform(0, 1), chance.uniform(-0.2, 0.2)]
@@ -118,14 +140,23 @@ def _small(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]
     }
     run_source(what[0], names)
     ints, length = Argument(INTS, 0, chance.randint(0, 6), None, True), chance.choice([1, 6, 7, 40])
-    arguments = [
-        _range(Q, chance),
-        ints,
-        _range(Q, chance, (length,)),
-        Q.zeros(3),
-        np.zeros(1, int),
-    ]
-    return numba.njit(boundscheck=True)(names["program"]), arguments
+    draws = _range(Q, chance), ints, _range(Q, chance, (length,))
+    kernel = numba.njit(boundscheck=True)(names["program"])
+    return kernel, lambda: [*draws, Q.zeros(3), np.zeros(1, int)]
+
+
+def _whole(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, Fresh]:
+    """In all of portable Python, or on structs."""
+    names: dict[str, Any] = {"__name__": __name__, "struct": fx.struct, "List": fx.List}
+    run_source(what[0], names)
+    usual = partial(structs.arguments if "World" in names else language.arguments, names, what[-1])
+    ints = Argument(INTS, low := chance.randint(-2, 5), low + chance.randrange(3), None, True)
+    value = _range(fx.Q16_16, chance)
+    return fx.jit(names["program"]), lambda: _replaced(usual(), {2: ints, 3: value})
+
+
+def _replaced(arguments: list[Any], draws: dict[int, Argument]) -> list[Any]:
+    return [draws.get(n, x) for n, x in enumerate(arguments)]
 
 
 class _Unbuilt(Runner):
@@ -135,14 +166,22 @@ class _Unbuilt(Runner):
         pass
 
 
-def _general(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, list[Any]]:
+def _general(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, Fresh]:
     runner = _Unbuilt(Program(*what, checks_indices=True))  # type: ignore[misc]
-    arguments = runner.arguments(runner.fxjit, what[-1])[0]
-    for n, x in enumerate(arguments):
-        if isinstance(x, fx.Fixed | fx.FixedArray) and chance.random() < 0.6:
-            arguments[n] = _range(x.format, chance, getattr(x, "shape", None))
-    arguments[-2] = chance.choice([arguments[-2], Argument(INTS, 0, 5, None, True)])
-    return numba.njit(boundscheck=True)(runner.define(runner.fxjit)), arguments
+    runner.is_strided = chance.random() < 0.6
+
+    def usual() -> list[Any]:
+        return runner.arguments(runner.fxjit, what[-1])[0]
+
+    draws = {
+        n: _range(x.format, chance, getattr(x, "shape", None))
+        for n, x in enumerate(usual())
+        if isinstance(x, fx.Fixed | fx.FixedArray) and chance.random() < 0.5
+    }
+    if chance.random() < 0.5:
+        draws[len(usual()) - 2] = Argument(INTS, 0, 5, None, True)
+    kernel = numba.njit(boundscheck=True)(runner.define(runner.fxjit))
+    return kernel, lambda: _replaced(usual(), draws)
 
 
 def _runs(inputs: Inputs, chance: random.Random, forever: bool) -> Iterator[list[Draw]]:
@@ -162,6 +201,5 @@ def _runs(inputs: Inputs, chance: random.Random, forever: bool) -> Iterator[list
         yield from ([Draw((*x, any_draw().usual[2]))] for x in itertools.product(*every))
 
 
-def _calls(inputs: Inputs, run: list[Draw]) -> Iterator[Any]:
-    own = inputs.own_copy()
+def _calls(inputs: Inputs, own: tuple[Any, ...], run: list[Draw]) -> Iterator[Any]:
     return (inputs.built(own, x) for x in run)

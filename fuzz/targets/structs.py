@@ -35,10 +35,10 @@ def check(what: tuple[str], seeds: list[int]) -> None:
         return
     for seed in seeds:
         model.forget()
-        *args, world = _arguments(oracles, seed)
+        *args, world = arguments(oracles, seed)
         wanted = _outcome(oracles["program"], [*args, world]), dict(model.columns(world))
         for name, run in runs.items():
-            *args, world = _arguments(ours, seed)
+            *args, world = arguments(ours, seed)
             result, flat = _outcome(run, [*args, world]), Flat.of(world)
             state = {x.name: y.tolist() for x, y in zip(flat.fields, flat.arrays, strict=True)}
             assert result == wanted[0], f"{name} gives {result}, and the oracle {wanted[0]}"
@@ -59,12 +59,12 @@ def _defined(source: str) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any
     for names in ours, oracles:
         run_source(StructWriter.header + source, names)
     export = fx.Export("x")
-    export.add(program := ours["program"], *_arguments(ours, 0))
+    export.add(program := ours["program"], *arguments(ours, 0))
     runs = {"Python": program, "fx.jit": fx.jit(strict=True)(program), "C": export.load().program}
     return ours, oracles, runs
 
 
-def _arguments(names: dict[str, Any], seed: int) -> list[Any]:
+def arguments(names: dict[str, Any], seed: int) -> list[Any]:
     chance, world = random.Random(seed), names["World"]()
     for bodies in world.bodies, world.spare:
         for _ in range(chance.choice([0, 3, 4, 6, 9])):

@@ -11,7 +11,7 @@ import numpy as np
 
 from fxjit._frontend.options import Options
 from fxjit._ir import function, recording
-from fxjit._ir.node import Int, Node, bounds, leaf
+from fxjit._ir.node import Int, Node, bounds, leaf, same
 from fxjit._ir.primitives import minimum, select, wrap
 from fxjit._ir.program import Array, Element, Error, Item, Line
 from fxjit._ir.recording import Recorder
@@ -61,7 +61,10 @@ class _Outliner(_Watcher):
         )
         own = function.Function(call.operation.name, inputs, (), (result,), external=call)
         recorder.add(function.Call(own, tuple(raws), (result,), (), recorder.line))
-        return (result, faults.NONE) if any(isinstance(x, Node) for x in raws) else None
+        if any(isinstance(x, Node) for x in raws):
+            return result, faults.NONE
+        constant, fault = call.unobserved(*raws)  # an overflow is for the analysis to report
+        return (constant, faults.NONE) if same(fault, faults.CHECKED_OVERFLOW) else None
 
     def clamps(self, recorder: Recorder, call: Call, raws: Sequence[Int]) -> None:
         """It cannot overflow, but its line should show its range and not just that of `-LIMIT`."""
