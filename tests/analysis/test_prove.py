@@ -240,7 +240,7 @@ def test_it_ends_on_a_kernel_that_does_not(short_search, monkeypatch):
                 return x * x * x * x * x * x
 
     assert prove(spin, values(Q, 0, 5)).verdict == "safe"
-    monkeypatch.setattr(analysing.Subject.analysed, "__defaults__", (True, None, 5, 0))
+    monkeypatch.setattr(analysing.Subject.analysed, "__defaults__", (True, None, 5, 0, None))
     proof = prove(spin, values(Q, 0, 5))
     assert (proof.verdict, "too much work" in str(proof)) == ("unknown", True)
 

@@ -238,7 +238,8 @@ def test_windows_up_to_the_ends_of_their_array(F):
     x, taps = make.values(), make.values(9)
     for length, lead in (142, 0), (70, 5), (70, -100):
         agree(filtered, (x, taps, F.zeros(length), lead))
-    assert filtered.explain(x, taps, x, 0).loops[0].lanes > 1
+    loop = filtered.explain(x, taps, x, 0).loops[0]
+    assert loop.lanes > 1 or "gains more from the lanes" in loop.reason  # the CPU decides
     with pytest.raises(ValueError) as wanted:  # noqa: PT011
         filtered.py_func(x, taps, F.zeros(150), 0)
     with pytest.raises(ValueError, match=at(filtered, "dot")) as found:

@@ -29,7 +29,7 @@ def test_every_fault_still_has_its_place():
 def test_a_sweep_finds_one_wrong_bit(monkeypatch):
     shard, sqrt = exhaustive.Shard("sqrt", -50_000, 50_000, verify=True), fx.sqrt
     good = exhaustive.check(shard)
-    monkeypatch.setattr(fx, "sqrt", lambda x: sqrt(x) + fx.Q16_16.ulp * (x.raw == 40_000))
+    monkeypatch.setattr(fx, "sqrt", lambda x: sqrt(x) + x.format.ulp * (x.raw == 40_000))
     bad = exhaustive.check(shard)
     assert (good.wrong, bad.wrong, good.digest == bad.digest) == ([], [40_000], False)
 

@@ -103,7 +103,7 @@ def test_from_raw_checks():
         Q.from_raw(2**31)
     with pytest.raises(TypeError, match=r"int32, not int64.*astype"):
         Q.from_raw(np.zeros(3, np.int64))
-    with pytest.raises(TypeError, match="from_float"):
+    with pytest.raises(TypeError, match="raw numbers are whole"):
         Q.from_raw(1.0)
 
 

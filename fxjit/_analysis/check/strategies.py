@@ -98,7 +98,7 @@ def finding(
         for whole in worst:
             if problem := checker.problem(args := list(compress(leaves(whole), are_drawn))):
                 return _plainest(checker, strategies, args, problem)
-            if checker.work > effort * _WORK:
+            if checker.work > max(effort, 0.1) * _WORK:
                 break
         return _searched(checker, strategies, effort, random.Random(seed))
 

@@ -66,7 +66,7 @@ def worst_inputs(
         subject = Subject(kernel, Inputs(strategies), allowed, False)
     except (TypeError, ValueError):
         return
-    most_work = int(MOST_WORK * min(effort, 1))
+    most_work = int(MOST_WORK * min(max(effort, 0.25), 1))  # as these are its best guesses
     runs = _worst_runs(subject, subject.analysed(most_work=most_work), [], most_work)
     for (draw,) in islice((x for x in runs if len(x) == 1), _MOST_HINTS):
         yield subject.inputs.built(subject.inputs.own_copy(), draw)
