@@ -6,7 +6,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from numba.core import ir
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
 
 from fxjit._frontend import Translation, translate
 from fxjit._frontend.objects import Helper, understood
@@ -35,6 +37,7 @@ def portable(
         inspect.signature(own).bind(*args)
     except TypeError as error:
         raise TypeError(f"{own.__name__} cannot take {len(args)} arguments: {error}") from None
+    _require_its_constants(function, set())
     helper = found if isinstance(found := understood(function), Helper) else Helper(own)
     try:
         given = list(map(argument_type, args))
@@ -46,6 +49,28 @@ def portable(
         raise refused(refusal_of_argument(own, *error.args), reader) from None
     except Refusal as refusal:
         raise refused(refusal, reader) from None
+
+
+def _require_its_constants(function: Any, seen: set[Any]) -> None:
+    """`@njit` keeps the globals of its first call, and the IR would have those of today."""
+    if (
+        isinstance(function, JitFunction)
+        or not isinstance(function, Dispatcher)
+        or function in seen
+    ):
+        return
+    seen.add(function)
+    now = inspect.getclosurevars(function.py_func)
+    for version in function.overloads.values():
+        blocks = getattr(version.type_annotation, "blocks", {})  # a cached one has none
+        for x in (y.value for block in blocks.values() for y in block.find_insts(ir.Assign)):
+            if isinstance(x, ir.Global | ir.FreeVar):
+                if {**now.globals, **now.nonlocals}.get(x.name, x.value) is not x.value:
+                    raise ValueError(
+                        f"`{x.name}` has changed since @njit compiled {function.py_func.__name__}, "
+                        "which still uses the old value: recompile it and its callers first"
+                    )
+                _require_its_constants(x.value, seen)
 
 
 def _in_c_order(kind: Type) -> Type:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
+from numba import njit
 
 import fxjit as fx
 from fxjit._cli.kernels import argument_from
@@ -62,6 +63,20 @@ def test_it_reads_the_constants_of_the_function_that_runs():
     kernel(Q(1))
     gain = Q(1)
     assert prove(kernel, values(Q, 0, 10_000)).verdict == "fails"
+
+
+def test_njit_with_a_constant_that_has_changed():
+    gain = Q(7)
+    helper = njit(lambda x: x * gain)
+    kernel = njit(lambda x: helper(x) + LIMIT)
+    kernel(Q(1))
+    assert prove(kernel, values(Q, 0, 10_000)).verdict == "fails"
+    gain = Q(1)
+    with pytest.raises(ValueError, match="`gain` has changed"):
+        prove(kernel, values(Q, 0, 10_000))
+    helper.recompile()
+    kernel.recompile()
+    assert prove(kernel, values(Q, 0, 10_000)).verdict == "safe"
 
 
 def test_forever_needs_a_state():
