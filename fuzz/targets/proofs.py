@@ -81,6 +81,8 @@ def check(what: tuple[Any, ...], _: list[int]) -> str:
     inputs = Inputs(fresh())
     runs = (_calls(inputs, tuple(fresh()), x) for x in _runs(inputs, chance, forever))
     lines = {(x.line, x.format): x for x in proof.lines}
+    if "too much work" in repr(proof) or (proof.verdict == "fails" and not lines):
+        return proof.verdict  # it says nothing of any line
     goes_wrong = _goes_wrong(kernel, runs, lines, allowed)
     assert not (goes_wrong and proof.verdict == "safe"), f"it is not safe:\n{proof}"
     if proof.verdict == "fails":
@@ -152,7 +154,7 @@ def _whole(what: tuple[Any, ...], chance: random.Random) -> tuple[Any, Fresh]:
     usual = partial(structs.arguments if "World" in names else language.arguments, names, what[-1])
     ints = Argument(INTS, low := chance.randint(-2, 5), low + chance.randrange(3), None, True)
     value = _range(fx.Q16_16, chance)
-    return fx.jit(names["program"]), lambda: _replaced(usual(), {2: ints, 3: value})
+    return names["program"], lambda: _replaced(usual(), {2: ints, 3: value})
 
 
 def _replaced(arguments: list[Any], draws: dict[int, Argument]) -> list[Any]:

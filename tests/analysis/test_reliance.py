@@ -254,3 +254,19 @@ def test_a_block_that_does_not_go_on_from_the_last(kernel):
 @pytest.mark.parametrize(("name", "bits"), [("Q15", 15), ("Q31", 31), ("q15_t", 15)])
 def test_formats_as_firmware_names_them(name, bits):
     assert argument_from(f"-1:0.5:{name}", fx).format == fx.Format(1, bits)
+
+
+def test_a_profile_of_python_that_holds_structs():
+    @fx.struct
+    class Body:
+        mass: fx.Fixed = Q(3)
+
+    held = [(Body(),)]
+
+    def run():
+        try:
+            return held[0][0].mass * 2
+        except KeyError:
+            return None
+
+    assert profile(run).lines[0].high == 6

@@ -71,7 +71,7 @@ def _compiled_if_possible(function: Any, args: Sequence[Any]) -> Any:
         return function
     try:
         (twin := twin_of(function, _COUNTED)) and twin.compile_for(args)
-    except CANNOT_COMPILE:  # it is Python, and may call compiled code
+    except (*CANNOT_COMPILE, TypeError):  # it is Python, and may call compiled code
         return function
     return twin or function
 
