@@ -45,7 +45,8 @@ def test_compacting_in_place(F, dtype):
         life = make.ints(0, most, dtype=dtype)
         life[-3:] = 0  # so that a late start has room
         arguments = make.values(), life, make.ints(0, 9), np.array([first], np.int32)
-        agree(compact, arguments)
+        with eager_plans():  # since not every CPU gains
+            agree(compact, arguments)
     assert "append to `life`, `x`, `ids`" in told(compact, arguments)
 
 
