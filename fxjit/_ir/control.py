@@ -61,6 +61,8 @@ def rarely(
     if not any(isinstance(x, Node) for x in (condition, *operands)):
         return clip(detour(context, *operands), -limit, limit)
     routine = _recorded(detour, context, limit, tuple(map(bounds, operands)), wholes)
+    if not isinstance(condition, Node):  # so that nothing computes it in vain
+        usual = bounds(routine.results[0])[0]
     return call_rarely(routine, condition, usual, *operands)
 
 

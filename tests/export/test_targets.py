@@ -98,14 +98,10 @@ def forget_detours():
 
 @pytest.mark.parametrize("n", but_first(range(len(SAMPLE_FORMATS))))
 def test_the_accurate_paths(n, monkeypatch):
-    """They seldom run, so here nearly every input takes them."""
+    """They seldom run, so here every input takes them."""
     right, Q, export = nearest.rarely, SAMPLE_FORMATS[n], fx.Export("x")
     forget_detours()
-
-    def nearly_always(undecided, usual, *rest, **named):
-        return right(undecided | (usual != 77), usual, *rest, **named)
-
-    monkeypatch.setattr(nearest, "rarely", nearly_always)
+    monkeypatch.setattr(nearest, "rarely", lambda _, *rest, **named: right(1, *rest, **named))
     names = {x: FUNCTIONS[x] for x in ("sin", "tan", "acos", "atan2", "exp", "log", "pow", "hypot")}
     counts = {x: 2 if x in ("atan2", "pow", "hypot") else 1 for x in names}
     for name, function in names.items():
