@@ -7,11 +7,12 @@ from hypothesis.extra import numpy as numpy_strategies
 from numba import njit
 
 import fxjit as fx
+from bench.filters import moving_average, one_pole, slew_limiter
 from fxjit._cli.kernels import argument_from
 from fxjit.testing import arrays, check_kernel, profile, prove, values, vectors
 
 Q, SMALL = fx.Q16_16, fx.Format(6, 6)
-LIMIT, STEP = Q(2), Q("0.01")
+LIMIT = Q(2)
 
 
 def through_a_copy(a):
@@ -84,25 +85,10 @@ def test_forever_needs_a_state():
         prove(lambda acc, e: acc + e, Q(0), values(Q, 0, 1), forever=True)
 
 
-def moving_average(ring, place, total, x):
-    total[0] += x - ring[place[0]]
-    ring[place[0]] = x
-    place[0] = (place[0] + 1) % len(ring)
-    return total[0] / len(ring)
-
-
 def leaky_average(ring, place, total, x):
     total[0] += x - ring[place[0]]
     ring[place[0]] = x >> 1
     place[0] = (place[0] + 1) % len(ring)
-
-
-def slew_limiter(y, x):
-    y[0] += fx.clamp(x - y[0], -STEP, STEP)
-
-
-def one_pole(y, x, gain):
-    y[0] += gain * (x - y[0])
 
 
 def blend(y, x, gain):

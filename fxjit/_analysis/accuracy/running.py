@@ -8,7 +8,7 @@ import numpy as np
 from fxjit._analysis.accuracy.memory import SPREAD, spread_copy, views
 from fxjit._analysis.accuracy.refining import BUCKETS, Refined
 from fxjit._analysis.check.space import leaves
-from fxjit._analysis.prove.copying import copied_together, raw_array
+from fxjit._analysis.prove.copying import copied_together, raw_array, whole_of
 from fxjit._frontend import Translation
 from fxjit._ir.function import is_owner
 from fxjit._ir.program import Line
@@ -69,7 +69,7 @@ class Runs:
         for x in self.leaves:
             own: list[Any] = type_of(x).flatten(x)
             if (array := raw_array(x)) is not None:
-                whole = array if type(array) is Memory or array.base is None else array.base
+                whole = whole_of(array)
                 if id(whole) not in copies:
                     is_struct = type(whole) is Memory
                     copies[id(whole)] = spread_copy(

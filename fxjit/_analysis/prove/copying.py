@@ -15,6 +15,11 @@ def raw_array(x: Any) -> Any:
     return raw if isinstance(raw, np.ndarray) else None
 
 
+def whole_of(raw: Any) -> Any:
+    """All the memory that a raw array of `copied_together` is a part of."""
+    return raw if type(raw) is Memory or raw.base is None else raw.base
+
+
 def copied_together(values: Sequence[Any]) -> list[Any]:
     """The `base` of each new array is all the memory that it shares with any other."""
     raws = {id(x): x for x in map(raw_array, values) if x is not None}

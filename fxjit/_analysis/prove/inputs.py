@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fxjit._analysis.check.space import Argument, leaves, mapped
-from fxjit._analysis.prove.copying import copied_together, raw_array
+from fxjit._analysis.prove.copying import copied_together, raw_array, whole_of
 from fxjit._analysis.prove.findings import Analysis
 from fxjit._analysis.prove.memory import Buffer, Datum, Pointer
 from fxjit._analysis.prove.nodes import buffers_on
@@ -103,7 +103,7 @@ class Unknowns:
             for part in parts_of(x):
                 yield from self._nodes(part, numbers)
         elif (array := raw_array(x)) is not None:
-            whole = array if type(array) is Memory or array.base is None else array.base
+            whole = whole_of(array)
             if id(whole) not in self.buffers:
                 self.buffers[id(whole)] = _buffers_on(whole)
             address, *rest = type_of(x).flatten(x)
